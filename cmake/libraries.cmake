@@ -1,0 +1,34 @@
+# Finds the outside libraries. Those that allow it are compiled in, so that the program needs only
+# libcurl, OpenSSL and ISA-L wherever it is installed.
+
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+if(SKBUILD)
+  # pip must not install system packages, so missing ones are unpacked into the build folder.
+  execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/unpack-libraries ${PROJECT_BINARY_DIR}/debs
+                  COMMAND_ERROR_IS_FATAL ANY)
+  list(APPEND CMAKE_PREFIX_PATH ${PROJECT_BINARY_DIR}/debs/root/usr)
+endif()
+
+find_package(CURL REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(Threads REQUIRED)
+
+add_library(header_libraries INTERFACE)
+foreach(header CLI/CLI.hpp fmt/format.h nlohmann/json.hpp toml++/toml.h isa-l/igzip_lib.h)
+  string(MAKE_C_IDENTIFIER "${header}_FOLDER" folder)
+  find_path(${folder} ${header} REQUIRED)
+  target_include_directories(header_libraries SYSTEM INTERFACE ${${folder}})
+endforeach()
+target_compile_definitions(header_libraries INTERFACE FMT_HEADER_ONLY)
+
+find_library(ISAL_LIBRARY isal REQUIRED)
+add_library(isal INTERFACE)
+target_link_libraries(isal INTERFACE ${ISAL_LIBRARY})
+
+if(SKBUILD)
+  # Few systems have ISA-L, so the wheel brings it along.
+  file(REAL_PATH ${ISAL_LIBRARY} isal_file)
+  install(FILES ${isal_file} DESTINATION ${SKBUILD_DATA_DIR}/lib/stackwright RENAME libisal.so.2)
+  set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib/stackwright")
+endif()

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace sw {
+
+// The one error type. Everything throws it; only the command line prints it and exits.
+class Error : public std::runtime_error {
+ public:
+  enum class Kind {
+    Misfit,    // what was asked for cannot work: exit 1
+    BadInput,  // bad usage, or a bad file: exit 2
+    Fault,     // the machine or the network failed: exit 2
+  };
+
+  Error(Kind kind, const std::string& message, std::string hint);
+
+  Kind kind() const { return kind_; }
+  // What to do about it, one suggestion per line. May be empty.
+  const std::string& hint() const { return hint_; }
+
+  // The same error as "CONTEXT: message".
+  Error within(std::string_view context) const;
+
+ private:
+  Kind kind_;
+  std::string hint_;
+};
+
+Error misfit(const std::string& message, std::string hint = {});
+Error bad_input(const std::string& message, std::string hint = {});
+Error fault(const std::string& message, std::string hint = {});
+
+// "cannot ACTION PATH: cause", with a hint for the causes that users can mend.
+Error file_fault(std::string_view action, const std::filesystem::path& path, int error_number);
+
+}  // namespace sw

@@ -1,0 +1,181 @@
+#include "base/process.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <memory>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+
+namespace sw {
+namespace {
+
+class Pipe {
+ public:
+  Pipe() {
+    if (::pipe2(ends_.data(), O_CLOEXEC) != 0) {
+      throw file_fault("create", "a pipe", errno);
+    }
+  }
+  Pipe(const Pipe&) = delete;
+  Pipe& operator=(const Pipe&) = delete;
+  ~Pipe() {
+    ::close(reading_end());
+    close_writing_end();
+  }
+
+  int reading_end() const { return ends_[0]; }
+  int writing_end() const { return ends_[1]; }
+  void close_writing_end() { ::close(std::exchange(ends_[1], -1)); }
+
+ private:
+  std::array<int, 2> ends_{};
+};
+
+Strings changed_environment(const VariableChanges& changes) {
+  Strings entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text = *entry;
+    if (!changes.contains(text.substr(0, text.find('=')))) {
+      entries.push_back(text);
+    }
+  }
+  for (const auto& [name, value] : changes) {
+    if (value) {
+      entries.push_back(name + "=" + *value);
+    }
+  }
+  return entries;
+}
+
+std::vector<char*> c_strings(Strings& strings) {
+  std::vector<char*> pointers;
+  for (auto& text : strings) {
+    pointers.push_back(text.data());
+  }
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// With no pipes, the child shares our standard streams.
+pid_t spawn(const Command& command, const Pipe* output, const Pipe* errors) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  if (output != nullptr) {
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, output->writing_end(), STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, errors->writing_end(), STDERR_FILENO);
+  }
+  if (!command.directory.empty()) {
+    posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
+  }
+  Strings arguments = command.arguments;
+  Strings environment = changed_environment(command.variables);
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, arguments.at(0).c_str(), &actions, nullptr,
+                                 c_strings(arguments).data(), c_strings(environment).data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) {
+    throw file_fault("run", arguments[0], error);
+  }
+  return child;
+}
+
+int wait_for(pid_t child) {
+  int status = 0;
+  TEMP_FAILURE_RETRY(::waitpid(child, &status, 0));
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+// Returns false at the end of the stream.
+bool drain(int descriptor, std::string& into) {
+  std::array<char, 65536> buffer{};
+  const ssize_t count = TEMP_FAILURE_RETRY(::read(descriptor, buffer.data(), buffer.size()));
+  if (count > 0) {
+    into.append(buffer.data(), static_cast<std::size_t>(count));
+  }
+  return count > 0;
+}
+
+std::atomic<pid_t> foreground_child = 0;
+
+void forward_signal(int signal, siginfo_t* origin, void* /*context*/) {
+  // The terminal's own signals have reached the child already.
+  if (origin->si_code != SI_KERNEL) {
+    ::kill(foreground_child, signal);
+  }
+}
+
+}  // namespace
+
+ProcessResult run_process(const Command& command) {
+  using Clock = std::chrono::steady_clock;
+  constexpr int kDeadlineCheckMilliseconds = 100;
+  Pipe output;
+  Pipe errors;
+  const pid_t child = spawn(command, &output, &errors);
+  const auto start = Clock::now();
+  output.close_writing_end();
+  errors.close_writing_end();
+
+  ProcessResult result;
+  std::array<pollfd, 2> streams = {
+      {{output.reading_end(), POLLIN, 0}, {errors.reading_end(), POLLIN, 0}}};
+  while (streams[0].fd >= 0 || streams[1].fd >= 0) {
+    if (command.time_limit && Clock::now() - start > *command.time_limit) {
+      ::kill(child, SIGKILL);
+      result.timed_out = true;
+      break;
+    }
+    if (::poll(streams.data(), streams.size(), kDeadlineCheckMilliseconds) <= 0) {
+      continue;
+    }
+    for (auto& stream : streams) {
+      std::string& text = stream.fd == output.reading_end() ? result.output : result.errors;
+      if (stream.revents != 0 && !drain(stream.fd, text)) {
+        stream.fd = -1;
+      }
+    }
+  }
+  result.status = wait_for(child);
+  return result;
+}
+
+int run_in_foreground(const Command& command) {
+  foreground_child = spawn(command, nullptr, nullptr);
+  struct sigaction forward{};
+  forward.sa_sigaction = forward_signal;
+  forward.sa_flags = SA_SIGINFO | SA_RESTART;
+  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
+    ::sigaction(signal, &forward, nullptr);
+  }
+  return wait_for(foreground_child);
+}
+
+std::optional<std::string> get_variable(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  if (value == nullptr || *value == '\0') {
+    return std::nullopt;
+  }
+  return value;
+}
+
+std::optional<fs::path> find_on_path(const std::string& program) {
+  for (const auto& folder : split_words(get_variable("PATH").value_or(""), ":")) {
+    const fs::path candidate = fs::path(folder) / program;
+    if (::access(candidate.c_str(), X_OK) == 0 && !fs::is_directory(candidate)) {
+      return absolute_path(candidate);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace sw

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/text.hpp"
+
+namespace sw {
+
+// Changes to the inherited environment variables; no value unsets one.
+using VariableChanges = std::map<std::string, std::optional<std::string>>;
+
+struct Command {
+  Strings arguments;
+  VariableChanges variables;
+  std::filesystem::path directory;  // empty: ours
+  std::optional<std::chrono::seconds> time_limit;
+};
+
+struct ProcessResult {
+  int status = 0;  // 128 + N for death by signal N, as shells report it
+  bool timed_out = false;
+  std::string output;
+  std::string errors;
+
+  bool succeeded() const { return status == 0; }
+};
+
+// Runs with no input and collects what is printed. Throws only if it cannot be started.
+ProcessResult run_process(const Command& command);
+// Runs on our own terminal, passes our signals on, and returns the status.
+int run_in_foreground(const Command& command);
+
+// An empty variable counts as unset.
+std::optional<std::string> get_variable(const std::string& name);
+std::optional<std::filesystem::path> find_on_path(const std::string& program);
+
+}  // namespace sw

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+namespace sw {
+
+// One long transfer. It ends when it is destroyed.
+class Progress {
+ public:
+  virtual ~Progress() = default;
+  virtual void advance(std::uint64_t bytes) = 0;
+};
+
+// How the lower rooms tell the user what is going on. Safe to call from any thread.
+class Reporter {
+ public:
+  virtual ~Reporter() = default;
+  virtual void status(const std::string& line) = 0;
+  virtual void note(const std::string& line) = 0;
+  virtual void warning(const std::string& line) = 0;
+  // `total_bytes` is 0 when it is not known.
+  virtual std::unique_ptr<Progress> begin_download(const std::string& name,
+                                                   std::uint64_t total_bytes) = 0;
+};
+
+}  // namespace sw

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sw {
+
+// An absolute URL. Its credentials are held apart, so that no way of printing it shows them.
+class Url {
+ public:
+  static Url parse(std::string_view text);
+  static Url of_file(const std::filesystem::path& path);
+  // A URL, or else a path relative to `base`.
+  static Url of_location(std::string_view text, const std::filesystem::path& base);
+
+  // Without credentials or fragment: what is requested, and what locks hold.
+  const std::string& address() const { return address_; }
+  // Without the query too, which may be a signature: what messages show.
+  std::string display() const;
+  // With credentials, for the environment of a tool that needs them.
+  std::string with_credentials() const;
+
+  const std::string& user() const { return user_; }
+  const std::string& password() const { return password_; }
+  const std::string& fragment() const { return fragment_; }
+  const std::string& host() const { return host_; }
+  // Scheme, host and port.
+  const std::string& origin() const { return origin_; }
+
+  // The last part of the path, decoded.
+  std::string file_name() const;
+  // Set for a file: URL.
+  std::optional<std::filesystem::path> local_path() const;
+  // A link found in the page at this URL.
+  Url resolve(std::string_view reference) const;
+  Url with_login(std::string user, std::string password) const;
+
+ private:
+  Url() = default;
+  static Url from_references(const std::string& base, const std::string& reference);
+
+  std::string address_;
+  std::string origin_;
+  std::string host_;
+  std::string path_;
+  std::string user_;
+  std::string password_;
+  std::string fragment_;
+};
+
+// Free text, such as another program's output, with the credentials of its URLs masked.
+std::string redact_credentials(std::string_view text);
+
+}  // namespace sw

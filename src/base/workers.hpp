@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+namespace sw {
+
+// What this process may use: the machine's, narrowed by its CPU affinity and its cgroups.
+unsigned usable_cores();
+std::uint64_t usable_memory();
+
+// Calls `work` with each index below `count`, starting them in order. After an exception no more
+// are started, and the first one is thrown once the rest have ended.
+void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work,
+                  unsigned threads = usable_cores());
+
+}  // namespace sw

@@ -1,0 +1,9 @@
+#pragma once
+
+#include <string>
+
+namespace sw {
+
+enum class Verdict { Ok, Fails, Unknown };
+
+}  // namespace sw

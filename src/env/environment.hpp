@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "base/reporter.hpp"
+#include "model/interpreter.hpp"
+
+namespace sw {
+
+// Where our own files lie in an environment: its record, its lock file and its journal.
+std::filesystem::path bookkeeping_folder(const std::filesystem::path& prefix);
+
+// The Python of the venv, conda environment or prefix at `root`. Nothing if a new venv may be
+// made there: `root` is absent, empty, or holds only our bookkeeping. Throws for any other folder.
+std::optional<std::filesystem::path> find_environment_python(const std::filesystem::path& root);
+
+// What the interpreter of a new venv at `root` will say of itself.
+Interpreter plan_venv(const std::filesystem::path& root, const Interpreter& base);
+
+// Holds an environment, which need not exist yet. Taking it waits for other holders, says so, and
+// finishes or undoes an interrupted commit. Releasing it leaves no trace of an environment that was
+// never committed.
+class EnvironmentLock {
+ public:
+  enum class Purpose { Use, Change };
+
+  EnvironmentLock(const std::filesystem::path& prefix, Purpose purpose, Reporter& reporter);
+};
+
+}  // namespace sw

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+#include "model/interpreter.hpp"
+#include "model/metadata.hpp"
+
+namespace sw {
+
+// A distribution in an environment, whoever installed it.
+struct InstalledPackage {
+  Metadata metadata;
+  std::filesystem::path info_path;  // its .dist-info, .egg-info, .egg or .egg-link
+  std::string installer;
+  std::optional<Json> direct_url;  // PEP 610
+  std::string origin;              // NewPackage::origin, if we installed it
+
+  bool is_ours() const { return installer == "stackwright"; }
+};
+
+// Sorted by name. Empty if the environment does not exist yet.
+std::vector<InstalledPackage> list_installed(const Interpreter& python);
+
+}  // namespace sw

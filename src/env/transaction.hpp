@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+#include "base/reporter.hpp"
+#include "env/installed.hpp"
+#include "model/interpreter.hpp"
+#include "store/store.hpp"
+
+namespace sw {
+
+struct NewPackage {
+  StoredWheel wheel;
+  std::string origin;  // any text; it comes back as InstalledPackage::origin
+  bool requested = false;
+  std::optional<Json> direct_url;  // PEP 610
+};
+
+struct EnvironmentChange {
+  Interpreter python;  // of the environment, or from plan_venv
+  bool create_venv = false;
+  std::vector<InstalledPackage> remove;
+  std::vector<NewPackage> add;
+  std::map<std::string, std::string> bookkeeping;  // files for bookkeeping_folder, by name
+  bool compile_bytecode = false;
+};
+
+// One change to an environment, which happens wholly or not at all. The constructor stages it out
+// of sight; without commit(), the environment stays as it was. The caller holds an EnvironmentLock.
+class Transaction {
+ public:
+  Transaction(EnvironmentChange change, Reporter& reporter);
+
+  // Every file that will be new, by its final absolute path, with where it can be read now.
+  const std::map<std::filesystem::path, std::filesystem::path>& added_files() const;
+  // The files and folders that will be gone, unless added_files() has them.
+  const std::set<std::filesystem::path>& removed_paths() const;
+
+  void commit();
+};
+
+}  // namespace sw

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/url.hpp"
+
+namespace sw {
+
+// How to reach servers, gathered from the settings that the user has for pip and uv.
+// The proxy variables and netrc ($NETRC or ~/.netrc) apply besides.
+struct NetworkSettings {
+  bool offline = false;
+  std::vector<Url> logins;  // each one's credentials serve its origin; the longest prefix wins
+  std::optional<std::filesystem::path> ca_file;
+  std::optional<std::filesystem::path> ca_folder;
+  std::optional<std::filesystem::path> client_certificate;  // PEM, with its key
+  std::optional<std::string> proxy;                         // outranks the variables
+  std::vector<std::string> insecure_hosts;                  // "host" or "host:port"
+  std::chrono::seconds stall_timeout{30};
+  int retries = 4;
+};
+
+}  // namespace sw

@@ -1,0 +1,58 @@
+#include "model/record.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+
+namespace sw {
+namespace {
+
+// Takes one CSV row from the front of `text`.
+Strings take_csv_row(std::string_view& text) {
+  Strings fields(1);
+  bool quoted = false;
+  while (!text.empty()) {
+    const char c = text.front();
+    text.remove_prefix(1);
+    if (c == '"' && quoted && text.starts_with('"')) {
+      fields.back() += c;
+      text.remove_prefix(1);
+    } else if (c == '"' && (quoted || fields.back().empty())) {
+      quoted = !quoted;
+    } else if (c == ',' && !quoted) {
+      fields.emplace_back();
+    } else if ((c == '\n' || c == '\r') && !quoted) {
+      break;
+    } else {
+      fields.back() += c;
+    }
+  }
+  return fields;
+}
+
+}  // namespace
+
+std::vector<RecordEntry> parse_record(std::string_view text) {
+  std::vector<RecordEntry> entries;
+  while (!text.empty()) {
+    Strings fields = take_csv_row(text);
+    fields.resize(3);
+    if (!fields[0].empty()) {
+      entries.push_back({std::move(fields[0]), std::move(fields[1]), parse_number(fields[2])});
+    }
+  }
+  return entries;
+}
+
+std::string format_record(const std::vector<RecordEntry>& entries) {
+  std::string text;
+  for (const auto& entry : entries) {
+    const bool plain = entry.path.find_first_of(",\"\r\n") == std::string::npos;
+    text += fmt::format("{},{},{}\n",
+                        plain ? entry.path : '"' + replace_all(entry.path, "\"", "\"\"") + '"',
+                        entry.hash, entry.size ? std::to_string(*entry.size) : "");
+  }
+  return text;
+}
+
+}  // namespace sw

@@ -1,0 +1,150 @@
+#include "model/requirement.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/url.hpp"
+#include "model/marker.hpp"
+
+namespace sw {
+namespace {
+
+bool is_name_character(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '_' || c == '.';
+}
+
+std::string_view leading_name(std::string_view text) {
+  return {text.begin(), std::ranges::find_if_not(text, is_name_character)};
+}
+
+Strings parse_extras(std::string_view list) {
+  Strings extras;
+  for (const auto& extra : split_words(list, ", \t")) {
+    extras.push_back(parse_package_name(extra));
+  }
+  std::ranges::sort(extras);
+  return extras;
+}
+
+// After a location, only a `;` beside a space starts the marker: a URL may hold one too.
+std::string take_marker(std::string_view& text, bool after_location) {
+  const auto at = after_location ? std::min(text.find(" ;"), text.find("; ")) : text.find(';');
+  if (at == std::string_view::npos) {
+    return "";
+  }
+  std::string marker(trim(text.substr(text.find(';', at) + 1)));
+  marker_holds(marker, MarkerEnvironment::of_cpython(Version::of({3}), ""));  // validates
+  text = trim(text.substr(0, at));
+  return marker;
+}
+
+bool is_archive_name(std::string_view text) {
+  return matches_any_glob({"*.whl", "*.tar.gz", "*.tgz", "*.tar.bz2", "*.tar.xz", "*.zip"},
+                          std::string(text.substr(0, text.find_first_of("[; "))));
+}
+
+bool is_bare_location(std::string_view text) {
+  const std::string_view after_name = trim(text.substr(leading_name(text).size()));
+  if (text.starts_with('.') || after_name.starts_with('/') || after_name.starts_with('+') ||
+      after_name.starts_with(':')) {
+    return true;
+  }
+  return !contains(text, "@") && is_archive_name(text);
+}
+
+std::string locate(std::string_view location, const fs::path& base) {
+  if (contains(location, "://")) {
+    Url::parse(location);  // validates
+    return std::string(location);
+  }
+  const fs::path path = base / (location.starts_with("file:") ? location.substr(5) : location);
+  if (!fs::exists(path)) {
+    throw bad_input(fmt::format("{} does not exist", display_path(path)), "check the path");
+  }
+  return Url::of_file(path).address();
+}
+
+Requirement parse_named(std::string_view text) {
+  Requirement requirement;
+  requirement.name = parse_package_name(leading_name(text));
+  std::string_view rest = trim(text.substr(leading_name(text).size()));
+  if (rest.starts_with('[') && contains(rest, "]")) {
+    requirement.extras = parse_extras(rest.substr(1, rest.find(']') - 1));
+    rest = trim(rest.substr(rest.find(']') + 1));
+  }
+  requirement.marker = take_marker(rest, rest.starts_with('@'));
+  if (rest.starts_with('@')) {
+    requirement.url = trim(rest.substr(1));
+  } else if (rest.starts_with('(') && rest.ends_with(')')) {
+    requirement.specifier = Specifier::parse(rest.substr(1, rest.size() - 2));
+  } else {
+    requirement.specifier = Specifier::parse(rest);
+  }
+  return requirement;
+}
+
+}  // namespace
+
+std::string normalize_name(std::string_view name) {
+  return join(split_words(to_lower(trim(name)), "-_."), "-");
+}
+
+std::string parse_package_name(std::string_view name) {
+  name = trim(name);
+  if (normalize_name(name).empty() || leading_name(name) != name ||
+      std::isalnum(static_cast<unsigned char>(name[0])) == 0) {
+    throw bad_input(fmt::format("`{}` is not a package name", name),
+                    "a name has only letters, digits, `-`, `_` and `.`");
+  }
+  return normalize_name(name);
+}
+
+Requirement Requirement::parse(std::string_view text) {
+  try {
+    return parse_named(trim(text));
+  } catch (const Error& cause) {
+    throw cause.within(fmt::format("cannot read the requirement `{}`", redact_credentials(text)));
+  }
+}
+
+Requirement Requirement::parse_typed(std::string_view text, const fs::path& base) {
+  text = trim(text);
+  Requirement requirement;
+  if (is_bare_location(text)) {
+    requirement.marker = take_marker(text, true);
+    if (const auto open = text.rfind('['); open != std::string_view::npos && text.ends_with(']')) {
+      requirement.extras = parse_extras(text.substr(open + 1, text.size() - open - 2));
+      text = text.substr(0, open);
+    }
+    requirement.url = text;
+  } else {
+    requirement = parse(text);
+  }
+  if (!requirement.url.empty()) {
+    requirement.url = locate(requirement.url, base);
+  }
+  return requirement;
+}
+
+std::string Requirement::text() const {
+  const std::string brackets = extras.empty() ? "" : "[" + join(extras, ",") + "]";
+  std::string line;
+  if (url.empty()) {
+    line = name + brackets + specifier.text();
+  } else if (name.empty() || editable) {
+    line = (editable ? "-e " : "") + url + brackets;
+  } else {
+    line = name + brackets + " @ " + url;
+  }
+  return marker.empty() ? line : line + " ; " + marker;
+}
+
+std::string Requirement::display() const {
+  return redact_credentials(text());
+}
+
+}  // namespace sw

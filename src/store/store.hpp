@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "base/reporter.hpp"
+#include "model/artifact.hpp"
+#include "store/http.hpp"
+
+namespace sw {
+
+// A wheel that lies unpacked and verified in the store.
+struct StoredWheel {
+  struct Member {
+    std::string path;    // as in the archive, validated
+    std::string sha256;  // hex
+    std::uint64_t size = 0;
+    bool executable = false;
+  };
+
+  std::string file_name;
+  std::string sha256;          // of the archive, hex
+  std::filesystem::path root;  // holds the members
+  std::vector<Member> members;
+};
+
+struct CacheUsage {
+  std::size_t wheels = 0;
+  std::uint64_t bytes = 0;
+};
+
+// The content-addressed part of the cache. Nothing is pruned while a Store is open.
+class Store {
+ public:
+  Store(const std::filesystem::path& cache_dir, const Http& http, Reporter& reporter);
+
+  // Downloads, verifies and unpacks those that are missing. The result is in the same order.
+  std::vector<StoredWheel> fetch_wheels(const std::vector<Artifact>& wheels);
+  // Any other file, verified and kept whole under its own name.
+  std::filesystem::path fetch_file(const Artifact& artifact);
+};
+
+CacheUsage measure_cache(const std::filesystem::path& cache_dir);
+// Removes what no environment shares, or with `everything` all of it. Returns what was freed.
+CacheUsage prune_cache(const std::filesystem::path& cache_dir, bool everything, bool dry_run,
+                       Reporter& reporter);
+
+}  // namespace sw
