@@ -1,0 +1,62 @@
+#include "binary/symbol_names.hpp"
+
+#include <cxxabi.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cstdlib>
+#include <map>
+#include <memory>
+
+#include "base/text.hpp"
+
+namespace sw {
+
+std::string demangle(std::string_view symbol) {
+  // The demangler recurses, and its output can grow exponentially with its input.
+  constexpr std::size_t kLongest = 1024;
+  std::string name(symbol);
+  if (!name.starts_with("_Z") || name.size() > kLongest) {
+    return name;
+  }
+  const std::unique_ptr<char, void (*)(void*)> text(
+      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
+  return text ? text.get() : name;
+}
+
+std::optional<NumberedVersion> NumberedVersion::try_parse(std::string_view version) {
+  const auto separator = version.rfind('_');
+  if (separator == std::string_view::npos) {
+    return std::nullopt;
+  }
+  NumberedVersion parsed{.family = std::string(version.substr(0, separator))};
+  for (const auto& part : split(version.substr(separator + 1), '.')) {
+    const auto number = parse_number(part);
+    if (!number) {
+      return std::nullopt;
+    }
+    parsed.numbers.push_back(*number);
+  }
+  return parsed;
+}
+
+std::string NumberedVersion::number_text() const {
+  return fmt::format("{}", fmt::join(numbers, "."));
+}
+
+Strings newest_versions(const std::vector<std::string_view>& versions) {
+  std::map<std::string, std::pair<std::vector<std::uint64_t>, std::string_view>> by_family;
+  for (const auto version : versions) {
+    const auto parsed = NumberedVersion::try_parse(version).value_or(
+        NumberedVersion{.family = std::string(version) + " "});
+    auto& newest = by_family[parsed.family];
+    newest = std::max(newest, {parsed.numbers, version});
+  }
+  Strings names;
+  for (const auto& [family, newest] : by_family) {
+    names.emplace_back(newest.second);
+  }
+  return names;
+}
+
+}  // namespace sw

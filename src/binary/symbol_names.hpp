@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sw {
+
+// As a programmer would write it. A name that is not mangled comes back as it is.
+std::string demangle(std::string_view symbol);
+
+// A symbol version that has a place in a series, such as GLIBCXX_3.4.30.
+struct NumberedVersion {
+  std::string family;
+  std::vector<std::uint64_t> numbers;
+
+  static std::optional<NumberedVersion> try_parse(std::string_view version);
+  // "3.4.30".
+  std::string number_text() const;
+};
+
+// Of each series the newest, and every version that belongs to none.
+std::vector<std::string> newest_versions(const std::vector<std::string_view>& versions);
+
+}  // namespace sw

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "model/target.hpp"
+
+namespace sw {
+
+// What the loader would find here for a file that brings no search path of its own.
+SystemLibraries record_system_libraries();
+
+}  // namespace sw
