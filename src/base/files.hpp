@@ -22,6 +22,8 @@ class File {
       : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
   File& operator=(File&&) = delete;
   ~File();
+  // Takes over a descriptor that is open already.
+  static File adopt(fs::path path, int descriptor) { return {descriptor, std::move(path)}; }
 
   int descriptor() const { return descriptor_; }
   const fs::path& path() const { return path_; }
@@ -33,6 +35,8 @@ class File {
   void sync() const;
 
  private:
+  File(int descriptor, fs::path path) : path_(std::move(path)), descriptor_(descriptor) {}
+
   fs::path path_;
   int descriptor_;
 };

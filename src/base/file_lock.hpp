@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "base/files.hpp"
+
+namespace sw {
+
+// A kernel lock, which ends with its holder's scope or process, and excludes other threads as well.
+// On NFS, the lock of a file holds across machines; that of a folder holds on this machine only.
+class FileLock {
+ public:
+  enum class Mode { Shared, Exclusive };
+  // Called before each wait.
+  using OnWait = std::function<void()>;
+
+  // Creates the file and its folders if need be. A holder may delete them: waiters start again.
+  static FileLock create(const fs::path& file, Mode mode, const OnWait& on_wait);
+  // Locks a file or folder and writes nothing. Gives nothing if it does not exist.
+  static std::optional<FileLock> if_present(const fs::path& path, Mode mode, const OnWait& on_wait);
+
+  const fs::path& path() const { return file_.path(); }
+
+ private:
+  explicit FileLock(File file) : file_(std::move(file)) {}
+  static std::optional<FileLock> open(const fs::path& path, int flags, Mode mode,
+                                      const OnWait& on_wait);
+
+  File file_;
+};
+
+}  // namespace sw

@@ -1,0 +1,98 @@
+#include "base/relative_path.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace sw {
+namespace {
+
+bool is_control_character(char c) {
+  return static_cast<unsigned char>(c) < ' ' || c == '\x7f';
+}
+
+// Appends the parts of `reference` to `path`. Returns what is wrong with it, if anything is.
+std::string_view walk_reference(std::string& path, std::string_view reference, bool may_climb) {
+  if (reference.starts_with('/')) {
+    return "is absolute";
+  }
+  if (std::ranges::any_of(reference, is_control_character)) {
+    return "holds a control character";
+  }
+  while (!reference.empty()) {
+    const std::string_view part = reference.substr(0, reference.find('/'));
+    reference.remove_prefix(std::min(part.size() + 1, reference.size()));
+    if (part == "..") {
+      if (!may_climb || path.empty()) {
+        return "leads out of its folder";
+      }
+      path.resize(parent_of(path).size());
+    } else if (part.size() > RelativePath::kMaxNameLength) {
+      return "is too long";
+    } else if (!part.empty() && part != ".") {
+      path.append(path.empty() ? "" : "/").append(part);
+    }
+  }
+  if (path.size() > RelativePath::kMaxLength) {
+    return "is too long";
+  }
+  if (static_cast<std::size_t>(std::ranges::count(path, '/')) >= RelativePath::kMaxDepth) {
+    return "is nested too deeply";
+  }
+  return path.empty() ? "is empty" : "";
+}
+
+}  // namespace
+
+RelativePath RelativePath::parse(std::string_view text) {
+  constexpr std::size_t kShownLength = 200;
+  std::string path;
+  if (const auto problem = walk_reference(path, text, false); !problem.empty()) {
+    std::string shown(text.substr(0, kShownLength));
+    std::ranges::replace_if(shown, is_control_character, '?');
+    throw bad_input(fmt::format("the path `{}` {}", shown, problem),
+                    "the package is damaged or unsafe; choose another release of it");
+  }
+  return RelativePath(std::move(path));
+}
+
+std::optional<RelativePath> RelativePath::try_parse(std::string_view text) {
+  std::string path;
+  if (!walk_reference(path, text, false).empty()) {
+    return std::nullopt;
+  }
+  return RelativePath(std::move(path));
+}
+
+std::optional<RelativePath> RelativePath::follow(std::string_view reference) const {
+  std::string path = text_;
+  if (!walk_reference(path, reference, true).empty()) {
+    return std::nullopt;
+  }
+  return RelativePath(std::move(path));
+}
+
+std::string_view parent_of(std::string_view path) {
+  const auto slash = path.rfind('/');
+  return path.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
+
+std::string_view name_of(std::string_view path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
+std::string child_of(std::string_view folder, std::string_view name) {
+  std::string path;
+  path.reserve(folder.size() + 1 + name.size());
+  path.append(folder).append(folder.empty() || name.empty() ? "" : "/").append(name);
+  return path;
+}
+
+bool lies_below(std::string_view path, std::string_view folder) {
+  return path.size() > folder.size() && path.starts_with(folder) &&
+         (folder.empty() || path[folder.size()] == '/');
+}
+
+}  // namespace sw
