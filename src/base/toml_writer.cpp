@@ -55,7 +55,7 @@ std::string section_body(const Json& table, const std::string& path, const Strin
   std::string sections;
   for (const auto& [key, value] : table.items()) {
     const std::string inner = path + toml_key(key);
-    const bool may_be_section = !contains(inline_keys, key);
+    const bool may_be_section = !matches_any_glob(inline_keys, key);
     if (may_be_section && value.is_object()) {
       const std::string body = section_body(value, inner + ".", inline_keys);
       const bool only_sections = body.starts_with('\n');

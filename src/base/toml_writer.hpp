@@ -7,7 +7,7 @@
 namespace sw {
 
 // An object as a TOML document, in its own key order (toml++ would sort the keys). Nulls are left
-// out. The values of `inline_keys` stay on their key's line instead of becoming sections.
+// out. A value whose key matches a pattern in `inline_keys` stays on that key's line.
 std::string format_toml(const Json& table, const std::vector<std::string>& inline_keys = {});
 
 }  // namespace sw

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <vector>
 
 #include "model/interpreter.hpp"
@@ -12,5 +13,7 @@ Interpreter query_interpreter(const std::filesystem::path& executable);
 
 // The CPythons from 3.6 on that this machine has, those on PATH first.
 std::vector<Interpreter> find_interpreters();
+// The first of them whose version starts with `wanted`.
+std::optional<Interpreter> find_interpreter(const std::optional<Version>& wanted);
 
 }  // namespace sw

@@ -130,6 +130,21 @@ Requirement Requirement::parse_typed(std::string_view text, const fs::path& base
   return requirement;
 }
 
+Requirement Requirement::parse_editable(std::string_view text, const fs::path& base) {
+  text = trim(text);
+  Requirement requirement =
+      parse_typed(is_bare_location(text) || contains(text, " @ ") ? std::string(text)
+                                                                  : fmt::format("./{}", text),
+                  base);
+  const auto folder = Url::parse(requirement.url).local_path();
+  if (!folder || !fs::is_directory(*folder)) {
+    throw bad_input(fmt::format("`{}` cannot be editable", requirement.display()),
+                    "-e takes the folder of a project; clone or unpack it first");
+  }
+  requirement.editable = true;
+  return requirement;
+}
+
 std::string Requirement::text() const {
   const std::string brackets = extras.empty() ? "" : "[" + join(extras, ",") + "]";
   std::string line;

@@ -27,6 +27,8 @@ struct Requirement {
   static Requirement parse(std::string_view text);
   // As a user gives it: also a bare URL, or a path, which is taken relative to `base`.
   static Requirement parse_typed(std::string_view text, const std::filesystem::path& base);
+  // What follows `-e`: a project's folder.
+  static Requirement parse_editable(std::string_view text, const std::filesystem::path& base);
 
   // A line of a requirements file. It holds the URL's credentials, if there are any.
   std::string text() const;

@@ -104,6 +104,17 @@ void Target::fill_from(const Target& other) {
   });
 }
 
+Target Target::declared_part() const {
+  Target declared = *this;
+  for_each_field(declared, *this, [&](const std::string& key, auto& value, const auto&) {
+    if (origins.contains(key) && origins.at(key) == kThisMachine) {
+      value.reset();
+      declared.origins.erase(key);
+    }
+  });
+  return declared;
+}
+
 void Target::credit(const std::string& origin) {
   for_each_field(*this, *this, [&](const std::string& key, const auto& value, const auto&) {
     if (value) {
@@ -126,14 +137,11 @@ std::string Target::describe() const {
     group->second.push_back(describe_field(key, field_json(*value)));
   });
   Strings parts;
-  if (!gpus || (wants_gpu() && !driver)) {
-    parts.emplace_back(gpus ? "driver unknown" : "no GPU detected or declared");
-  }
   for (const auto& [origin, values] : by_origin) {
     parts.push_back(fmt::format("{} [{}]", join(values, ", "), origin));
   }
-  if (wants_gpu() && !driver) {
-    std::swap(parts[0], parts[1]);
+  if (!gpus || (wants_gpu() && !driver)) {
+    parts.emplace_back(gpus ? "driver unknown" : "no GPU detected or declared");
   }
   return join(parts, "; ");
 }

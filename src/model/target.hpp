@@ -49,6 +49,8 @@ struct Target {
 
   // Takes from `other` each value that is still unset, with its origin.
   void fill_from(const Target& other);
+  // Without the values that were detected.
+  Target declared_part() const;
   // Names `origin` as the source of every value that is set.
   void credit(const std::string& origin);
   // One line: every value, and where it came from.

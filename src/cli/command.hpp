@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.hpp"
+#include "cli/console.hpp"
+
+namespace sw {
+
+// Commands describe themselves with these, so that only one file has to compile CLI11.
+struct Option {
+  enum class Takes { Nothing, One, Many };
+
+  // "-r,--requirement", or a bare word for a positional argument. The last name is the key.
+  std::string names;
+  Takes takes = Takes::Nothing;
+  std::string value_name;
+  std::string help;
+  std::string variable;  // the environment variable that stands in for it
+};
+
+using Options = std::vector<Option>;
+
+class Arguments {
+ public:
+  explicit Arguments(std::map<std::string, Strings> values) : values_(std::move(values)) {}
+
+  bool has(const std::string& key) const { return !list(key).empty(); }
+  std::optional<std::string> value(const std::string& key) const;
+  Strings list(const std::string& key) const;
+
+ private:
+  std::map<std::string, Strings> values_;
+};
+
+struct CliCommand {
+  std::string name;  // "cache prune" is a subcommand
+  std::string help;
+  std::vector<Options> options;  // those of global_options() come on top
+  // Returns the exit status. Unset for a command that only holds subcommands.
+  std::function<int(const Arguments&, Console&)> run;
+};
+
+std::vector<CliCommand> all_commands();
+
+// Parses, runs, prints any error, and returns the exit status.
+int run_command_line(int count, char** words);
+
+}  // namespace sw

@@ -1,0 +1,147 @@
+#include <fmt/format.h>
+#include <CLI/CLI.hpp>
+
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/process.hpp"
+#include "cli/command.hpp"
+#include "cli/options.hpp"
+
+namespace sw {
+namespace {
+
+constexpr int kExitMisfit = 1;
+constexpr int kExitTrouble = 2;
+
+struct DeclaredOption {
+  Option option;
+  const CLI::App* owner;
+  const CLI::Option* parsed;
+};
+
+DeclaredOption declare(CLI::App& app, const Option& option) {
+  if (option.takes == Option::Takes::Nothing) {
+    return {option, &app, app.add_flag(option.names, option.help)->disable_flag_override()};
+  }
+  const std::string help =
+      option.variable.empty() ? option.help : fmt::format("{} [{}]", option.help, option.variable);
+  CLI::Option* parsed = app.add_option(option.names, help)->option_text(option.value_name);
+  if (option.takes == Option::Takes::Many) {
+    parsed->take_all();
+    if (!option.names.starts_with('-')) {
+      parsed->expected(1, -1)->allow_extra_args();
+    }
+  }
+  return {option, &app, parsed};
+}
+
+Arguments collect_arguments(const std::vector<DeclaredOption>& declared) {
+  std::map<std::string, Strings> values;
+  for (const auto& [option, owner, parsed] : declared) {
+    if (!owner->parsed()) {
+      continue;
+    }
+    Strings& given = values[split(option.names, ',').back()];
+    given.insert(given.end(), parsed->results().begin(), parsed->results().end());
+  }
+  for (const auto& [option, owner, parsed] : declared) {
+    Strings& given = values[split(option.names, ',').back()];
+    const auto inherited = get_variable(option.variable);
+    if (owner->parsed() && given.empty() && inherited) {
+      given.push_back(*inherited);
+    }
+  }
+  return Arguments(std::move(values));
+}
+
+Error unexpected_word(const CLI::App& command, const std::string& word) {
+  Strings known;
+  for (const CLI::Option* option : command.get_options()) {
+    for (const auto& name : option->get_lnames()) {
+      known.push_back("--" + name);
+    }
+  }
+  for (const CLI::App* subcommand : command.get_subcommands({})) {
+    known.push_back(subcommand->get_name());
+  }
+  const auto nearest = nearest_match(word.substr(0, word.find('=')), known);
+  return bad_input(fmt::format("unexpected argument `{}`", word),
+                   nearest ? fmt::format("did you mean `{}`?", *nearest) : "--help lists them all");
+}
+
+int parse_and_run(int count, char** words, Console& console) {
+  CLI::App app("Picks, installs and checks ML stacks that fit a GPU, a driver and a system.",
+               "stackwright");
+  app.set_version_flag("-V,--version", "stackwright " STACKWRIGHT_VERSION);
+  app.allow_extras()->require_subcommand(0, 1);
+  std::vector<DeclaredOption> declared;
+  for (const auto& option : global_options()) {
+    declared.push_back(declare(app, option));
+  }
+  std::map<const CLI::App*, CliCommand> commands;
+  for (auto command : all_commands()) {
+    const Strings path = split(command.name, ' ');
+    CLI::App* parent = path.size() == 1 ? &app : app.get_subcommand(path[0]);
+    CLI::App* subcommand = parent->add_subcommand(path.back(), command.help);
+    subcommand->positionals_at_end(command.name == "run");
+    command.options.push_back(global_options());
+    for (const auto& group : command.options) {
+      for (const auto& option : group) {
+        declared.push_back(declare(*subcommand, option));
+      }
+    }
+    commands.emplace(subcommand, command);
+  }
+  try {
+    app.parse(count, words);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& mistake) {
+    throw bad_input(mistake.what(), "--help shows the usage");
+  }
+
+  const CLI::App* chosen = &app;
+  while (!chosen->get_subcommands().empty()) {
+    chosen = chosen->get_subcommands().front();
+  }
+  const Arguments arguments = collect_arguments(declared);
+  console.configure(arguments.has("--json"), arguments.has("--quiet"));
+  for (const auto& word : app.remaining(true)) {
+    if (word != "--") {
+      throw unexpected_word(*chosen, word);
+    }
+  }
+  if (!commands.contains(chosen) || !commands.at(chosen).run) {
+    fmt::print(stderr, "{}", app.help());
+    return kExitTrouble;
+  }
+  return commands.at(chosen).run(arguments, console);
+}
+
+}  // namespace
+
+std::optional<std::string> Arguments::value(const std::string& key) const {
+  return has(key) ? std::optional(list(key).back()) : std::nullopt;
+}
+
+Strings Arguments::list(const std::string& key) const {
+  return values_.contains(key) ? values_.at(key) : Strings();
+}
+
+int run_command_line(int count, char** words) {
+  Console console;
+  try {
+    return parse_and_run(count, words, console);
+  } catch (const Error& error) {
+    console.error(error);
+    return error.kind() == Error::Kind::Misfit ? kExitMisfit : kExitTrouble;
+  } catch (const std::filesystem::filesystem_error& error) {
+    console.error(file_fault("use", error.path1(), error.code().value()));
+  } catch (const std::exception& error) {
+    console.error(fault(error.what(), "this is a bug in stackwright; please report it"));
+  }
+  return kExitTrouble;
+}
+
+}  // namespace sw

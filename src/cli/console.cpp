@@ -1,0 +1,140 @@
+#include "cli/console.hpp"
+
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "base/process.hpp"
+#include "base/url.hpp"
+
+namespace sw {
+namespace {
+
+constexpr int kRed = 31;
+constexpr int kYellow = 33;
+constexpr int kCyan = 36;
+constexpr std::uint64_t kSmallestLoggedDownload = std::uint64_t{10} << 20;
+
+std::size_t terminal_width() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+std::string progress_bar(const std::string& name, std::uint64_t done, std::uint64_t total) {
+  constexpr std::uint64_t kCells = 24;
+  const std::uint64_t filled = total == 0 ? 0 : std::min(kCells, done * kCells / total);
+  return fmt::format("{:<28.28} [{:<{}}] {} / {}", name, std::string(filled, '='), kCells,
+                     human_size(done), total == 0 ? "?" : human_size(total));
+}
+
+}  // namespace
+
+class Console::TransferProgress : public Progress {
+ public:
+  TransferProgress(Console& console, std::list<Transfer>::iterator transfer)
+      : console_(console), transfer_(transfer) {}
+
+  ~TransferProgress() override {
+    const std::scoped_lock guard(console_.mutex_);
+    console_.transfers_.erase(transfer_);
+    console_.redraw("");
+  }
+
+  void advance(std::uint64_t bytes) override {
+    const std::scoped_lock guard(console_.mutex_);
+    transfer_->done += bytes;
+    if (std::chrono::steady_clock::now() - console_.last_drawn_ > std::chrono::milliseconds(100)) {
+      console_.redraw("");
+    }
+  }
+
+ private:
+  Console& console_;
+  std::list<Transfer>::iterator transfer_;
+};
+
+Console::Console()
+    : terminal_(isatty(STDERR_FILENO) == 1 && get_variable("TERM") != "dumb" &&
+                !get_variable("CI")),
+      colour_(terminal_ && !get_variable("NO_COLOR")) {}
+
+void Console::configure(bool json, bool quiet) {
+  json_ = json;
+  quiet_ = quiet;
+}
+
+void Console::print(const std::string& text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw file_fault("write to", "standard output", errno);
+  }
+}
+
+void Console::print_json(const Json& value) {
+  print(format_json(value));
+}
+
+void Console::error(const Error& error) {
+  write_line(label("error", kRed) + error.what());
+  for (const auto& hint : split_lines(error.hint())) {
+    write_line(label("hint", kCyan) + hint);
+  }
+  if (json_) {
+    const Json report = {{"error", redact_credentials(error.what())},
+                         {"hints", split_lines(redact_credentials(error.hint()))}};
+    std::fputs(format_json(report).c_str(), stdout);
+  }
+}
+
+void Console::status(const std::string& line) {
+  if (!quiet_) {
+    write_line(line);
+  }
+}
+
+void Console::note(const std::string& line) {
+  status(label("note", kCyan) + line);
+}
+
+void Console::warning(const std::string& line) {
+  write_line(label("warning", kYellow) + line);
+}
+
+std::unique_ptr<Progress> Console::begin_download(const std::string& name,
+                                                  std::uint64_t total_bytes) {
+  if (!terminal_ && total_bytes >= kSmallestLoggedDownload) {
+    status(fmt::format("Downloading {} ({})", name, human_size(total_bytes)));
+  }
+  const std::scoped_lock guard(mutex_);
+  return std::make_unique<TransferProgress>(
+      *this, transfers_.insert(transfers_.end(), {name, total_bytes, 0}));
+}
+
+std::string Console::label(const std::string& word, int colour) const {
+  return colour_ ? fmt::format("\x1b[1;{}m{}:\x1b[0m ", colour, word) : word + ": ";
+}
+
+void Console::write_line(const std::string& line) {
+  const std::scoped_lock guard(mutex_);
+  redraw(redact_credentials(line) + "\n");
+}
+
+void Console::redraw(const std::string& lines_above) {
+  constexpr std::size_t kMostBars = 8;
+  std::string text = bars_on_screen_ > 0 ? fmt::format("\x1b[{}F\x1b[J", bars_on_screen_) : "";
+  text += lines_above;
+  bars_on_screen_ = 0;
+  for (const auto& transfer : transfers_) {
+    if (terminal_ && !quiet_ && bars_on_screen_ < kMostBars) {
+      const std::string bar = progress_bar(transfer.name, transfer.done, transfer.total);
+      text += bar.substr(0, terminal_width() - 1) + "\n";
+      ++bars_on_screen_;
+    }
+  }
+  std::fputs(text.c_str(), stderr);
+  last_drawn_ = std::chrono::steady_clock::now();
+}
+
+}  // namespace sw

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <chrono>
+#include <list>
+#include <mutex>
+#include <string>
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "base/reporter.hpp"
+
+namespace sw {
+
+// Results go to standard output and everything else to standard error: with progress bars on a
+// terminal, and as plain lines in a log.
+class Console : public Reporter {
+ public:
+  Console();
+  void configure(bool json, bool quiet);
+
+  bool wants_json() const { return json_; }
+  void print(const std::string& text);
+  void print_json(const Json& value);
+  void error(const Error& error);
+
+  void status(const std::string& line) override;
+  void note(const std::string& line) override;
+  void warning(const std::string& line) override;
+  std::unique_ptr<Progress> begin_download(const std::string& name,
+                                           std::uint64_t total_bytes) override;
+
+ private:
+  struct Transfer {
+    std::string name;
+    std::uint64_t total = 0;
+    std::uint64_t done = 0;
+  };
+  class TransferProgress;
+
+  std::string label(const std::string& word, int colour) const;
+  void write_line(const std::string& line);
+  void redraw(const std::string& lines_above);
+
+  std::mutex mutex_;
+  bool json_ = false;
+  bool quiet_ = false;
+  bool terminal_ = false;
+  bool colour_ = false;
+  std::list<Transfer> transfers_;
+  std::size_t bars_on_screen_ = 0;
+  std::chrono::steady_clock::time_point last_drawn_;
+};
+
+}  // namespace sw

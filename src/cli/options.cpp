@@ -1,0 +1,111 @@
+#include "cli/options.hpp"
+
+#include "base/files.hpp"
+#include "base/process.hpp"
+
+namespace sw {
+namespace {
+
+using enum Option::Takes;
+
+template <typename Parser>
+auto parse_flag(const Arguments& arguments, const std::string& flag, Parser parser) {
+  const auto text = arguments.value(flag);
+  try {
+    return text ? std::optional(parser(*text)) : std::nullopt;
+  } catch (const Error& cause) {
+    throw cause.within(flag);
+  }
+}
+
+}  // namespace
+
+Options global_options() {
+  return {{"--json", Nothing, "", "Print the result as JSON"},
+          {"-q,--quiet", Nothing, "", "Print only results, warnings and errors"},
+          {"--cache-dir", One, "DIR", "Where downloads are kept", "STACKWRIGHT_CACHE_DIR"},
+          {"--catalog", Many, "FILE", "Add to the catalog", "STACKWRIGHT_CATALOG"}};
+}
+
+fs::path read_cache_dir(const Arguments& arguments) {
+  const auto folder = arguments.value("--cache-dir");
+  return absolute_path(folder ? fs::path(*folder) : default_cache_dir());
+}
+
+Project read_project(const Arguments& arguments) {
+  const Strings files = arguments.list("--catalog");
+  return Project::load({files.begin(), files.end()});
+}
+
+Options target_options() {
+  return {
+      {"--gpu", Many, "NAME", "A GPU to run on: H100, 'rtx 4090', sm_90, 9.0 or none; repeatable"},
+      {"--driver", One, "VERSION", "The NVIDIA driver there: 535.183.01, or 535"},
+      {"--glibc", One, "VERSION", "The glibc there"},
+      {"--arch", One, "ARCH", "x86_64 or aarch64"},
+      {"--python", One, "PYTHON", "A version, or the path of an interpreter"},
+      {"--cuda", One, "VERSION", "The CUDA that the stack must use: 12, or 12.4"},
+      {"--cudnn", One, "VERSION", "The cuDNN that the stack must use"},
+      {"--target", One, "NAME|FILE", "A target in the manifest, or a file from `probe`",
+       "STACKWRIGHT_TARGET"}};
+}
+
+TargetOptions read_target_options(const Arguments& arguments, const Catalog& catalog) {
+  TargetOptions options{.name_or_file = arguments.value("--target").value_or("")};
+  Target& flags = options.flags;
+  flags.gpus = parse_flag(arguments, "--gpu", [&](const std::string&) {
+    return parse_gpus(arguments.list("--gpu"), catalog);
+  });
+  flags.driver = parse_flag(arguments, "--driver", parse_driver);
+  flags.glibc = parse_flag(arguments, "--glibc", parse_glibc);
+  flags.arch = parse_flag(arguments, "--arch", parse_arch);
+  flags.cuda = parse_flag(arguments, "--cuda", parse_cuda);
+  flags.cudnn = parse_flag(arguments, "--cudnn", parse_cudnn);
+  const std::string python = arguments.value("--python").value_or("");
+  if (contains(python, "/")) {
+    options.python_executable = python;
+  } else if (python == "python" || python == "python3") {
+    options.python_executable = find_on_path(python).value_or(python);
+  } else {
+    flags.python = parse_flag(arguments, "--python", parse_python_version);
+  }
+  flags.credit("flags");
+  return options;
+}
+
+Options index_options() {
+  return {{"-i,--index-url", One, "URL", "The package index, in place of the default"},
+          {"--extra-index-url", Many, "URL", "An index to ask first"},
+          {"-f,--find-links", Many, "URL|DIR", "A page or folder of wheels"},
+          {"--no-index", Nothing, "", "Use only --find-links"},
+          {"--pre", Nothing, "", "Allow pre-releases"},
+          {"--no-vendor-indexes", Nothing, "", "Choose only from your own indexes"},
+          {"--offline", Nothing, "", "Use only what the cache has"}};
+}
+
+IndexChoice read_index_options(const Arguments& arguments) {
+  const auto locate = [](const std::string& text) {
+    return Url::of_location(text, fs::current_path());
+  };
+  IndexChoice choice{.default_index = parse_flag(arguments, "--index-url", locate),
+                     .no_index = arguments.has("--no-index"),
+                     .prereleases = arguments.has("--pre")};
+  for (const auto& text : arguments.list("--extra-index-url")) {
+    choice.extra_indexes.push_back(locate(text));
+  }
+  for (const auto& text : arguments.list("--find-links")) {
+    choice.find_links.push_back(locate(text));
+  }
+  return choice;
+}
+
+Options environment_options() {
+  return {{"--env", One, "DIR", "The environment; by default .venv"},
+          {"--system", Nothing, "", "Use the environment of the Python on PATH"}};
+}
+
+Option dry_run_option() {
+  return {"--dry-run", Nothing, "", "Say what would change, and change nothing"};
+}
+
+}  // namespace sw

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+
+#include "cli/command.hpp"
+#include "model/requests.hpp"
+#include "workflow/project.hpp"
+#include "workflow/target_choice.hpp"
+
+namespace sw {
+
+// The options that several commands share, and the readers of their values.
+
+Options global_options();
+std::filesystem::path read_cache_dir(const Arguments& arguments);
+Project read_project(const Arguments& arguments);
+
+Options target_options();
+TargetOptions read_target_options(const Arguments& arguments, const Catalog& catalog);
+
+Options index_options();
+IndexChoice read_index_options(const Arguments& arguments);
+
+// --env and --system.
+Options environment_options();
+Option dry_run_option();
+
+}  // namespace sw

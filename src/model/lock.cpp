@@ -1,0 +1,35 @@
+#include "model/lock.hpp"
+
+#include <algorithm>
+
+namespace sw {
+
+std::string LockedPackage::Repository::address() const {
+  const bool over_ssh = url.address().starts_with("ssh:");
+  return url.with_login(over_ssh ? url.user() : "", "").with_credentials();
+}
+
+const Artifact* LockedPackage::wheel_for(const WheelPlatform& platform) const {
+  const Artifact* best = nullptr;
+  std::optional<WheelRank> best_rank;
+  for (const auto& wheel : archive ? std::span(&*archive, 1) : std::span(wheels)) {
+    const auto wheel_name = WheelName::try_parse(wheel.file_name);
+    const auto rank = wheel_name ? wheel_name->rank_on(platform) : std::nullopt;
+    if (rank > best_rank) {
+      best_rank = rank;
+      best = &wheel;
+    }
+  }
+  return best;
+}
+
+std::string LockedPackage::display() const {
+  return version ? name + " " + version->text() : name;
+}
+
+const LockedPackage* Lock::find(const std::string& name) const {
+  const auto found = std::ranges::find(packages, name, &LockedPackage::name);
+  return found != packages.end() ? &*found : nullptr;
+}
+
+}  // namespace sw

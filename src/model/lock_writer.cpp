@@ -1,0 +1,119 @@
+#include "base/files.hpp"
+#include "base/toml_writer.hpp"
+#include "model/lock.hpp"
+
+namespace sw {
+namespace {
+
+// What lies inside the project moves with it.
+std::string portable_path(const fs::path& path, const fs::path& folder) {
+  const fs::path relative = path.lexically_relative(folder);
+  return (relative.empty() || *relative.begin() == ".." ? path : relative).string();
+}
+
+Json or_null(const auto& value) {
+  return value.empty() ? Json() : Json(value);
+}
+
+Json artifact_table(const Artifact& artifact, const fs::path& folder) {
+  Json table;
+  if (artifact.file_name != artifact.url.file_name()) {
+    table["name"] = artifact.file_name;
+  }
+  if (const auto path = artifact.url.local_path()) {
+    table["path"] = portable_path(*path, folder);
+  } else {
+    table["url"] = artifact.url.address();
+  }
+  table["size"] = artifact.size ? Json(*artifact.size) : Json();
+  table["hashes"] = artifact.hashes;
+  return table;
+}
+
+Json package_table(const LockedPackage& package, const fs::path& folder) {
+  Json table = {{"name", package.name}};
+  // PEP 751 forbids a version for a source tree, since it may change.
+  if (package.version && !package.directory) {
+    table["version"] = package.version->text();
+  }
+  table["marker"] = or_null(package.marker);
+  for (const auto& dependency : package.dependencies) {
+    table["dependencies"].push_back({{"name", dependency}});
+  }
+  if (package.sdist) {
+    table["sdist"] = artifact_table(*package.sdist, folder);
+  }
+  for (const auto& wheel : package.wheels) {
+    table["wheels"].push_back(artifact_table(wheel, folder));
+  }
+  if (package.archive) {
+    table["archive"] = artifact_table(*package.archive, folder);
+    table["archive"]["subdirectory"] = or_null(package.subdirectory);
+  }
+  if (package.directory) {
+    table["directory"] = {{"path", package.directory->path.lexically_relative(folder).string()},
+                          {"editable", package.directory->editable},
+                          {"subdirectory", or_null(package.subdirectory)}};
+  }
+  if (package.repository) {
+    table["vcs"] = {{"type", "git"},
+                    {"url", package.repository->address()},
+                    {"requested-revision", or_null(package.repository->requested_revision)},
+                    {"commit-id", package.repository->commit},
+                    {"subdirectory", or_null(package.subdirectory)}};
+  }
+  return table;
+}
+
+Json target_table(const Target& target) {
+  Strings detected;
+  for (const auto& [key, origin] : target.origins) {
+    if (origin == Target::kThisMachine) {
+      detected.push_back(key);
+    }
+  }
+  Json table = {{"name", or_null(target.name)}, {"detected", or_null(detected)}};
+  table.update(target.to_json());
+  return table;
+}
+
+Json tool_table(const Lock& lock) {
+  Json table = {{"format", 1},
+                {"requests", lock.requests},
+                {"inputs", or_null(lock.inputs)},
+                {"kept", or_null(lock.kept)}};
+  if (lock.line) {
+    table["line"] = {{"cuda", lock.line->cuda}, {"cudnn", lock.line->cudnn}};
+  }
+  if (lock.driver_needed) {
+    table["driver-needed"] = lock.driver_needed->text();
+  }
+  if (lock.target) {
+    table["target"] = target_table(*lock.target);
+  }
+  for (const auto& rejection : lock.rejections) {
+    table["rejected"].push_back({{"package", rejection.package},
+                                 {"versions", rejection.versions},
+                                 {"reason", rejection.reason}});
+  }
+  return table;
+}
+
+}  // namespace
+
+std::string Lock::to_toml(const fs::path& folder) const {
+  Json document = {{"lock-version", "1.0"},
+                   {"created-by", "stackwright"},
+                   {"requires-python", or_null(requires_python)},
+                   {"environments", or_null(environments)},
+                   {"default-groups", or_null(default_groups)},
+                   {"packages", Json::array()},
+                   {"tool", {{"stackwright", tool_table(*this)}}}};
+  for (const auto& package : packages) {
+    document["packages"].push_back(package_table(package, folder));
+  }
+  return format_toml(document, {"dependencies", "sdist", "wheels", "archive", "directory", "vcs",
+                                "line", "*.so*"});
+}
+
+}  // namespace sw

@@ -1,0 +1,114 @@
+// The requirements in a pyproject.toml: PEP 621 dependencies and extras, and PEP 735 groups.
+
+#include <fmt/format.h>
+
+#include "base/files.hpp"
+#include "base/toml.hpp"
+#include "model/requests.hpp"
+
+namespace sw {
+namespace {
+
+class PyprojectReader {
+ public:
+  PyprojectReader(const fs::path& file, Requests& requests)
+      : file_(file), document_(TomlValue::read(file)), requests_(requests) {}
+
+  void add_dependencies() {
+    const auto project = document_.find("project");
+    if (!project || contains(project->texts_at("dynamic"), "dependencies")) {
+      throw bad_input(
+          fmt::format("{} does not list its dependencies under [project]", display_path(file_)),
+          "install the project itself, with `-e .` or `.`");
+    }
+    add_items(project->items_at("dependencies"), "");
+  }
+
+  void add_all_extras() {
+    for (const auto& [name, list] : document_.at("project").entries_at("optional-dependencies")) {
+      add_extra(name, "");
+    }
+  }
+
+  void add_extra(const std::string& name, const std::string& marker) {
+    add_named_list({"project", "optional-dependencies"}, "extra", name, marker);
+  }
+
+  void add_group(const std::string& name) {
+    add_named_list({"dependency-groups"}, "dependency group", name, "");
+  }
+
+ private:
+  void add_named_list(const Strings& table_path, const std::string& kind, const std::string& name,
+                      const std::string& marker) {
+    const std::string visit = kind + normalize_name(name) + marker;
+    if (contains(open_lists_, kind + normalize_name(name)) || contains(visited_, visit)) {
+      return;
+    }
+    visited_.push_back(visit);
+    Strings names;
+    const auto table = document_.find_path(table_path);
+    for (const auto& [key, list] : table ? table->entries() : decltype(table->entries())()) {
+      if (normalize_name(key) == normalize_name(name)) {
+        open_lists_.push_back(kind + normalize_name(name));
+        add_items(list.items(), marker);
+        open_lists_.pop_back();
+        return;
+      }
+      names.push_back(key);
+    }
+    throw bad_input(fmt::format("{} has no {} `{}`", display_path(file_), kind, name),
+                    names.empty() ? "" : fmt::format("it has {}", join_prose(names)));
+  }
+
+  void add_items(const std::vector<TomlValue>& items, const std::string& marker) {
+    const auto own_name = document_.find_path({"project", "name"});
+    for (const auto& item : items) {
+      if (item.is_table()) {
+        add_group(item.at("include-group").text());
+        continue;
+      }
+      Requirement requirement = item.parsed([&](const std::string& text) {
+        return Requirement::parse_typed(text, absolute_path(file_).parent_path());
+      });
+      if (!marker.empty()) {
+        requirement.marker = requirement.marker.empty()
+                                 ? marker
+                                 : fmt::format("({}) and ({})", marker, requirement.marker);
+      }
+      // "all = ['project[a,b]']" means those extras, not a package of that name on an index.
+      if (own_name && requirement.name == normalize_name(own_name->text())) {
+        for (const auto& extra : requirement.extras) {
+          add_extra(extra, requirement.marker);
+        }
+      } else {
+        requests_.requirements.push_back(requirement);
+      }
+    }
+  }
+
+  fs::path file_;
+  TomlValue document_;
+  Requests& requests_;
+  Strings open_lists_;
+  Strings visited_;
+};
+
+}  // namespace
+
+void Requests::add_pyproject(const fs::path& file, const Strings& extras, bool all_extras) {
+  PyprojectReader reader(file, *this);
+  reader.add_dependencies();
+  if (all_extras) {
+    reader.add_all_extras();
+  }
+  for (const auto& extra : extras) {
+    reader.add_extra(extra, "");
+  }
+}
+
+void Requests::add_dependency_group(const fs::path& file, const std::string& group) {
+  PyprojectReader(file, *this).add_group(group);
+}
+
+}  // namespace sw

@@ -1,0 +1,206 @@
+// `uv pip compile`: writing its input, and reading back its answer.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/files.hpp"
+#include "uv/uv.hpp"
+
+namespace sw {
+namespace {
+
+// The next glibc that uv has a platform for: 2.17, 2.28, and 2.31 to 2.40.
+int uv_glibc_minor(const Version& glibc) {
+  const int minor = glibc.minor();
+  if (minor <= 28) {
+    return minor <= 17 ? 17 : 28;
+  }
+  return std::clamp(minor, 31, 40);
+}
+
+std::string links_page(const std::vector<Artifact>& wheels) {
+  std::string page;
+  for (const auto& wheel : wheels) {
+    const std::string hash = wheel.sha256().empty() ? "" : "#sha256=" + wheel.sha256();
+    const std::string link = replace_all(wheel.url.with_credentials() + hash, "&", "&amp;");
+    page += fmt::format("<a href=\"{}\"></a>\n", replace_all(link, "\"", "%22"));
+  }
+  return page;
+}
+
+// uv's message without its decoration, its hints and its warnings.
+std::string plain_message(const std::string& errors) {
+  Strings lines;
+  for (const auto& line : split_lines(errors)) {
+    std::string text = line;
+    for (const char* decoration : {"×", "╰─▶", "├─▶", "│"}) {
+      text = replace_all(text, decoration, "");
+    }
+    text = trim(text);
+    for (const std::string prefix : {"error: ", "cause: ", "Caused by: "}) {
+      text.erase(0, text.starts_with(prefix) ? prefix.size() : 0);
+    }
+    if (!text.empty() && !text.starts_with("warning:") && !text.starts_with("No solution found")) {
+      lines.push_back(text);
+    }
+  }
+  return redact_credentials(join(lines, "\n  "));
+}
+
+// uv gives status 1 for conflicts, refused logins, offline misses and failed builds alike.
+std::string conflict_or_throw(const ProcessResult& result) {
+  std::string message = plain_message(result.errors);
+  if (contains(message, "network was disabled") || contains(message, "connectivity is disabled")) {
+    throw fault("the cache lacks what this needs:\n  " + message, "run it once without --offline");
+  }
+  if (contains(message, "could not be queried") || contains(message, "403 Forbidden") ||
+      contains(message, "401 Unauthorized")) {
+    throw fault("an index refused the request:\n  " + message,
+                "check the credentials in the index URL or in netrc");
+  }
+  if (contains(result.errors, "No solution found")) {
+    return message;
+  }
+  if (contains(message, "Failed to build")) {
+    throw misfit(message, "choose a release of that package that has a wheel");
+  }
+  throw fault("resolution stopped:\n  " + message,
+              "check the index, proxy and certificate settings, and the requirement named above");
+}
+
+// Lines such as "name==1.0  # via other, -r FILE" and "name @ URL".
+Solution parse_solution(const std::string& text, const SolveRequest& request) {
+  Solution solution;
+  std::map<std::string, Strings> named_after_via;
+  for (const auto& line : split_lines(text)) {
+    const auto comment = line.find(" # via ");
+    const Strings words = split_words(line.substr(0, comment));
+    if (words.empty() || words[0].starts_with('-') || words[0].starts_with('#') ||
+        contains(words[0], "/")) {
+      continue;
+    }
+    const Requirement pinned = Requirement::parse(words[0]);
+    solution.packages[pinned.name].version = pinned.specifier.pin();
+    if (comment != std::string::npos) {
+      named_after_via[pinned.name] = split(line.substr(comment + 7), ',');
+    }
+  }
+  for (const auto& requirement : request.requirements) {
+    if (requirement.editable) {
+      solution.packages[requirement.name];
+    }
+  }
+  for (const auto& [name, parents] : named_after_via) {
+    for (const auto& parent : parents) {
+      if (trim(parent) != name && solution.packages.contains(std::string(trim(parent)))) {
+        solution.packages[name].required_by.emplace_back(trim(parent));
+      }
+    }
+  }
+  return solution;
+}
+
+}  // namespace
+
+std::optional<Version> Solution::version_of(const std::string& name) const {
+  return packages.contains(name) ? packages.at(name).version : std::nullopt;
+}
+
+std::set<std::string> Solution::dependencies_of(const std::string& name) const {
+  std::set<std::string> found;
+  for (Strings pending = {name}; !pending.empty();) {
+    const std::string parent = pending.back();
+    pending.pop_back();
+    for (const auto& [child, package] : packages) {
+      if (contains(package.required_by, parent) && found.insert(child).second) {
+        pending.push_back(child);
+      }
+    }
+  }
+  return found;
+}
+
+bool Uv::knows_glibc(const Version& glibc) {
+  return uv_glibc_minor(glibc) <= glibc.minor();
+}
+
+ProcessResult Uv::compile(const SolveRequest& request, const std::string& output_name,
+                          const fs::path& scratch) const {
+  const auto write_lines = [&](const std::string& name, const Strings& lines) {
+    write_file(scratch / name, join(lines, "\n") + "\n");
+    return Url::of_file(scratch / name).address();  // uv splits a plain path at its spaces
+  };
+  Strings requirements;
+  for (const auto& requirement : request.requirements) {
+    requirements.push_back(requirement.text());
+  }
+  write_lines("requirements.in", requirements);
+  Strings arguments = {"pip",
+                       "compile",
+                       scratch / "requirements.in",
+                       "--output-file",
+                       scratch / output_name,
+                       "--python-version",
+                       request.platform.python.text(),
+                       "--python-platform",
+                       fmt::format("{}-manylinux_2_{}", request.platform.arch,
+                                   uv_glibc_minor(request.platform.glibc)),
+                       "--no-universal",
+                       "--no-header",
+                       "--strip-extras",
+                       "--strip-markers",
+                       "--annotate",
+                       "--annotation-style",
+                       "line",
+                       "--no-generate-hashes"};
+  if (!request.constraints.empty()) {
+    arguments.push_back("--constraints=" + write_lines("constraints.txt", request.constraints));
+  }
+  if (!request.excluded.empty()) {
+    arguments.push_back("--excludes=" + write_lines("excludes.txt", request.excluded));
+  }
+  if (request.without_dependencies) {
+    arguments.emplace_back("--no-deps");
+  }
+  if (!request.any_source) {
+    arguments.emplace_back("--only-binary=:all:");
+  }
+  for (const auto& name : request.from_source) {
+    arguments.push_back("--no-binary=" + name);
+  }
+  std::vector<Url> links;
+  if (!request.extra_wheels.empty()) {
+    write_file(scratch / "links.html", links_page(request.extra_wheels));
+    links.push_back(Url::of_file(scratch / "links.html"));
+  }
+  return run_process(command(arguments, links));
+}
+
+Solution Uv::solve(const SolveRequest& request) const {
+  const TempDir scratch(cache_dir_ / "tmp");
+  const fs::path output = scratch.path() / "solution.txt";
+  // What the output file holds beforehand are uv's preferences.
+  std::string preferences;
+  for (const auto& [name, version] : request.preferences) {
+    preferences += fmt::format("{}=={}\n", name, version.text());
+  }
+  write_file(output, preferences);
+  const ProcessResult result = compile(request, output.filename(), scratch.path());
+  if (!result.succeeded()) {
+    return {.conflict = conflict_or_throw(result)};
+  }
+  return parse_solution(read_file(output), request);
+}
+
+std::vector<LockedPackage> Uv::lock(const SolveRequest& request) const {
+  const TempDir scratch(cache_dir_ / "tmp");
+  const fs::path output = scratch.path() / "pylock.toml";
+  const ProcessResult result = compile(request, output.filename(), scratch.path());
+  if (!result.succeeded()) {
+    throw misfit(conflict_or_throw(result));
+  }
+  return Lock::read_packages(TomlValue::read(output), scratch.path());
+}
+
+}  // namespace sw

@@ -1,0 +1,137 @@
+#include "workflow/target_choice.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/files.hpp"
+#include "env/environment.hpp"
+#include "host/machine.hpp"
+
+namespace sw {
+namespace {
+
+Strings manifest_target_names(const Project& project) {
+  Strings names;
+  if (project.manifest) {
+    for (const auto& named : project.manifest->targets) {
+      names.push_back(named.target.name);
+    }
+  }
+  return names;
+}
+
+// Nothing here comes from this machine, so that a lock is the same wherever it is made.
+void fill_from_manifest_target(Target& target, const Target& named, const Manifest& manifest) {
+  target.name = named.name;
+  target.fill_from(named);
+  Target from_manifest{.python = manifest.python};
+  from_manifest.credit(std::string(Manifest::kFileName));
+  target.fill_from(from_manifest);
+  Target defaults{.glibc = Version::of({2, 28}), .arch = "x86_64", .python = Version::of({3, 12})};
+  defaults.credit("default");
+  target.fill_from(defaults);
+}
+
+Target read_named_file(const std::string& name, const Project& project) {
+  if (fs::exists(name)) {
+    return Target::read_file(name, project.catalog);
+  }
+  const Strings names = manifest_target_names(project);
+  throw bad_input(fmt::format("`{}` is neither a target in the manifest nor a file", name),
+                  names.empty() ? "`stackwright probe > FILE` on the target writes a target file"
+                                : fmt::format("the manifest has {}", join_prose(names)));
+}
+
+void fill_from_machine(Target& target, const Catalog& catalog, bool with_gpus) {
+  if (with_gpus && (!target.gpus || (target.wants_gpu() && !target.driver))) {
+    target.fill_from(detect_gpus(catalog));
+  }
+  Target system = detect_system();
+  if (target.arch && target.arch != system.arch) {
+    system.cpu.reset();
+  }
+  target.fill_from(system);
+}
+
+bool machine_matches(const Target& machine, const Target& target) {
+  const auto has_kind = [&](const Gpu& gpu) {
+    return std::ranges::find(*target.gpus, gpu.capability, &Gpu::capability) != target.gpus->end();
+  };
+  const bool gpus_match = machine.wants_gpu()
+                              ? target.wants_gpu() && std::ranges::all_of(*machine.gpus, has_kind)
+                              : !target.wants_gpu();
+  const bool driver_matches =
+      !target.driver || !machine.driver || *machine.driver >= *target.driver;
+  return gpus_match && driver_matches && machine.arch == target.arch.value_or("x86_64") &&
+         machine.glibc >= target.glibc.value_or(Version::of({2, 28}));
+}
+
+}  // namespace
+
+Target choose_target(const TargetOptions& options, const Project& project,
+                     const std::optional<Target>& recorded) {
+  Target target = options.flags;
+  const std::string& name = options.name_or_file;
+  if (const auto* named = project.manifest ? project.manifest->find_target(name) : nullptr) {
+    fill_from_manifest_target(target, named->target, *project.manifest);
+    return target;
+  }
+  if (!name.empty()) {
+    target.fill_from(read_named_file(name, project));
+    fill_from_machine(target, project.catalog, false);
+    return target;
+  }
+  if (recorded) {
+    target.name = recorded->name;
+    target.fill_from(recorded->declared_part());
+  }
+  // A manifest's target that names no driver has none, whatever this machine runs.
+  fill_from_machine(target, project.catalog, target.name.empty());
+  if (recorded) {
+    Target earlier{.gpus = recorded->gpus, .driver = recorded->driver};
+    earlier.credit("detected earlier");
+    target.fill_from(earlier);
+  }
+  return target;
+}
+
+std::string choose_manifest_target(const Project& project) {
+  const Strings names = manifest_target_names(project);
+  if (names.size() < 2) {
+    return join(names, "");
+  }
+  Target machine;
+  fill_from_machine(machine, project.catalog, true);
+  Strings matching;
+  for (const auto& named : project.manifest->targets) {
+    if (machine_matches(machine, named.target)) {
+      matching.push_back(named.target.name);
+    }
+  }
+  if (matching.size() == 1) {
+    return matching[0];
+  }
+  throw bad_input(fmt::format("this machine matches {} of the manifest's targets\n  it has: {}",
+                              matching.empty() ? "none" : "more than one", machine.describe()),
+                  fmt::format("choose with --target {}",
+                              join_prose(matching.empty() ? names : matching, "or")));
+}
+
+std::optional<Lock> read_environment_record(const fs::path& prefix, const Catalog& catalog) {
+  const fs::path file = bookkeeping_folder(prefix) / kEnvironmentRecord;
+  if (!fs::exists(file)) {
+    return std::nullopt;
+  }
+  Lock record = Lock::read(file, catalog);
+  if (record.target) {
+    for (auto& [key, origin] : record.target->origins) {
+      if (origin != Target::kThisMachine) {
+        origin = fmt::format("recorded in {}", display_path(prefix));
+      }
+    }
+  }
+  return record;
+}
+
+}  // namespace sw

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "model/lock.hpp"
+#include "workflow/project.hpp"
+
+namespace sw {
+
+// What the command line says about the target.
+struct TargetOptions {
+  Target flags;
+  std::string name_or_file;
+  std::optional<std::filesystem::path> python_executable;
+};
+
+// Settles every value but Python, which depends on the environment. From strongest to weakest:
+// the flags; then a named target with its defaults, and nothing else; or a target file; or what
+// was declared for `recorded` (an environment or a lock), this machine, and what `recorded`
+// detected.
+Target choose_target(const TargetOptions& options, const Project& project,
+                     const std::optional<Target>& recorded = std::nullopt);
+
+// The manifest's target that this machine matches, or the only one. Empty if it has none.
+std::string choose_manifest_target(const Project& project);
+
+// What the last install or sync left in the environment at `prefix`: a lock, with its target.
+constexpr const char* kEnvironmentRecord = "pylock.toml";
+std::optional<Lock> read_environment_record(const std::filesystem::path& prefix,
+                                            const Catalog& catalog);
+
+}  // namespace sw
