@@ -1,9 +1,13 @@
 #pragma once
 
+#include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 
 #include "base/url.hpp"
 #include "model/network.hpp"
+#include "store/connections.hpp"
 
 namespace sw {
 
@@ -12,6 +16,7 @@ struct Page {
   Url url;  // after redirects
   std::string content_type;
   std::string body;
+  std::optional<ContentRange> range;  // of `body`, if the status is 206
 };
 
 // HTTP and HTTPS with the user's network settings. Safe to share between threads.
@@ -21,12 +26,30 @@ class Http {
 
   // A document that fits in memory. Passing failures are retried; a final status such as 404 is
   // returned. Throws if the server cannot be reached or keeps failing, and when offline.
+  // A file: URL gives that file, or a folder's index.html.
   Page get(const Url& url, const std::string& accept = "*/*") const;
+
+  // Asks for a range such as "0-99" or "-100"; the server may send the whole file instead.
+  // Nothing if it would send more than `limit` bytes.
+  std::optional<Page> get_range(const Url& url, const std::string& range,
+                                std::uint64_t limit) const;
+
+  // What tells this version of a file from the next: see ResponseHead::validator. One try, and
+  // nothing if that fails.
+  std::optional<std::string> ask_validator(const Url& url) const;
+
+  // For the calling thread alone, until it lets go of them.
+  std::shared_ptr<Connections> borrow_connections() const;
 
   const NetworkSettings& settings() const { return settings_; }
 
  private:
+  struct Idle;
+  std::optional<Page> fetch(Request request, std::uint64_t limit) const;
+  Outcome exchange(Request request) const;
+
   NetworkSettings settings_;
+  std::shared_ptr<Idle> idle_;
 };
 
 }  // namespace sw

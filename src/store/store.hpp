@@ -2,11 +2,14 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/file_lock.hpp"
 #include "base/reporter.hpp"
 #include "model/artifact.hpp"
+#include "store/cache_layout.hpp"
 #include "store/http.hpp"
 
 namespace sw {
@@ -21,9 +24,9 @@ struct StoredWheel {
   };
 
   std::string file_name;
-  std::string sha256;          // of the archive, hex
-  std::filesystem::path root;  // holds the members
-  std::vector<Member> members;
+  std::string sha256;           // of the archive, hex
+  std::filesystem::path root;   // holds the members
+  std::vector<Member> members;  // sorted by path
 };
 
 struct CacheUsage {
@@ -40,8 +43,15 @@ class Store {
   std::vector<StoredWheel> fetch_wheels(const std::vector<Artifact>& wheels);
   // Any other file, verified and kept whole under its own name.
   std::filesystem::path fetch_file(const Artifact& artifact);
+
+ private:
+  std::filesystem::path root_;
+  const Http& http_;
+  Reporter& reporter_;
+  std::optional<FileLock> lock_;
 };
 
+// Other rooms get their folders from cache_folder(), or pruning will leave them alone.
 CacheUsage measure_cache(const std::filesystem::path& cache_dir);
 // Removes what no environment shares, or with `everything` all of it. Returns what was freed.
 CacheUsage prune_cache(const std::filesystem::path& cache_dir, bool everything, bool dry_run,

@@ -1,0 +1,101 @@
+#include "store/curl_settings.hpp"
+
+#include <algorithm>
+
+#include "base/process.hpp"
+#include "base/text.hpp"
+
+namespace sw {
+namespace {
+
+bool has_credentials(const Url& url) {
+  return !url.user().empty() || !url.password().empty();
+}
+
+bool is_insecure_host(const Url& url, const NetworkSettings& settings) {
+  const std::string host_and_port = url.origin().substr(url.origin().find("://") + 3);
+  return std::ranges::any_of(settings.insecure_hosts, [&](const std::string& entry) {
+    return to_lower(entry) == url.host() || to_lower(entry) == host_and_port;
+  });
+}
+
+void set_trust(CURL* handle, const Url& url, const NetworkSettings& settings) {
+  if (settings.ca_file) {
+    curl_easy_setopt(handle, CURLOPT_CAINFO, settings.ca_file->c_str());
+    curl_easy_setopt(handle, CURLOPT_PROXY_CAINFO, settings.ca_file->c_str());
+  }
+  if (settings.ca_file || settings.ca_folder) {
+    const char* folder = settings.ca_folder ? settings.ca_folder->c_str() : nullptr;
+    curl_easy_setopt(handle, CURLOPT_CAPATH, folder);
+    curl_easy_setopt(handle, CURLOPT_PROXY_CAPATH, folder);
+  }
+  if (settings.client_certificate) {
+    curl_easy_setopt(handle, CURLOPT_SSLCERT, settings.client_certificate->c_str());
+  }
+  if (is_insecure_host(url, settings)) {
+    curl_easy_setopt(handle, CURLOPT_SSL_VERIFYPEER, 0L);
+    curl_easy_setopt(handle, CURLOPT_SSL_VERIFYHOST, 0L);
+  }
+}
+
+void set_login(CURL* handle, const Url& url) {
+  if (has_credentials(url)) {
+    curl_easy_setopt(handle, CURLOPT_USERNAME, url.user().c_str());
+  }
+  if (!url.password().empty()) {
+    curl_easy_setopt(handle, CURLOPT_PASSWORD, url.password().c_str());
+    return;
+  }
+  curl_easy_setopt(handle, CURLOPT_NETRC, static_cast<long>(CURL_NETRC_OPTIONAL));
+  if (const auto netrc = get_variable("NETRC")) {
+    curl_easy_setopt(handle, CURLOPT_NETRC_FILE, netrc->c_str());
+  }
+}
+
+void set_proxy(CURL* handle, const Url& url, const NetworkSettings& settings) {
+  std::optional<std::string> proxy = settings.proxy;
+  // libcurl reads every proxy variable but this spelling, which pip and uv accept.
+  if (!proxy && url.origin().starts_with("http:") && !get_variable("http_proxy")) {
+    proxy = get_variable("HTTP_PROXY");
+  }
+  if (proxy) {
+    curl_easy_setopt(handle, CURLOPT_PROXY, proxy->c_str());
+  }
+  curl_easy_setopt(handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+}
+
+}  // namespace
+
+Url with_known_login(const Url& url, const NetworkSettings& settings) {
+  if (has_credentials(url)) {
+    return url;
+  }
+  const auto closeness = [&](const Url& login) {
+    return std::ranges::mismatch(login.address(), url.address()).in1 - login.address().begin();
+  };
+  const Url* closest = nullptr;
+  for (const Url& login : settings.logins) {
+    if (login.origin() == url.origin() && has_credentials(login) &&
+        (closest == nullptr || closeness(login) > closeness(*closest))) {
+      closest = &login;
+    }
+  }
+  return closest == nullptr ? url : url.with_login(closest->user(), closest->password());
+}
+
+void aim_handle(CURL* handle, const Url& url, const NetworkSettings& settings) {
+  const auto patience = static_cast<long>(settings.stall_timeout.count());
+  curl_easy_setopt(handle, CURLOPT_URL, url.address().c_str());
+  curl_easy_setopt(handle, CURLOPT_USERAGENT, "stackwright/" STACKWRIGHT_VERSION);
+  // HTTP/2 would put every range on one connection, and servers limit speed by connection.
+  curl_easy_setopt(handle, CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
+  curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, patience);
+  curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, patience);
+  curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
+  set_trust(handle, url, settings);
+  set_login(handle, with_known_login(url, settings));
+  set_proxy(handle, url, settings);
+}
+
+}  // namespace sw

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <curl/curl.h>
+
+#include "base/url.hpp"
+#include "model/network.hpp"
+
+namespace sw {
+
+// Points `handle` at `url`, with the login, proxy and trust that the settings give that URL.
+void aim_handle(CURL* handle, const Url& url, const NetworkSettings& settings);
+
+// `url` with the credentials that serve it: its own, or else those of the closest login.
+Url with_known_login(const Url& url, const NetworkSettings& settings);
+
+}  // namespace sw

@@ -1,0 +1,140 @@
+#include "store/store.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/disk.hpp"
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "base/relative_path.hpp"
+#include "base/workers.hpp"
+#include "store/fetch_job.hpp"
+#include "store/unpack.hpp"
+#include "store/wheel_layout.hpp"
+
+namespace sw {
+namespace {
+
+// These threads mostly wait: for the network, and then for the UnpackPool.
+constexpr unsigned kWheelsAtOnce = 16;
+
+std::optional<FileLock> share_store(const fs::path& root, Reporter& reporter) {
+  const auto announce = [&] { reporter.status("Waiting for the cache to be pruned"); };
+  if (::access(root.c_str(), W_OK) != 0) {
+    return FileLock::if_present(root / "lock", FileLock::Mode::Shared, announce);
+  }
+  return FileLock::create(root / "lock", FileLock::Mode::Shared, announce);
+}
+
+// The same content may be asked for under any file name, so this is checked on every use.
+StoredWheel to_stored_wheel(const std::string& file_name, FetchedEntry entry) {
+  const std::string info = find_dist_info(member_paths(entry.files), file_name);
+  require_matching_metadata(read_file(entry.root / info / "METADATA"), file_name);
+  StoredWheel wheel{file_name, std::move(entry.sha256), std::move(entry.root)};
+  for (auto& file : entry.files) {
+    wheel.members.push_back(
+        {std::move(file.path), std::move(file.sha256), file.size, file.executable});
+  }
+  return wheel;
+}
+
+std::vector<EntryFile> unpack_wheel(const std::string& file_name, const fs::path& source,
+                                    const fs::path& root, UnpackPool& pool) {
+  const ZipReader archive(file_source(source), file_name);
+  const std::string info = find_dist_info(member_paths(archive.members()), file_name);
+  require_matching_metadata(archive.read(*archive.find(info + "/METADATA")), file_name);
+  return unpack_archive(archive, root, pool);
+}
+
+// A bound from below, so that it never refuses what would fit: every wheel unpacks to about its own
+// size or more, and the largest download lies beside its unpacked files for a while.
+void require_space_for(const std::vector<const FetchJob*>& jobs, const fs::path& root) {
+  std::uint64_t unpacked = 0;
+  std::uint64_t largest_download = 0;
+  std::uint64_t on_disk = 0;
+  for (const FetchJob* job : jobs) {
+    unpacked += job->size();
+    on_disk += job->bytes_on_disk();
+    if (!job->artifact().url.local_path()) {
+      largest_download = std::max(largest_download, job->size());
+    }
+  }
+  const std::uint64_t needed = unpacked + largest_download;
+  require_space(root, needed - std::min(needed, on_disk), "fetch " + count_of(jobs.size(), "wheel"),
+                kCacheSpaceHint);
+}
+
+}  // namespace
+
+Store::Store(const fs::path& cache_dir, const Http& http, Reporter& reporter)
+    : root_(cache_folder(cache_dir, kStoreFolder)),
+      http_(http),
+      reporter_(reporter),
+      lock_(share_store(root_, reporter)) {}
+
+std::vector<StoredWheel> Store::fetch_wheels(const std::vector<Artifact>& wheels) {
+  std::vector<StoredWheel> stored(wheels.size());
+  std::vector<std::optional<FetchJob>> jobs(wheels.size());
+  const auto look_up = [&](std::size_t index) {
+    jobs[index].emplace(root_, FetchJob::Shelf::Wheels, wheels[index]);
+    if (auto found = jobs[index]->find(http_)) {
+      stored[index] = to_stored_wheel(wheels[index].file_name, std::move(*found));
+      jobs[index].reset();
+    }
+  };
+  parallel_for(wheels.size(), look_up, kWheelsAtOnce);
+
+  std::vector<const FetchJob*> missing;
+  for (const auto& job : jobs) {
+    if (job) {
+      missing.push_back(&*job);
+    }
+  }
+  if (missing.empty()) {
+    return stored;
+  }
+  std::ranges::sort(missing, std::greater<>(), &FetchJob::size);
+  require_space_for(missing, root_);
+
+  DownloadGroup group{http_, reporter_};
+  UnpackPool pool;
+  const auto fetch = [&](std::size_t rank) {
+    const Artifact& wheel = missing[rank]->artifact();
+    try {
+      auto fetched = missing[rank]->fetch(group, [&](const fs::path& source, const fs::path& root) {
+        return unpack_wheel(wheel.file_name, source, root, pool);
+      });
+      if (fetched) {
+        stored[&wheel - wheels.data()] = to_stored_wheel(wheel.file_name, std::move(*fetched));
+      }
+    } catch (...) {
+      group.abandoned = true;
+      throw;
+    }
+  };
+  parallel_for(missing.size(), fetch, kWheelsAtOnce);
+  return stored;
+}
+
+fs::path Store::fetch_file(const Artifact& artifact) {
+  const std::string name(name_of(RelativePath::parse(artifact.file_name).text()));
+  const FetchJob job(root_, FetchJob::Shelf::Files, artifact);
+  if (const auto found = job.find(http_)) {
+    return found->root / name;
+  }
+  const auto keep_whole = [&](const fs::path& source, const fs::path& root) {
+    make_folders(root);
+    const File file = create_entry_file(root / name, false);
+    copy_content(File(source, O_RDONLY), file);
+    EntryFile kept{name, to_hex(hash_file(file.path())), file.size()};
+    kept.seal(file);
+    return std::vector{kept};
+  };
+  DownloadGroup group{http_, reporter_};
+  return job.fetch(group, keep_whole)->root / name;
+}
+
+}  // namespace sw

@@ -1,0 +1,69 @@
+#include "store/unpack_pool.hpp"
+
+#include <algorithm>
+
+#include "base/workers.hpp"
+
+namespace sw {
+
+struct UnpackPool::Batch {
+  const std::function<void(std::size_t)>& work;
+  std::size_t unfinished = 0;
+  std::exception_ptr failure;
+  std::condition_variable finished;
+};
+
+UnpackPool::UnpackPool() {
+  constexpr unsigned kEnoughForAnyDisk = 32;
+  while (threads_.size() < std::min(usable_cores(), kEnoughForAnyDisk)) {
+    threads_.emplace_back([this] { serve(); });
+  }
+}
+
+UnpackPool::~UnpackPool() {
+  const std::lock_guard lock(mutex_);
+  closing_ = true;
+  has_work_.notify_all();
+}
+
+void UnpackPool::run(const std::vector<std::uint64_t>& sizes,
+                     const std::function<void(std::size_t)>& work) {
+  Batch batch{work, sizes.size()};
+  std::unique_lock lock(mutex_);
+  for (std::size_t index = 0; index < sizes.size(); ++index) {
+    jobs_.push({sizes[index], index, &batch});
+  }
+  has_work_.notify_all();
+  batch.finished.wait(lock, [&] { return batch.unfinished == 0; });
+  if (batch.failure) {
+    std::rethrow_exception(batch.failure);
+  }
+}
+
+void UnpackPool::serve() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    has_work_.wait(lock, [&] { return closing_ || !jobs_.empty(); });
+    if (closing_) {
+      return;
+    }
+    const Job job = jobs_.top();
+    jobs_.pop();
+    Batch& batch = *job.batch;
+    if (!batch.failure) {
+      lock.unlock();
+      try {
+        batch.work(job.index);
+        lock.lock();
+      } catch (...) {
+        lock.lock();
+        batch.failure = batch.failure ? batch.failure : std::current_exception();
+      }
+    }
+    if (--batch.unfinished == 0) {
+      batch.finished.notify_one();
+    }
+  }
+}
+
+}  // namespace sw

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <queue>
+#include <thread>
+#include <vector>
+
+namespace sw {
+
+// The threads that inflate for all wheels at once. The largest member goes first, whichever wheel
+// it is in, because one member cannot be split and would otherwise end up running alone.
+class UnpackPool {
+ public:
+  UnpackPool();
+  UnpackPool(const UnpackPool&) = delete;
+  UnpackPool& operator=(const UnpackPool&) = delete;
+  ~UnpackPool();
+
+  // Calls `work` with each index of `sizes`, and waits. Throws the first exception, if any.
+  void run(const std::vector<std::uint64_t>& sizes, const std::function<void(std::size_t)>& work);
+
+ private:
+  struct Batch;
+  struct Job {
+    std::uint64_t size = 0;
+    std::size_t index = 0;
+    Batch* batch = nullptr;
+
+    bool operator<(const Job& other) const { return size < other.size; }
+  };
+  void serve();
+
+  std::mutex mutex_;
+  std::condition_variable has_work_;
+  std::priority_queue<Job> jobs_;
+  bool closing_ = false;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace sw
