@@ -2,7 +2,9 @@
 
 #include <filesystem>
 #include <optional>
+#include <vector>
 
+#include "base/file_lock.hpp"
 #include "base/reporter.hpp"
 #include "model/interpreter.hpp"
 
@@ -26,6 +28,20 @@ class EnvironmentLock {
   enum class Purpose { Use, Change };
 
   EnvironmentLock(const std::filesystem::path& prefix, Purpose purpose, Reporter& reporter);
+  EnvironmentLock(const EnvironmentLock&) = delete;
+  EnvironmentLock& operator=(const EnvironmentLock&) = delete;
+  ~EnvironmentLock() { release(); }
+
+ private:
+  void acquire(Purpose purpose, const FileLock::OnWait& on_wait);
+  void release() noexcept;
+
+  std::filesystem::path prefix_;
+  bool changing_ = false;
+  std::vector<std::filesystem::path> created_;  // deepest first
+  // Any environment has a folder to lock, but only the lock of a file reaches other NFS clients.
+  std::optional<FileLock> folder_lock_;
+  std::optional<FileLock> file_lock_;
 };
 
 }  // namespace sw

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -33,9 +34,12 @@ struct EnvironmentChange {
 
 // One change to an environment, which happens wholly or not at all. The constructor stages it out
 // of sight; without commit(), the environment stays as it was. The caller holds an EnvironmentLock.
+// Of two packages that have the same file, a new one wins over one that stays, and otherwise the
+// one whose name sorts last.
 class Transaction {
  public:
   Transaction(EnvironmentChange change, Reporter& reporter);
+  ~Transaction();
 
   // Every file that will be new, by its final absolute path, with where it can be read now.
   const std::map<std::filesystem::path, std::filesystem::path>& added_files() const;
@@ -43,6 +47,10 @@ class Transaction {
   const std::set<std::filesystem::path>& removed_paths() const;
 
   void commit();
+
+ private:
+  struct Staged;
+  std::unique_ptr<Staged> staged_;
 };
 
 }  // namespace sw

@@ -1,0 +1,27 @@
+#include "env/bookkeeping.hpp"
+
+#include "base/files.hpp"
+#include "base/json.hpp"
+
+namespace sw {
+namespace {
+
+constexpr int kOriginsFormat = 1;
+
+}  // namespace
+
+Origins read_origins(const fs::path& prefix) {
+  try {
+    const Json document = Json::parse(try_read_file(prefix / kOriginsPath).value_or("{}"));
+    return document.value("format", 0) == kOriginsFormat ? document.at("origins").get<Origins>()
+                                                         : Origins();
+  } catch (const Json::exception&) {
+    return {};
+  }
+}
+
+std::string format_origins(const Origins& origins) {
+  return format_json({{"format", kOriginsFormat}, {"origins", origins}});
+}
+
+}  // namespace sw

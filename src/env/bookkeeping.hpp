@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+namespace sw {
+
+// Relative to the prefix.
+inline const std::string kBookkeepingName = ".stackwright";
+inline const std::string kOriginsPath = kBookkeepingName + "/origins.json";
+inline const std::string kInstallerName = "stackwright";
+
+// NewPackage::origin, by the name of the package's .dist-info. It is kept apart from that folder,
+// which then holds only the files that the standards name.
+using Origins = std::map<std::string, std::string>;
+
+// Empty if the file is absent, damaged or of another format.
+Origins read_origins(const std::filesystem::path& prefix);
+std::string format_origins(const Origins& origins);
+
+}  // namespace sw

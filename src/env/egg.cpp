@@ -1,0 +1,98 @@
+#include "env/egg.hpp"
+
+#include <fmt/format.h>
+
+#include "base/files.hpp"
+#include "base/url.hpp"
+#include "store/zip_reader.hpp"
+
+namespace sw {
+namespace {
+
+// The .egg-info in the source tree that an .egg-link names.
+std::optional<fs::path> linked_egg_info(const fs::path& link) {
+  for (const auto& path : list_folder(*egg_import_path(link))) {
+    if (path.extension() == ".egg-info" &&
+        normalize_name(path.stem().string()) == normalize_name(link.stem().string())) {
+      return path;
+    }
+  }
+  return std::nullopt;
+}
+
+// requires.txt, whose sections are named [EXTRA], [:MARKER] or [EXTRA:MARKER], as metadata fields.
+std::string requires_as_fields(std::string_view text) {
+  std::string fields;
+  Strings conditions;
+  for (const auto& raw_line : split_lines(text)) {
+    const std::string_view line = trim(raw_line);
+    if (line.starts_with('[') && line.ends_with(']')) {
+      const std::string_view section = line.substr(1, line.size() - 2);
+      const std::string_view extra = section.substr(0, section.find(':'));
+      conditions.clear();
+      if (extra.size() < section.size()) {
+        conditions.push_back(fmt::format("({})", section.substr(extra.size() + 1)));
+      }
+      if (!extra.empty()) {
+        conditions.push_back(fmt::format("extra == \"{}\"", extra));
+      }
+    } else if (!line.empty()) {
+      fields += fmt::format("Requires-Dist: {}{}{}\n", line, conditions.empty() ? "" : " ; ",
+                            join(conditions, " and "));
+    }
+  }
+  return fields;
+}
+
+}  // namespace
+
+std::optional<fs::path> egg_import_path(const fs::path& info_path) {
+  if (info_path.extension() == ".egg-link") {
+    const Strings lines = split_lines(try_read_file(info_path).value_or(""));
+    return absolute_path(info_path.parent_path() / (lines.empty() ? "" : trim(lines[0])));
+  }
+  return info_path.extension() == ".egg" ? std::optional(absolute_path(info_path)) : std::nullopt;
+}
+
+std::optional<std::string> read_info_file(const fs::path& info_path, const std::string& name) {
+  if (info_path.extension() == ".egg-link") {
+    const auto folder = linked_egg_info(info_path);
+    return folder ? try_read_file(*folder / name) : std::nullopt;
+  }
+  const bool is_egg = info_path.extension() == ".egg";
+  if (fs::is_directory(info_path)) {
+    return try_read_file(is_egg ? info_path / "EGG-INFO" / name : info_path / name);
+  }
+  if (is_egg) {
+    const ZipReader egg(info_path);
+    const ZipMember* member = egg.find("EGG-INFO/" + name);
+    return member != nullptr ? std::optional(egg.read(*member)) : std::nullopt;
+  }
+  return name == "PKG-INFO" ? try_read_file(info_path) : std::nullopt;  // as distutils wrote it
+}
+
+std::optional<InstalledPackage> read_egg(const fs::path& path) {
+  const bool is_link = path.extension() == ".egg-link";
+  if (!is_link && path.extension() != ".egg" && path.extension() != ".egg-info") {
+    return std::nullopt;
+  }
+  auto text = read_info_file(path, "PKG-INFO");
+  if (!text && is_link) {
+    // Its source tree is gone, but the link still has to be replaced.
+    text = fmt::format("Name: {}\nVersion: 0\n", path.stem().string());
+  }
+  if (!text) {
+    return std::nullopt;
+  }
+  if (!contains(*text, "\nRequires-Dist:")) {
+    text->insert(0, requires_as_fields(read_info_file(path, "requires.txt").value_or("")));
+  }
+  InstalledPackage package{Metadata::parse(*text, path.string()), path};
+  if (is_link) {
+    package.direct_url = {{"url", Url::of_file(*egg_import_path(path)).address()},
+                          {"dir_info", {{"editable", true}}}};
+  }
+  return package;
+}
+
+}  // namespace sw

@@ -1,0 +1,153 @@
+#include "env/environment.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/disk.hpp"
+#include "base/error.hpp"
+#include "env/bookkeeping.hpp"
+#include "env/journal.hpp"
+
+namespace sw {
+namespace {
+
+class QuietReporter : public Reporter {
+ public:
+  void status(const std::string& /*line*/) override {}
+  void note(const std::string& /*line*/) override {}
+  void warning(const std::string& /*line*/) override {}
+  std::unique_ptr<Progress> begin_download(const std::string& /*name*/,
+                                           std::uint64_t /*total_bytes*/) override {
+    return nullptr;
+  }
+};
+
+// A folder may hold a link to some other prefix's Python; installing there would be a surprise.
+bool is_python_prefix(const fs::path& root) {
+  const auto has_standard_library = [&](const char* folder) {
+    return std::ranges::any_of(list_folder(root / folder), [](const fs::path& path) {
+      return path.filename().string().starts_with("python3") &&
+             (fs::exists(path / "os.py") || fs::exists(path / "os.pyc"));
+    });
+  };
+  return fs::exists(root / "pyvenv.cfg") || has_standard_library("lib") ||
+         has_standard_library("lib64");
+}
+
+std::optional<fs::path> python_program_in(const fs::path& folder) {
+  std::vector<fs::path> candidates = {folder / "python", folder / "python3"};
+  if (!fs::exists(candidates[0])) {
+    std::ranges::copy_if(list_folder(folder), std::back_inserter(candidates), [](const auto& path) {
+      return matches_any_glob({"python3.[0-9]", "python3.[0-9][0-9]"}, path.filename());
+    });
+  }
+  const auto found = std::ranges::find_if(
+      candidates, [](const fs::path& path) { return ::access(path.c_str(), X_OK) == 0; });
+  return found == candidates.end() ? std::nullopt : std::optional(*found);
+}
+
+}  // namespace
+
+fs::path bookkeeping_folder(const fs::path& prefix) {
+  return prefix / kBookkeepingName;
+}
+
+std::optional<fs::path> find_environment_python(const fs::path& root) {
+  const fs::path prefix = absolute_path(root);
+  if (Journal(prefix).is_interrupted()) {
+    // Half a venv would be taken for its base Python, or for somebody's folder.
+    QuietReporter quiet;
+    const EnvironmentLock settled(prefix, EnvironmentLock::Purpose::Use, quiet);
+  }
+  if (auto python = python_program_in(prefix / "bin"); python && is_python_prefix(prefix)) {
+    return python;
+  }
+  if (fs::exists(prefix / "pyvenv.cfg")) {
+    throw bad_input(fmt::format("the Python of the environment {} is gone", display_path(root)),
+                    "install that Python again, or delete the folder so that it is made afresh");
+  }
+  const bool is_free = std::ranges::all_of(list_folder(prefix), [](const fs::path& path) {
+    return path.filename() == kBookkeepingName || path.filename() == "lost+found";
+  });
+  if (!is_free || (fs::exists(prefix) && !fs::is_directory(prefix))) {
+    throw bad_input(
+        fmt::format("{} is neither a Python environment nor an empty folder", display_path(root)),
+        fs::exists(prefix / "conda-meta") ? "add a Python to it: conda install python"
+                                          : "name another folder with --env");
+  }
+  return std::nullopt;
+}
+
+EnvironmentLock::EnvironmentLock(const fs::path& prefix, Purpose purpose, Reporter& reporter)
+    : prefix_(absolute_path(prefix)) {
+  bool announced = false;
+  const auto announce = [&] {
+    if (!std::exchange(announced, true)) {
+      reporter.status(fmt::format("Waiting for another command that is {} {}",
+                                  purpose == Purpose::Use ? "changing" : "using or changing",
+                                  display_path(prefix_)));
+    }
+  };
+  const Journal journal(prefix_);
+  try {
+    acquire(purpose, announce);
+    while (purpose == Purpose::Use && journal.is_interrupted()) {
+      release();
+      acquire(Purpose::Change, announce);
+      journal.recover(reporter);
+      release();
+      acquire(Purpose::Use, announce);
+    }
+    if (purpose == Purpose::Change) {
+      journal.recover(reporter);
+    }
+  } catch (...) {
+    release();
+    throw;
+  }
+}
+
+void EnvironmentLock::acquire(Purpose purpose, const FileLock::OnWait& on_wait) {
+  const fs::path lock_file = bookkeeping_folder(prefix_) / "lock";
+  const auto hold = [](std::optional<FileLock>& slot, std::optional<FileLock> lock) {
+    if (lock) {
+      slot.emplace(std::move(*lock));
+    }
+  };
+  if (purpose == Purpose::Use) {
+    hold(folder_lock_, FileLock::if_present(prefix_, FileLock::Mode::Shared, on_wait));
+    hold(file_lock_, FileLock::if_present(lock_file, FileLock::Mode::Shared, on_wait));
+    return;
+  }
+  // The holder before us may have made the folder, and taken it away again.
+  while (!folder_lock_) {
+    created_.clear();
+    for (fs::path folder = prefix_; !status_of(folder); folder = folder.parent_path()) {
+      created_.push_back(folder);
+    }
+    make_folders(prefix_);
+    hold(folder_lock_, FileLock::if_present(prefix_, FileLock::Mode::Exclusive, on_wait));
+  }
+  changing_ = true;
+  file_lock_.emplace(FileLock::create(lock_file, FileLock::Mode::Exclusive, on_wait));
+}
+
+void EnvironmentLock::release() noexcept {
+  if (std::exchange(changing_, false)) {
+    const fs::path bookkeeping = bookkeeping_folder(prefix_);
+    if (file_lock_ && list_folder(bookkeeping).size() == 1) {
+      ::unlink(file_lock_->path().c_str());
+    }
+    file_lock_.reset();  // NFS keeps a deleted file in its folder for as long as it is open.
+    ::rmdir(bookkeeping.c_str());
+  }
+  for (const auto& folder : std::exchange(created_, {})) {
+    ::rmdir(folder.c_str());
+  }
+  file_lock_.reset();
+  folder_lock_.reset();
+}
+
+}  // namespace sw

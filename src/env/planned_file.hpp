@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+
+namespace sw {
+
+// Something that a change will put into an environment.
+struct PlannedFile {
+  enum class Kind {
+    Shared,   // `source` is a file of the store, to be linked if that can be done
+    Copied,   // the same, but it needs another mode than the store's
+    Written,  // `source` is the content
+    Symlink,  // `source` is the target
+    Folder,
+    Compiled,  // bytecode, which Python has written into the staged tree
+  };
+
+  Kind kind = Kind::Written;
+  std::string source;
+  bool executable = false;
+  std::uint64_t size = 0;  // of a file of the store
+  std::string owner;       // for messages; empty for our own files, which replace whatever is there
+};
+
+// By path, relative to the prefix.
+using PlannedFiles = std::map<std::string, PlannedFile, std::less<>>;
+
+}  // namespace sw

@@ -1,0 +1,154 @@
+#include "env/transaction.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/disk.hpp"
+#include "base/error.hpp"
+#include "base/relative_path.hpp"
+#include "env/bookkeeping.hpp"
+#include "env/bytecode.hpp"
+#include "env/placement.hpp"
+#include "env/removal.hpp"
+#include "env/staging.hpp"
+#include "env/venv.hpp"
+#include "env/wheel_plan.hpp"
+
+namespace sw {
+namespace {
+
+Error clash(const std::string& path, const PlannedFile& first, const PlannedFile& second) {
+  return bad_input(
+      fmt::format("{} and {} need {} for different things", first.owner, second.owner, path),
+      "leave one of them out");
+}
+
+void refuse_files_as_folders(const PlannedFiles& files) {
+  std::string_view checked;
+  for (const auto& [path, file] : files) {
+    for (auto folder = parent_of(path); !folder.empty() && !lies_below(checked, folder);
+         folder = parent_of(folder)) {
+      const auto other = files.find(folder);
+      if (other != files.end() && other->second.kind != PlannedFile::Kind::Folder) {
+        throw clash(other->first, other->second, file);
+      }
+    }
+    checked = path;
+  }
+}
+
+// Adds the packages' files to `files`, and their origins to `origins`.
+void plan_packages(const EnvironmentChange& change, Layout& layout, PlannedFiles& files,
+                   Origins& origins) {
+  std::vector<std::pair<std::string, const NewPackage*>> by_name;
+  for (const auto& package : change.add) {
+    const std::string& file_name = package.wheel.file_name;
+    by_name.emplace_back(normalize_name(file_name.substr(0, file_name.find('-'))), &package);
+  }
+  std::ranges::sort(by_name, std::greater<>());
+  PlannedFiles added;
+  for (const auto& [name, package] : by_name) {
+    WheelPlan plan = plan_wheel(*package, change.python, layout);
+    added.merge(plan.files);  // What is there already stays.
+    origins[plan.dist_info] = package->origin;
+  }
+  added.merge(files);
+  if (!files.empty()) {
+    const auto& [path, ours] = *files.begin();
+    throw clash(path, ours, added.at(path));
+  }
+  files = std::move(added);
+}
+
+Origins origins_of(const std::vector<InstalledPackage>& packages) {
+  Origins origins;
+  for (const auto& package : packages) {
+    if (package.is_ours()) {
+      origins[package.info_path.filename()] = package.origin;
+    }
+  }
+  return origins;
+}
+
+}  // namespace
+
+struct Transaction::Staged {
+  explicit Staged(const Interpreter& python) : layout(python), journal(python.prefix) {}
+  Staged(const Staged&) = delete;
+  Staged& operator=(const Staged&) = delete;
+  ~Staged() { journal.clean(); }
+
+  Layout layout;
+  Journal journal;
+  PlannedFiles files;
+  PathSet gone;
+  Moves moves;
+
+  // Made when they are asked for, since paths in this form are slow to build.
+  std::once_flag listed;
+  std::map<fs::path, fs::path> added_files;
+  std::set<fs::path> removed_paths;
+
+  void list_paths() {
+    const std::string tree = journal.staged_tree();
+    for (const auto& [path, file] : files) {
+      if (file.kind != PlannedFile::Kind::Folder && !(layout.is_venv && path == "lib64")) {
+        added_files.emplace_hint(added_files.end(), layout.absolute(path), child_of(tree, path));
+      }
+    }
+    for (const auto& path : gone) {
+      removed_paths.emplace_hint(removed_paths.end(), layout.absolute(path));
+    }
+  }
+};
+
+Transaction::Transaction(EnvironmentChange change, Reporter& reporter)
+    : staged_(std::make_unique<Staged>(change.python)) {
+  Layout& layout = staged_->layout;
+  PlannedFiles& files = staged_->files;
+  KeptFiles kept(change.python, change.remove);
+
+  staged_->gone = plan_removal(change.remove, kept, layout);
+  files = plan_easy_install(change.remove, layout);
+  layout.assume_removed(staged_->gone);
+  if (change.create_venv) {
+    files.merge(plan_venv_files(change.python, layout));
+  }
+  Origins origins = origins_of(kept.packages());
+  plan_packages(change, layout, files, origins);
+  if (!change.add.empty() || !change.remove.empty()) {
+    files[kOriginsPath] = {.source = format_origins(origins)};
+  }
+  for (auto& [name, content] : change.bookkeeping) {
+    files[child_of(kBookkeepingName, RelativePath::parse(name).text())] = {.source =
+                                                                               std::move(content)};
+  }
+  refuse_files_as_folders(files);
+
+  const std::string tree = staged_->journal.staged_tree();
+  stage_files(files, tree, reporter);
+  if (change.compile_bytecode) {
+    compile_bytecode(files, tree, change.python, layout);
+  }
+  staged_->moves = plan_moves(files, tree, staged_->gone, kept, layout);
+}
+
+Transaction::~Transaction() = default;
+
+const std::map<fs::path, fs::path>& Transaction::added_files() const {
+  std::call_once(staged_->listed, &Staged::list_paths, staged_.get());
+  return staged_->added_files;
+}
+
+const std::set<fs::path>& Transaction::removed_paths() const {
+  std::call_once(staged_->listed, &Staged::list_paths, staged_.get());
+  return staged_->removed_paths;
+}
+
+void Transaction::commit() {
+  staged_->journal.commit(std::exchange(staged_->moves, {}));
+}
+
+}  // namespace sw
