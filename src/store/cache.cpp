@@ -16,7 +16,7 @@ namespace {
 constexpr std::string_view kTagName = "CACHEDIR.TAG";
 
 // What other rooms keep beside the store and can make again.
-const Strings kDisposableFolders = {"uv", "index", "facts", "built", "tmp"};
+const Strings kDisposableFolders = {"uv", "index", "facts-v1", "built", "tmp"};
 // Environments run on these, so they are never pruned.
 const std::string kPythonsFolder = "pythons";
 
@@ -79,23 +79,33 @@ CacheUsage prune_store(const fs::path& store, bool everything, bool dry_run) {
   return freed;
 }
 
-}  // namespace
-
-fs::path cache_folder(const fs::path& cache_dir, const std::string& name) {
-  fs::path folder = absolute_path(cache_dir) / name;
-  if (!fs::exists(folder / kTagName) && list_folder(folder).empty()) {
-    try {
-      make_folders(folder);
-      write_file(folder / kTagName, kCacheTag);
-    } catch (const Error&) {
-      return folder;  // A read-only cache can still be read; the first write will say why not.
-    }
-  }
-  return folder;
-}
-
 bool is_our_cache_folder(const fs::path& folder) {
   return try_read_file(folder / kTagName) == kCacheTag;
+}
+
+// Another process may be claiming it too, or have been killed as it did so.
+bool is_unclaimed(const fs::path& folder) {
+  if (const auto tag = try_read_file(folder / kTagName)) {
+    return tag->empty();
+  }
+  return list_folder(folder).empty();
+}
+
+}  // namespace
+
+void claim_cache_folders(const fs::path& cache_dir) {
+  Strings names = kDisposableFolders;
+  names.push_back(kStoreFolder);
+  try {
+    for (const auto& name : names) {
+      if (is_unclaimed(cache_dir / name)) {
+        make_folders(absolute_path(cache_dir / name));
+        write_file(cache_dir / name / kTagName, kCacheTag);
+      }
+    }
+  } catch (const Error&) {
+    return;  // A read-only cache can still be read; the first write will say what is wrong.
+  }
 }
 
 CacheUsage measure_cache(const fs::path& cache_dir) {

@@ -22,6 +22,7 @@ namespace {
 constexpr unsigned kWheelsAtOnce = 16;
 
 std::optional<FileLock> share_store(const fs::path& root, Reporter& reporter) {
+  claim_cache_folders(root.parent_path());
   const auto announce = [&] { reporter.status("Waiting for the cache to be pruned"); };
   if (::access(root.c_str(), W_OK) != 0) {
     return FileLock::if_present(root / "lock", FileLock::Mode::Shared, announce);
@@ -70,7 +71,7 @@ void require_space_for(const std::vector<const FetchJob*>& jobs, const fs::path&
 }  // namespace
 
 Store::Store(const fs::path& cache_dir, const Http& http, Reporter& reporter)
-    : root_(cache_folder(cache_dir, kStoreFolder)),
+    : root_(absolute_path(cache_dir / kStoreFolder)),
       http_(http),
       reporter_(reporter),
       lock_(share_store(root_, reporter)) {}

@@ -51,7 +51,6 @@ class Store {
   std::optional<FileLock> lock_;
 };
 
-// Other rooms get their folders from cache_folder(), or pruning will leave them alone.
 CacheUsage measure_cache(const std::filesystem::path& cache_dir);
 // Removes what no environment shares, or with `everything` all of it. Returns what was freed.
 CacheUsage prune_cache(const std::filesystem::path& cache_dir, bool everything, bool dry_run,
