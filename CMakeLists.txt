@@ -13,6 +13,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 # GCC 12 reports overlaps and unset values inside its own std::string and std::optional.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
 
+# Clang 19 reports a deprecated call inside the same library's std::stable_sort.
+add_compile_options("$<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>")
+
 include(cmake/libraries.cmake)
 include(cmake/rooms.cmake)
 

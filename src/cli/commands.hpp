@@ -5,6 +5,14 @@
 namespace sw {
 
 // Each is defined in the file of its name.
+CliCommand install_command();
+CliCommand init_command();
+CliCommand lock_command();
+CliCommand sync_command();
+CliCommand run_command();
 CliCommand probe_command();
+CliCommand compat_command();
+CliCommand why_command();
+std::vector<CliCommand> cache_commands();
 
 }  // namespace sw

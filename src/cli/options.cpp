@@ -99,9 +99,20 @@ IndexChoice read_index_options(const Arguments& arguments) {
   return choice;
 }
 
+SourceOptions read_source_options(const Arguments& arguments) {
+  return {.cache_dir = read_cache_dir(arguments),
+          .indexes = read_index_options(arguments),
+          .vendor_indexes = !arguments.has("--no-vendor-indexes"),
+          .offline = arguments.has("--offline")};
+}
+
 Options environment_options() {
   return {{"--env", One, "DIR", "The environment; by default .venv"},
           {"--system", Nothing, "", "Use the environment of the Python on PATH"}};
+}
+
+EnvironmentOptions read_environment_options(const Arguments& arguments) {
+  return {.root = arguments.value("--env"), .system = arguments.has("--system")};
 }
 
 Option dry_run_option() {

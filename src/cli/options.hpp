@@ -4,7 +4,9 @@
 
 #include "cli/command.hpp"
 #include "model/requests.hpp"
+#include "workflow/destination.hpp"
 #include "workflow/project.hpp"
+#include "workflow/remote.hpp"
 #include "workflow/target_choice.hpp"
 
 namespace sw {
@@ -20,9 +22,11 @@ TargetOptions read_target_options(const Arguments& arguments, const Catalog& cat
 
 Options index_options();
 IndexChoice read_index_options(const Arguments& arguments);
+SourceOptions read_source_options(const Arguments& arguments);
 
-// --env and --system.
 Options environment_options();
+EnvironmentOptions read_environment_options(const Arguments& arguments);
+
 Option dry_run_option();
 
 }  // namespace sw

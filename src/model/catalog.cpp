@@ -15,6 +15,10 @@ bool describes(const BuildFacts& build, const Version& version, const std::strin
 
 }  // namespace
 
+bool is_vendor_suffix(const std::string& suffix) {
+  return matches_any_glob({"cu[0-9][0-9]", "cu[0-9][0-9][0-9]", "cpu"}, suffix);
+}
+
 std::string CudaLine::display() const {
   return fmt::format("CUDA {} with cuDNN {}", cuda, cudnn);
 }

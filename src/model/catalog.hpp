@@ -48,6 +48,8 @@ struct BuildFacts {
   bool cpu_only = false;
   std::optional<Version> cuda;
   std::optional<Version> cudnn;
+  bool fixes_cuda = false;  // it is that very release, or brings it along; not just "at least"
+  bool fixes_cudnn = false;
   std::vector<GpuCode> code;
   std::optional<Capability> min_capability;
   std::optional<Version> min_driver;
@@ -58,14 +60,15 @@ struct BuildFacts {
 
 struct PackageFacts {
   enum class Role { Framework, Library };
-  enum class VersionedAs { Itself, Cuda, Cudnn };
+  enum class VersionedAs { Itself, Cuda, CudaMajor, Cudnn };
 
   std::string name;
   Role role = Role::Framework;
-  std::string follows;           // the framework whose variant this package must share
-  std::optional<Version> floor;  // older releases are chosen only on request
-  Strings gpu_extras;            // added for a GPU target; "{cuda}" stands for the major
-  Strings gpu_extras_unless;     // patterns of extras by which the user has chosen already
+  std::string follows;  // the framework whose variant this package must share
+  std::vector<std::pair<Specifier, Specifier>> pairs;  // its versions, and those that they follow
+  std::optional<Version> floor;                        // older releases are chosen only on request
+  Strings gpu_extras;         // added for a GPU target; "{cuda}" stands for the major
+  Strings gpu_extras_unless;  // patterns of extras by which the user has chosen already
   std::optional<int> cuda_major;
   VersionedAs versioned_as = VersionedAs::Itself;
   std::vector<BuildFacts> builds;  // the first that matches counts
@@ -75,6 +78,9 @@ struct PackageFacts {
   // The builds of this release on the vendor's index, one for each variant.
   std::vector<const BuildFacts*> variants(const Version& release, const std::string& arch) const;
 };
+
+// Whether a version's suffix is one that vendors' indexes use, such as "cu126" or "cpu".
+bool is_vendor_suffix(const std::string& suffix);
 
 struct Vendor {
   std::string name;

@@ -73,16 +73,18 @@ Choice read_choice(const TomlValue& value, const std::map<std::string, Choice>& 
 void update_package(PackageFacts& package, const TomlValue& table) {
   using Role = PackageFacts::Role;
   using VersionedAs = PackageFacts::VersionedAs;
-  table.allow_only({"role", "follows", "floor", "gpu-extras", "gpu-extras-unless", "cuda-major",
-                    "versioned-as", "builds", "source"});
+  table.allow_only({"role", "follows", "pairs", "floor", "gpu-extras", "gpu-extras-unless",
+                    "cuda-major", "versioned-as", "builds", "source"});
   package.follows = table.text_at("follows", package.follows);
   if (const auto role = table.find("role")) {
     package.role =
         read_choice<Role>(*role, {{"framework", Role::Framework}, {"library", Role::Library}});
   }
   if (const auto scheme = table.find("versioned-as")) {
-    package.versioned_as = read_choice<VersionedAs>(
-        *scheme, {{"cuda", VersionedAs::Cuda}, {"cudnn", VersionedAs::Cudnn}});
+    package.versioned_as =
+        read_choice<VersionedAs>(*scheme, {{"cuda", VersionedAs::Cuda},
+                                           {"cuda-major", VersionedAs::CudaMajor},
+                                           {"cudnn", VersionedAs::Cudnn}});
   }
   if (const auto floor = table.find("floor")) {
     package.floor = floor->parsed(Version::parse);
@@ -93,6 +95,9 @@ void update_package(PackageFacts& package, const TomlValue& table) {
   if (table.find("gpu-extras")) {
     package.gpu_extras = table.texts_at("gpu-extras");
     package.gpu_extras_unless = table.texts_at("gpu-extras-unless");
+  }
+  for (const auto& [versions, followed] : table.entries_at("pairs")) {
+    package.pairs.emplace_back(Specifier::parse(versions), followed.parsed(Specifier::parse));
   }
   std::vector<BuildFacts> builds;
   std::ranges::transform(table.items_at("builds"), std::back_inserter(builds), read_build);

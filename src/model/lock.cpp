@@ -23,8 +23,24 @@ const Artifact* LockedPackage::wheel_for(const WheelPlatform& platform) const {
   return best;
 }
 
+const Artifact* LockedPackage::only_file() const {
+  if (!wheels.empty()) {
+    return &wheels.front();
+  }
+  const auto& source = archive ? archive : sdist;
+  return source ? &*source : nullptr;
+}
+
 std::string LockedPackage::display() const {
   return version ? name + " " + version->text() : name;
+}
+
+std::string Rejection::display() const {
+  constexpr std::size_t kMostListed = 6;
+  const std::string range = versions.size() <= kMostListed
+                                ? join(versions, ", ")
+                                : versions.front() + " back to " + versions.back();
+  return range + ": " + reason;
 }
 
 const LockedPackage* Lock::find(const std::string& name) const {

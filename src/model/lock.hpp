@@ -43,6 +43,10 @@ struct LockedPackage {
   // The best prebuilt file for that platform.
   const Artifact* wheel_for(const WheelPlatform& platform) const;
   bool is_direct() const { return archive || directory || repository; }
+  // Not so for a package that a resolution found installed already.
+  bool has_files() const { return is_direct() || sdist || !wheels.empty(); }
+  // In a lock of ours, which names one file at most.
+  const Artifact* only_file() const;
   std::string display() const;
 };
 
@@ -51,6 +55,9 @@ struct Rejection {
   std::string package;
   Strings versions;
   std::string reason;  // continues "torch 2.5.1 ..."
+
+  // "2.14.1, 2.14.0: has no code for ...".
+  std::string display() const;
 };
 
 // A PEP 751 lock. What follows `packages` is ours, under [tool.stackwright].

@@ -140,6 +140,10 @@ Version Version::without_local() const {
   return version;
 }
 
+Version Version::with_local(const std::string& label) const {
+  return label.empty() ? without_local() : parse(without_local().text_ + "+" + label);
+}
+
 Version Version::truncated(std::size_t parts) const {
   std::vector<std::uint64_t> release = release_;
   release.resize(parts);

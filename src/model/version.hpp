@@ -31,6 +31,7 @@ class Version {
   bool is_prerelease() const { return pre_ || dev_; }
   bool is_postrelease() const { return post_.has_value(); }
   Version without_local() const;
+  Version with_local(const std::string& label) const;
   // The first `parts` numbers and nothing else.
   Version truncated(std::size_t parts) const;
   // 12.4.127 starts with 12.4.

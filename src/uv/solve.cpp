@@ -10,7 +10,8 @@
 namespace sw {
 namespace {
 
-// The next glibc that uv has a platform for: 2.17, 2.28, and 2.31 to 2.40.
+// uv has platforms for glibc 2.17, 2.28, and 2.31 to 2.40. Rounding up loses no wheel that fits, and
+// the caller refuses those that are too new.
 int uv_glibc_minor(const Version& glibc) {
   const int minor = glibc.minor();
   if (minor <= 28) {
@@ -121,8 +122,9 @@ std::set<std::string> Solution::dependencies_of(const std::string& name) const {
   return found;
 }
 
-bool Uv::knows_glibc(const Version& glibc) {
-  return uv_glibc_minor(glibc) <= glibc.minor();
+std::string Uv::name_of(const Requirement& location, const WheelPlatform& platform) const {
+  return lock({.platform = platform, .requirements = {location}, .any_source = true,
+               .without_dependencies = true}).at(0).name;
 }
 
 ProcessResult Uv::compile(const SolveRequest& request, const std::string& output_name,

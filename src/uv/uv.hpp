@@ -50,12 +50,13 @@ class Uv {
   Solution solve(const SolveRequest& request) const;
   // The files of the same solution. Throws a misfit if there is none.
   std::vector<LockedPackage> lock(const SolveRequest& request) const;
-  // Whether uv can solve for exactly this glibc. Otherwise it may offer wheels that are too new.
-  static bool knows_glibc(const Version& glibc);
+  // The name of the package at a bare path or URL.
+  std::string name_of(const Requirement& location, const WheelPlatform& platform) const;
 
   // In the order that uv asks them, its own default last.
   std::vector<Url> indexes() const;
   std::vector<Url> find_links() const;
+  bool merges_indexes() const { return settings_.merge_indexes; }
 
   // From a project's folder or an sdist. Each returns the one wheel that it wrote to `output`.
   std::filesystem::path build_wheel(const std::filesystem::path& source,

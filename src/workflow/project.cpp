@@ -31,6 +31,16 @@ const Manifest& Project::require_manifest() const {
   return *manifest;
 }
 
+Strings Project::target_names() const {
+  Strings names;
+  if (manifest) {
+    for (const auto& named : manifest->targets) {
+      names.push_back(named.target.name);
+    }
+  }
+  return names;
+}
+
 fs::path Project::lock_file(const Target& target) const {
   const bool several = manifest && manifest->targets.size() > 1 && !target.name.empty();
   return root / (several ? fmt::format("pylock.{}.toml", target.name) : "pylock.toml");

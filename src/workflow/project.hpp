@@ -18,6 +18,7 @@ struct Project {
   static Project load(const std::vector<std::filesystem::path>& extra_catalog_files);
 
   const Manifest& require_manifest() const;
+  Strings target_names() const;
   std::filesystem::path default_environment() const { return root / ".venv"; }
   std::filesystem::path lock_file(const Target& target) const;
 };

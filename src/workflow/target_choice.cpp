@@ -11,16 +11,6 @@
 namespace sw {
 namespace {
 
-Strings manifest_target_names(const Project& project) {
-  Strings names;
-  if (project.manifest) {
-    for (const auto& named : project.manifest->targets) {
-      names.push_back(named.target.name);
-    }
-  }
-  return names;
-}
-
 // Nothing here comes from this machine, so that a lock is the same wherever it is made.
 void fill_from_manifest_target(Target& target, const Target& named, const Manifest& manifest) {
   target.name = named.name;
@@ -37,7 +27,7 @@ Target read_named_file(const std::string& name, const Project& project) {
   if (fs::exists(name)) {
     return Target::read_file(name, project.catalog);
   }
-  const Strings names = manifest_target_names(project);
+  const Strings names = project.target_names();
   throw bad_input(fmt::format("`{}` is neither a target in the manifest nor a file", name),
                   names.empty() ? "`stackwright probe > FILE` on the target writes a target file"
                                 : fmt::format("the manifest has {}", join_prose(names)));
@@ -96,12 +86,12 @@ Target choose_target(const TargetOptions& options, const Project& project,
   return target;
 }
 
-std::string choose_manifest_target(const Project& project) {
-  const Strings names = manifest_target_names(project);
+std::string choose_manifest_target(const Project& project, const Target& flags) {
+  const Strings names = project.target_names();
   if (names.size() < 2) {
     return join(names, "");
   }
-  Target machine;
+  Target machine = flags;
   fill_from_machine(machine, project.catalog, true);
   Strings matching;
   for (const auto& named : project.manifest->targets) {
@@ -116,6 +106,20 @@ std::string choose_manifest_target(const Project& project) {
                               matching.empty() ? "none" : "more than one", machine.describe()),
                   fmt::format("choose with --target {}",
                               join_prose(matching.empty() ? names : matching, "or")));
+}
+
+TargetOptions with_sole_target(TargetOptions options, const Project& project,
+                               const std::optional<Target>& recorded) {
+  const Strings names = project.target_names();
+  if (options.name_or_file.empty() && !options.flags.gpus && !recorded && names.size() == 1) {
+    options.name_or_file = names[0];
+  }
+  return options;
+}
+
+void announce_target(const Target& target, Reporter& reporter) {
+  reporter.status(
+      fmt::format("Target{}: {}", target.name.empty() ? "" : " " + target.name, target.describe()));
 }
 
 std::optional<Lock> read_environment_record(const fs::path& prefix, const Catalog& catalog) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "base/reporter.hpp"
 #include "model/lock.hpp"
 #include "workflow/project.hpp"
 
@@ -23,8 +24,14 @@ struct TargetOptions {
 Target choose_target(const TargetOptions& options, const Project& project,
                      const std::optional<Target>& recorded = std::nullopt);
 
-// The manifest's target that this machine matches, or the only one. Empty if it has none.
-std::string choose_manifest_target(const Project& project);
+// The manifest's only target, or the one that this machine matches, with `flags` standing in for
+// what they state. Empty if it has none.
+std::string choose_manifest_target(const Project& project, const Target& flags);
+// Names the manifest's target, if it has just one and nothing else says where the stack runs.
+TargetOptions with_sole_target(TargetOptions options, const Project& project,
+                               const std::optional<Target>& recorded = std::nullopt);
+
+void announce_target(const Target& target, Reporter& reporter);
 
 // What the last install or sync left in the environment at `prefix`: a lock, with its target.
 constexpr const char* kEnvironmentRecord = "pylock.toml";

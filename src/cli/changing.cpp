@@ -1,0 +1,161 @@
+#include "cli/changing.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/files.hpp"
+#include "cli/options.hpp"
+#include "uv/pip_settings.hpp"
+
+namespace sw {
+namespace {
+
+Json package_json(const std::string& name, const std::optional<Version>& version) {
+  return {{"name", name}, {"version", version ? Json(version->text()) : Json()}};
+}
+
+std::string change_line(const Json& package, char sign) {
+  const Json& version = package.at("version");
+  return fmt::format(" {} {}{}", sign, package.at("name").get<std::string>(),
+                     version.is_null() ? "" : "==" + version.get<std::string>());
+}
+
+void add_project_requests(Requests& requests, const Arguments& arguments) {
+  const Strings extras = split_words(join(arguments.list("--extra"), ","), ", ");
+  std::optional<fs::path> pyproject;
+  for (const fs::path file : arguments.list("--requirement")) {
+    if (file.extension() != ".toml") {
+      requests.add_requirements_file(file);
+    } else if (file.filename().string().starts_with("pylock")) {
+      throw bad_input(
+          fmt::format("{} is a lock", file.string()),
+          fmt::format("install it with `stackwright sync {}`", shell_quote(file.string())));
+    } else {
+      pyproject = file;
+      requests.add_pyproject(file, extras, arguments.has("--all-extras"));
+    }
+  }
+  if (!pyproject && (!extras.empty() || arguments.has("--all-extras"))) {
+    throw bad_input("--extra and --all-extras need `-r pyproject.toml`",
+                    "for a package, write its extras in brackets: 'name[extra]'");
+  }
+  for (const auto& group : arguments.list("--group")) {
+    const auto colon = group.rfind(':');
+    requests.add_dependency_group(colon == std::string::npos ? pyproject.value_or("pyproject.toml")
+                                                             : fs::path(group.substr(0, colon)),
+                                  group.substr(colon + 1));
+  }
+}
+
+}  // namespace
+
+Options upgrade_options() {
+  using enum Option::Takes;
+  return {{"-U,--upgrade", Nothing, "", "Let pinned versions move to the newest that fit"},
+          {"-P,--upgrade-package", Many, "NAME", "The same for one package"}};
+}
+
+Options change_options() {
+  using enum Option::Takes;
+  return {{"--exact", Nothing, "", "Also remove the packages that something else installed"},
+          {"--force", Nothing, "", "Replace even a vendor's build of a framework"},
+          {"--no-check", Nothing, "", "Commit without checking the binaries"},
+          {"--compile-bytecode", Nothing, "", "Compile the Python files now"},
+          {"--break-system-packages", Nothing, "", "Change a Python that the system manages"}};
+}
+
+ChangeOptions read_change_options(const Arguments& arguments, const Project& project) {
+  return {
+      .target = read_target_options(arguments, project.catalog),
+      .environment = read_environment_options(arguments),
+      .sources = read_source_options(arguments),
+      .keep = {.exact = arguments.has("--exact"), .force = arguments.has("--force")},
+      .upgrade = arguments.has("--upgrade"),
+      .upgrade_packages = arguments.list("--upgrade-package"),
+      .dry_run = arguments.has("--dry-run"),
+      .check = !arguments.has("--no-check"),
+      .compile_bytecode = arguments.has("--compile-bytecode"),
+      .break_system_packages = arguments.has("--break-system-packages") ||
+                               is_switched_on(PipSettings::read().value("break-system-packages"))};
+}
+
+Options request_options() {
+  using enum Option::Takes;
+  return {
+      {"requirements", Many, "REQ...", "Packages as pip takes them: torch==2.5.1, ./ops, a URL"},
+      {"-r,--requirement", Many, "FILE", "A requirements file, or a pyproject.toml"},
+      {"-c,--constraint", Many, "FILE", "Version limits for packages, should they be needed"},
+      {"-e,--editable", Many, "PATH", "A project to install in place"},
+      {"--extra", Many, "NAME", "An extra of the pyproject.toml"},
+      {"--all-extras", Nothing, "", "All of its extras"},
+      {"--group", Many, "[FILE:]NAME", "A dependency group of the pyproject.toml"}};
+}
+
+Requests read_requests(const Arguments& arguments) {
+  Requests requests{.indexes = read_index_options(arguments)};
+  for (const auto& text : arguments.list("requirements")) {
+    if (text.ends_with(".txt") && fs::is_regular_file(text)) {
+      throw bad_input(fmt::format("{} is a file, not a package", text),
+                      fmt::format("install what it lists with `-r {}`", shell_quote(text)));
+    }
+    requests.requirements.push_back(Requirement::parse_typed(text, fs::current_path()));
+  }
+  for (const auto& path : arguments.list("--editable")) {
+    requests.requirements.push_back(Requirement::parse_editable(path, fs::current_path()));
+  }
+  add_project_requests(requests, arguments);
+  for (const auto& file : arguments.list("--constraint")) {
+    requests.add_requirements_file(file, true);
+  }
+  return requests;
+}
+
+Json lock_summary_json(const Lock& lock) {
+  Json packages = Json::array();
+  for (const auto& package : lock.packages) {
+    packages.push_back(package_json(package.name, package.version));
+  }
+  Target target = lock.target.value_or(Target());
+  target.system.reset();
+  return {{"target", target.to_json()},
+          {"cuda", lock.line ? Json(lock.line->cuda) : Json()},
+          {"cudnn", lock.line ? Json(lock.line->cudnn) : Json()},
+          {"driver_needed", lock.driver_needed ? Json(lock.driver_needed->text()) : Json()},
+          {"packages", packages}};
+}
+
+void print_change(const ChangeOutcome& outcome, bool dry_run, Console& console) {
+  Json added = Json::array();
+  Json removed = Json::array();
+  std::multimap<std::string, std::string> lines;
+  for (const auto& package : outcome.plan.remove) {
+    removed.push_back(package_json(package.metadata.name, package.metadata.version));
+    lines.emplace(package.metadata.name, change_line(removed.back(), '-'));
+  }
+  for (const auto& addition : outcome.plan.add) {
+    added.push_back(package_json(addition.package.name, addition.package.version));
+    lines.emplace(addition.package.name, change_line(added.back(), '+'));
+  }
+  const std::string place = display_path(outcome.prefix);
+  if (lines.empty()) {
+    console.status(fmt::format("Nothing to change in {}", place));
+  } else if (added.empty()) {
+    console.status(fmt::format("{} {} from {}", dry_run ? "Would remove" : "Removed",
+                               count_of(removed.size(), "package"), place));
+  } else {
+    console.status(fmt::format("{} {} into {}", dry_run ? "Would install" : "Installed",
+                               count_of(added.size(), "package"), place));
+  }
+  for (const auto& [name, line] : lines) {
+    console.status(line);
+  }
+  if (console.wants_json()) {
+    Json result = {{"environment", outcome.prefix.string()}, {"dry_run", dry_run}};
+    result.update(lock_summary_json(outcome.lock));
+    result.update({{"added", added}, {"removed", removed}});
+    console.print_json(result);
+  }
+}
+
+}  // namespace sw

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "cli/command.hpp"
+#include "workflow/apply.hpp"
+
+namespace sw {
+
+// What `install`, `sync` and `lock` share.
+
+Options upgrade_options();
+Options change_options();
+ChangeOptions read_change_options(const Arguments& arguments, const Project& project);
+
+// Positional requirements, -r, -c, -e, --extra and --group.
+Options request_options();
+Requests read_requests(const Arguments& arguments);
+
+Json lock_summary_json(const Lock& lock);
+void print_change(const ChangeOutcome& outcome, bool dry_run, Console& console);
+
+}  // namespace sw

@@ -1,0 +1,97 @@
+#include <fmt/format.h>
+
+#include "base/files.hpp"
+#include "base/toml_writer.hpp"
+#include "cli/changing.hpp"
+#include "cli/commands.hpp"
+#include "cli/options.hpp"
+#include "workflow/python_choice.hpp"
+
+namespace sw {
+namespace {
+
+Json first_manifest(const Arguments& arguments, const Project& project, Console& console) {
+  const TargetOptions options = read_target_options(arguments, project.catalog);
+  Target target = options.flags;
+  if (!options.name_or_file.empty()) {
+    target.fill_from(Target::read_file(options.name_or_file, project.catalog));
+  }
+  settle_python_without_environment(target, options);
+  announce_target(target, console);
+
+  Json manifest = {
+      {"format", 1}, {"python", target.python->truncated(2).text()}, {"requires", Json::array()}};
+  const Requests requests = read_requests(arguments);
+  for (const auto& requirement : requests.requirements) {
+    std::string text = requirement.display();
+    if (requirement.url.starts_with("file:")) {
+      const std::string path = display_path(*Url::parse(requirement.url).local_path());
+      text = replace_all(text, requirement.url,
+                         path.starts_with('/') || path == "." ? path : "./" + path);
+    }
+    manifest["requires"].push_back(text);
+  }
+  const IndexChoice& indexes = requests.indexes;
+  if (!requests.constraints.empty() || indexes.default_index || !indexes.extra_indexes.empty() ||
+      !indexes.find_links.empty()) {
+    console.warning(
+        "constraints and index options are not copied; indexes belong in uv.toml or pip.conf");
+  }
+  if (arguments.has("--no-vendor-indexes")) {
+    manifest["vendor-indexes"] = false;
+  }
+  target.python.reset();
+  target.system.reset();
+  Json values = target.to_json();
+  for (std::size_t i = 0; target.gpus && i < target.gpus->size(); ++i) {
+    const Gpu& gpu = target.gpus->at(i);
+    if (std::ranges::find(project.catalog.gpus(), gpu) != project.catalog.gpus().end()) {
+      values["gpus"][i] = gpu.name;
+    }
+  }
+  if (!values.empty()) {
+    manifest["targets"]["default"] = values;
+  }
+  return manifest;
+}
+
+int run_init(const Arguments& arguments, Console& console) {
+  const fs::path file = Manifest::kFileName;
+  if (fs::exists(file)) {
+    throw bad_input(fmt::format("{} exists already", file.string()),
+                    "edit it, and run `stackwright sync`");
+  }
+  const Json manifest = first_manifest(arguments, read_project(arguments), console);
+  std::string text = format_toml(manifest);
+  if (!manifest.contains("targets")) {
+    text +=
+        "\n# With no target, the stack is for this machine. For another:\n"
+        "# [targets.cluster]\n# gpus = [\"A100\", \"H100\"]\n# driver = \"535.183.01\"\n";
+  }
+  const bool dry_run = arguments.has("--dry-run");
+  if (!dry_run) {
+    replace_file(file, text);
+    console.status(fmt::format("Wrote {}", file.string()));
+  }
+  if (console.wants_json()) {
+    console.print_json(manifest);
+  } else if (dry_run) {
+    console.print(text);
+  }
+  return 0;
+}
+
+}  // namespace
+
+CliCommand init_command() {
+  return {
+      "init",
+      "Write a stackwright.toml",
+      {request_options(),
+       target_options(),
+       {{"--no-vendor-indexes", Option::Takes::Nothing, "", "Choose only from your own indexes"},
+        dry_run_option()}},
+      run_init};
+}
+
+}  // namespace sw

@@ -1,0 +1,40 @@
+#include "workflow/install.hpp"
+
+#include "cli/changing.hpp"
+#include "cli/commands.hpp"
+#include "cli/options.hpp"
+
+namespace sw {
+namespace {
+
+int run_install(const Arguments& arguments, Console& console) {
+  const Project project = read_project(arguments);
+  const Requests requests = read_requests(arguments);
+  if (requests.requirements.empty() && !arguments.has("--requirement") &&
+      !arguments.has("--group")) {
+    throw bad_input("there is nothing to install",
+                    "name packages, as in `stackwright install torch --gpu H100`, or run "
+                    "`stackwright sync` for a manifest");
+  }
+  ChangeOptions options = read_change_options(arguments, project);
+  options.sources.indexes = requests.indexes;
+  print_change(install(requests, options, project, console), options.dry_run, console);
+  return 0;
+}
+
+}  // namespace
+
+CliCommand install_command() {
+  return {"install",
+          "Resolve for a target, check, and add to an environment",
+          {request_options(),
+           target_options(),
+           environment_options(),
+           upgrade_options(),
+           change_options(),
+           index_options(),
+           {dry_run_option()}},
+          run_install};
+}
+
+}  // namespace sw

@@ -1,0 +1,47 @@
+#include <fmt/format.h>
+
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "cli/commands.hpp"
+#include "cli/options.hpp"
+
+namespace sw {
+namespace {
+
+int run_in_environment(const Arguments& arguments, Console& console) {
+  Command command{.arguments = arguments.list("command")};
+  if (command.arguments.empty()) {
+    throw bad_input("there is no command to run", "as in `stackwright run -- python train.py`");
+  }
+  const fs::path prefix = read_environment_options(arguments).prefix(read_project(arguments));
+  const EnvironmentLock lock(prefix, EnvironmentLock::Purpose::Use, console);
+  if (!find_environment_python(prefix)) {
+    throw bad_input(fmt::format("there is no environment at {}", display_path(prefix)),
+                    "`stackwright sync` or `stackwright install` makes one");
+  }
+  const fs::path programs = prefix / "bin";
+  command.variables = {
+      {"PATH", programs.string() + ":" + get_variable("PATH").value_or("/usr/bin:/bin")},
+      {"PYTHONHOME", std::nullopt},
+      {kRunningInVariable, prefix}};
+  if (fs::exists(prefix / "pyvenv.cfg")) {
+    command.variables["VIRTUAL_ENV"] = prefix;
+  }
+  std::string& program = command.arguments[0];
+  if (!contains(program, "/") && fs::exists(programs / program)) {
+    program = programs / program;
+  }
+  return run_in_foreground(command);
+}
+
+}  // namespace
+
+CliCommand run_command() {
+  return {"run",
+          "Run a command in the environment, which cannot change meanwhile",
+          {{{"command", Option::Takes::Many, "-- CMD...", "The command and its arguments"}},
+           environment_options()},
+          run_in_environment};
+}
+
+}  // namespace sw

@@ -1,0 +1,49 @@
+#include "workflow/sync.hpp"
+
+#include "base/files.hpp"
+#include "cli/changing.hpp"
+#include "cli/commands.hpp"
+#include "cli/options.hpp"
+
+namespace sw {
+namespace {
+
+int run_sync(const Arguments& arguments, Console& console) {
+  const Project project = read_project(arguments);
+  const ChangeOptions options = read_change_options(arguments, project);
+  auto lock = arguments.value("lock");
+  if (!lock && !project.manifest && fs::exists("pylock.toml")) {
+    lock = "pylock.toml";
+  }
+  const bool locked = arguments.has("--locked");
+  if ((lock || locked) && (options.upgrade || !options.upgrade_packages.empty())) {
+    throw bad_input("a lock that is given or --locked cannot be upgraded",
+                    "run `stackwright lock --upgrade` first");
+  }
+  if (!lock) {
+    project.require_manifest();
+  }
+  print_change(lock ? sync_lock(*lock, options, project, console)
+                    : sync_project(options, locked, project, console),
+               options.dry_run, console);
+  return 0;
+}
+
+}  // namespace
+
+CliCommand sync_command() {
+  using enum Option::Takes;
+  return {"sync",
+          "Make an environment match the manifest, or any PEP 751 lock",
+          {{{"lock", One, "LOCK", "A pylock.toml to install just as it is"},
+            {"--locked", Nothing, "", "Fail if the manifest's lock is out of date"}},
+           target_options(),
+           environment_options(),
+           upgrade_options(),
+           change_options(),
+           index_options(),
+           {dry_run_option()}},
+          run_sync};
+}
+
+}  // namespace sw

@@ -1,0 +1,228 @@
+#include "resolve/fit.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace sw {
+namespace {
+
+std::string cuda_name(const Version& cuda) {
+  return "CUDA " + (cuda.release().size() > 2 ? cuda.truncated(2) : cuda).text();
+}
+
+bool runs_by_ptx_alone(const BuildFacts& build, const Gpu& gpu, const Catalog& catalog) {
+  return catalog.coverage(build.code, gpu.capability) == Coverage::PtxOnly;
+}
+
+std::optional<Misfit> judge_gpu(const BuildFacts& build, const Gpu& gpu, const Catalog& catalog) {
+  if (build.cpu_only) {
+    return Misfit{"is built for the CPU only"};
+  }
+  if (!build.code.empty() && catalog.coverage(build.code, gpu.capability) == Coverage::None) {
+    const auto [oldest, newest] = std::ranges::minmax(build.code);
+    return Misfit{fmt::format("has no code for {}: its code runs from {} to {}", gpu.display(),
+                              oldest.capability.sm(), newest.capability.sm())};
+  }
+  if (build.min_capability && gpu.capability < *build.min_capability) {
+    return Misfit{fmt::format("has no code for {}: it needs {} or later", gpu.display(),
+                              build.min_capability->sm())};
+  }
+  const auto last_cuda = catalog.capability(gpu.capability).last_cuda;
+  if (build.cuda && last_cuda && build.cuda->major() > last_cuda->major()) {
+    return Misfit{fmt::format("is built for CUDA {}, which has no code for {}", build.cuda->major(),
+                              gpu.display())};
+  }
+  return std::nullopt;
+}
+
+std::optional<Misfit> judge_driver(const BuildFacts& build, const Target& target,
+                                   const Terms& terms, const Catalog& catalog) {
+  const auto needed = driver_needed_by(build, *target.gpus, catalog);
+  if (needed && !driver_reaches(*target.driver, *needed)) {
+    std::string cause =
+        build.cuda ? fmt::format("is built for {}, which ", cuda_name(*build.cuda)) : "";
+    for (const auto& gpu : *target.gpus) {
+      if (runs_by_ptx_alone(build, gpu, catalog)) {
+        cause = fmt::format("has only PTX for {}, which ", gpu.display());
+      }
+    }
+    return Misfit{fmt::format("{}needs driver {} or later, not {}", cause, needed->text(),
+                              target.driver->text()),
+                  needed};
+  }
+  if (terms.heed_reports && build.reported_min_driver &&
+      !driver_reaches(*target.driver, *build.reported_min_driver)) {
+    return Misfit{fmt::format("is reported to need driver {} or later, not {}",
+                              build.reported_min_driver->text(), target.driver->text()),
+                  build.reported_min_driver};
+  }
+  return std::nullopt;
+}
+
+std::optional<Misfit> judge_wishes(const BuildFacts& build, const Target& target) {
+  if (build.cuda && target.cuda) {
+    // A build that brings its own CUDA has to bring the one asked for; others take any later one.
+    const bool by_major = target.cuda->release().size() == 1 || build.cuda->release().size() == 1;
+    const bool fits = build.cuda->major() == target.cuda->major() &&
+                      (by_major || build.cuda->starts_with(*target.cuda) ||
+                       (!build.fixes_cuda && *build.cuda < *target.cuda));
+    if (!fits) {
+      return Misfit{fmt::format("is built for {}, and the target asks for {}",
+                                cuda_name(*build.cuda), cuda_name(*target.cuda))};
+    }
+  }
+  if (build.cudnn && target.cudnn &&
+      !build.cudnn->starts_with(build.fixes_cudnn ? *target.cudnn : target.cudnn->truncated(1))) {
+    return Misfit{fmt::format("is built for cuDNN {}, and the target asks for cuDNN {}",
+                              build.cudnn->text(), target.cudnn->text())};
+  }
+  return std::nullopt;
+}
+
+std::optional<Misfit> judge_line(const BuildFacts& build, const CudaLine& line) {
+  if (build.cuda && build.cuda->major() != line.cuda) {
+    return Misfit{fmt::format("is built for CUDA {}, and the rest of the stack for CUDA {}",
+                              build.cuda->major(), line.cuda)};
+  }
+  if (build.cudnn && build.cudnn->major() != line.cudnn) {
+    return Misfit{fmt::format("is built for cuDNN {}, and the rest of the stack for cuDNN {}",
+                              build.cudnn->major(), line.cudnn)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Version> first_driver_for(const Gpu& gpu, const Catalog& catalog) {
+  const auto first_cuda = catalog.capability(gpu.capability).first_cuda;
+  const CudaRelease* release = first_cuda ? catalog.cuda_release(*first_cuda) : nullptr;
+  return release != nullptr ? std::optional(release->driver_branch) : std::nullopt;
+}
+
+void require_driver_serves(const Gpu& gpu, const Version& driver, const Catalog& catalog) {
+  const auto first = first_driver_for(gpu, catalog);
+  if (first && driver < *first) {
+    throw misfit(fmt::format("driver {} is too old for {}", driver.text(), gpu.display()),
+                 fmt::format("that GPU needs driver {} or later", first->text()));
+  }
+  const auto last = catalog.capability(gpu.capability).last_driver;
+  if (last && driver.major() > last->major()) {
+    throw misfit(fmt::format("driver {} no longer supports {}", driver.text(), gpu.display()),
+                 fmt::format("that GPU needs driver {} or earlier", last->text()));
+  }
+}
+
+// Whether some compiler of that CUDA major makes machine code that the GPU runs.
+bool cuda_major_knows(int major, const Gpu& gpu, const Catalog& catalog) {
+  return !catalog.capabilities().contains(gpu.capability) ||
+         std::ranges::any_of(catalog.capabilities(), [&](const auto& entry) {
+           const auto& [capability, facts] = entry;
+           return catalog.code_runs_on({capability}, gpu.capability) && facts.first_cuda &&
+                  facts.first_cuda->major() <= major;
+         });
+}
+
+std::optional<Misfit> judge_line_for_target(const CudaLine& line, const Target& target,
+                                            const Catalog& catalog) {
+  for (const auto& gpu : *target.gpus) {
+    if (!cuda_major_knows(line.cuda, gpu, catalog)) {
+      return Misfit{
+          fmt::format("is built for CUDA {}, which is older than {}", line.cuda, gpu.display())};
+    }
+  }
+  const BuildFacts any_build{.cuda = Version::parse(std::to_string(line.cuda)),
+                             .cudnn = Version::parse(std::to_string(line.cudnn))};
+  return judge_build(any_build, target, {}, catalog);
+}
+
+}  // namespace
+
+BuildFacts known_facts(const PackageFacts& package, const Version& version,
+                       const std::string& arch) {
+  const BuildFacts* row = package.find_build(version, arch);
+  BuildFacts build = row != nullptr ? *row : BuildFacts();
+  const std::string& suffix = version.local();
+  if (!build.cuda && matches_glob("cu[1-9][0-9][0-9]", suffix)) {
+    build.cuda = parse_cuda(suffix);
+  }
+  build.cpu_only |= suffix.starts_with("cpu");
+  build.fixes_cuda = !build.variant.empty() || !suffix.empty();
+  if (package.versioned_as == PackageFacts::VersionedAs::Cuda) {
+    build.cuda = version.truncated(2);
+    build.fixes_cuda = true;
+  } else if (package.versioned_as == PackageFacts::VersionedAs::CudaMajor) {
+    build.cuda = version.truncated(1);
+  } else if (package.versioned_as == PackageFacts::VersionedAs::Cudnn) {
+    build.cudnn = version;
+    build.fixes_cudnn = true;
+  }
+  if (!build.cuda && package.cuda_major) {
+    build.cuda = Version::parse(std::to_string(*package.cuda_major));
+  }
+  return build;
+}
+
+std::optional<Version> driver_needed_by(const BuildFacts& build, const std::vector<Gpu>& gpus,
+                                        const Catalog& catalog) {
+  std::optional<Version> needed = build.min_driver;
+  if (const CudaRelease* release = build.cuda ? catalog.cuda_release(*build.cuda) : nullptr) {
+    needed = std::max(needed, std::optional(release->min_driver));
+    for (const auto& gpu : gpus) {
+      needed = std::max(needed, first_driver_for(gpu, catalog));
+      if (runs_by_ptx_alone(build, gpu, catalog)) {
+        needed = std::max(needed, std::optional(release->driver_branch));
+      }
+    }
+  }
+  return needed;
+}
+
+std::optional<Misfit> judge_build(const BuildFacts& build, const Target& target, const Terms& terms,
+                                  const Catalog& catalog) {
+  if (build.glibc && *build.glibc > *target.glibc) {
+    return Misfit{fmt::format("needs glibc {}, not {}", build.glibc->text(), target.glibc->text())};
+  }
+  if (!target.wants_gpu()) {
+    return std::nullopt;
+  }
+  for (const auto& gpu : *target.gpus) {
+    if (auto misfit = judge_gpu(build, gpu, catalog)) {
+      return misfit;
+    }
+  }
+  auto misfit = judge_wishes(build, target);
+  if (!misfit && target.driver) {
+    misfit = judge_driver(build, target, terms, catalog);
+  }
+  return !misfit && terms.line ? judge_line(build, *terms.line) : misfit;
+}
+
+std::vector<CudaLine> possible_lines(const Target& target, const Catalog& catalog) {
+  for (const auto& gpu : target.driver ? *target.gpus : std::vector<Gpu>()) {
+    require_driver_serves(gpu, *target.driver, catalog);
+  }
+  std::vector<CudaLine> lines;
+  Strings reasons;
+  std::optional<Version> driver_needed;
+  for (const auto& line : catalog.lines()) {
+    const auto problem = judge_line_for_target(line, target, catalog);
+    if (!problem) {
+      lines.push_back(line);
+      continue;
+    }
+    const std::string reason = replace_all(problem->reason, "is built for ", "not ");
+    if (!contains(reasons, reason) && (!target.cuda || target.cuda->major() == line.cuda)) {
+      reasons.push_back(reason);
+    }
+    driver_needed = problem->driver_needed ? problem->driver_needed : driver_needed;
+  }
+  if (lines.empty()) {
+    reasons.insert(reasons.begin(), "no CUDA release fits this target");
+    throw misfit(join(reasons, "\n  "),
+                 driver_needed ? fmt::format("it takes driver {} or later", driver_needed->text())
+                 : target.cuda || target.cudnn ? "ask for another CUDA or cuDNN, or for none"
+                                               : "give these GPUs a target each");
+  }
+  return lines;
+}
+
+}  // namespace sw

@@ -1,0 +1,263 @@
+#include "resolve/fitness.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace sw {
+namespace {
+
+// What a requirement on one of NVIDIA's libraries gives away about the build that has it.
+BuildFacts stated_by(const Requirement& requirement, const PackageFacts& library,
+                     const std::string& arch) {
+  if (const auto pin = requirement.specifier.pin(true)) {
+    return known_facts(library, *pin, arch);
+  }
+  BuildFacts stated;
+  if (library.cuda_major) {
+    stated.cuda = Version::parse(std::to_string(*library.cuda_major));
+  }
+  return stated;
+}
+
+}  // namespace
+
+std::vector<Requirement> Fitness::requirements(const std::string& name, const Version& version,
+                                               const Terms& terms) {
+  const PackageFacts* package = catalog_.package(name);
+  if (package != nullptr && package->role == PackageFacts::Role::Library) {
+    return {};
+  }
+  const Release* release = index_.find(name, version);
+  const auto& metadata = release != nullptr ? index_.metadata(*release) : std::nullopt;
+  if (!metadata) {
+    return {};
+  }
+  Strings extras = gpu_extras(name, terms);
+  for (const auto& request : problem_.requests) {
+    if (request.name == name) {
+      extras.insert(extras.end(), request.extras.begin(), request.extras.end());
+    }
+  }
+  return metadata->requirements_for(problem_.markers().with_extras(extras));
+}
+
+BuildFacts Fitness::facts(const std::string& name, const Version& version) {
+  const PackageFacts* package = catalog_.package(name);
+  if (package == nullptr || !package->follows.empty()) {
+    return {};
+  }
+  const std::string& arch = *problem_.target.arch;
+  BuildFacts build = known_facts(*package, version, arch);
+  for (const auto& requirement : requirements(name, version, {})) {
+    const PackageFacts* library = catalog_.package(requirement.name);
+    if (library == nullptr || library->role != PackageFacts::Role::Library) {
+      continue;
+    }
+    const BuildFacts stated = stated_by(requirement, *library, arch);
+    if (stated.cuda &&
+        (build.cpu_only || (build.cuda && build.cuda->major() != stated.cuda->major()))) {
+      build = {};  // the catalog describes some other build
+    }
+    if (stated.cuda && (!build.cuda || stated.fixes_cuda)) {
+      build.cuda = stated.cuda;
+      build.fixes_cuda = stated.fixes_cuda;
+    }
+    build.cudnn = stated.cudnn ? stated.cudnn : build.cudnn;
+  }
+  return build;
+}
+
+std::optional<Misfit> Fitness::judge_facts(const std::string& name, const BuildFacts& build,
+                                           const Terms& terms) const {
+  const PackageSettings settings = problem_.settings_for(name);
+  if (settings.cxx11_abi && build.cxx11_abi && settings.cxx11_abi != build.cxx11_abi) {
+    return Misfit{fmt::format("has cxx11-abi = {}, and the manifest asks for {}", *build.cxx11_abi,
+                              *settings.cxx11_abi)};
+  }
+  Target target = problem_.target;
+  target.gpus = settings.gpus && target.wants_gpu() ? settings.gpus : target.gpus;
+  return judge_build(build, target, terms, catalog_);
+}
+
+std::optional<Misfit> Fitness::judge_alone(const std::string& name, const Version& version,
+                                           const Terms& terms) {
+  for (const auto& rejection : problem_.rejected) {
+    if (rejection.package == name && contains(rejection.versions, version.text())) {
+      return Misfit{rejection.reason};
+    }
+  }
+  const Release* release = index_.find(name, version);
+  const bool has_wheel = release != nullptr && release->wheel;
+  if (const auto reason = has_wheel ? memory_.recall(release->wheel->sha256()) : std::nullopt) {
+    return Misfit{*reason};
+  }
+  const BuildFacts build = facts(name, version);
+  const Strings extras = gpu_extras(name, terms);
+  if (!build.cuda && has_wheel && terms.line && !extras.empty()) {
+    const auto& metadata = index_.metadata(*release);
+    if (metadata && !contains(metadata->extras, extras.front())) {
+      return Misfit{fmt::format("has no build for CUDA {}", terms.line->cuda)};
+    }
+  }
+  return judge_facts(name, build, terms);
+}
+
+std::optional<Misfit> Fitness::judge_requirement(const Requirement& requirement,
+                                                 bool same_cuda_major, const Terms& terms) {
+  const std::string& name = requirement.name;
+  std::optional<Misfit> nearest_miss;
+  for (const auto& release : index_.releases(name)) {
+    const Version& version = release.version;
+    if (!release.wheel || !requirement.specifier.admits(version) ||
+        (is_below_floor(name, version) && !requirement.specifier.pin())) {
+      continue;
+    }
+    const auto misfit = judge(name, version, terms);
+    const auto other = misfit ? fitting_build(name, version, terms) : std::nullopt;
+    const auto own_cuda = other ? facts(name, version).cuda : std::nullopt;
+    const auto other_cuda = other ? facts(name, *other).cuda : std::nullopt;
+    const bool crosses_major = own_cuda && other_cuda && own_cuda->major() != other_cuda->major();
+    if (!misfit || (other && !(same_cuda_major && crosses_major))) {
+      return std::nullopt;
+    }
+    if (!nearest_miss) {
+      nearest_miss = {fmt::format("needs {} {}, which {}", name, version.text(), misfit->reason),
+                      misfit->driver_needed};
+    }
+  }
+  return nearest_miss;
+}
+
+std::optional<Misfit> Fitness::judge(const std::string& name, const Version& version,
+                                     const Terms& terms) {
+  // Entered as fitting while it is judged, which also ends any cycle of requirements.
+  const auto [entry, is_new] = verdicts_.try_emplace({name, version, terms});
+  if (!is_new) {
+    return entry->second;
+  }
+  auto misfit = judge_alone(name, version, terms);
+  const bool whole_fleet = !problem_.settings_for(name).gpus;
+  for (const auto& requirement : requirements(name, version, terms)) {
+    if (!misfit && whole_fleet && catalog_.package(requirement.name) != nullptr &&
+        problem_.find_kept(requirement.name) == nullptr) {
+      misfit = judge_requirement(requirement, is_compiled_against(name, version, requirement.name),
+                                 terms);
+    }
+  }
+  return entry->second = misfit;
+}
+
+std::vector<Version> Fitness::vendor_builds(const std::string& name, const Version& release,
+                                            const Terms& terms) {
+  const PackageFacts* package = catalog_.package(name);
+  if (package == nullptr || catalog_.vendor_of(name) == nullptr) {
+    return {};
+  }
+  // An unconfirmed report is ground enough to prefer another release, but not to leave the index.
+  if (judge(name, release, terms) && !judge(name, release, {terms.line, false})) {
+    return {};
+  }
+  std::vector<const BuildFacts*> rows = package->variants(release, *problem_.target.arch);
+  std::ranges::stable_sort(rows, std::greater(), &BuildFacts::cuda);
+  std::vector<Version> builds;
+  for (const BuildFacts* row : rows) {
+    const Version build = release.with_local(row->variant);
+    const bool is_rejected = std::ranges::any_of(problem_.rejected, [&](const Rejection& each) {
+      return each.package == name && contains(each.versions, build.text());
+    });
+    if (!row->is_default && !is_rejected && row->cpu_only == problem_.target.is_cpu_only() &&
+        !judge_facts(name, known_facts(*package, build, *problem_.target.arch), terms)) {
+      builds.push_back(build);
+    }
+  }
+  return builds;
+}
+
+Strings Fitness::vendor_variants(const Requirement& requirement) const {
+  const PackageFacts* package = catalog_.package(requirement.name);
+  const auto pin = requirement.specifier.pin(true);
+  Strings variants;
+  if (package == nullptr || !problem_.target.gpus) {
+    return variants;
+  }
+  for (const auto& row : package->builds) {
+    if (!row.variant.empty() && !contains(variants, row.variant) &&
+        row.arch.value_or(*problem_.target.arch) == problem_.target.arch &&
+        (!pin || row.versions.admits(*pin)) && row.cpu_only == problem_.target.is_cpu_only() &&
+        !judge_facts(requirement.name, row, {})) {
+      variants.push_back(row.variant);
+    }
+  }
+  return variants;
+}
+
+std::optional<Version> Fitness::fitting_build(const std::string& name, const Version& version,
+                                              const Terms& terms) {
+  if (!judge(name, version, terms)) {
+    return version;
+  }
+  const auto builds =
+      problem_.vendor_indexes ? vendor_builds(name, version, terms) : std::vector<Version>();
+  return builds.empty() ? std::nullopt : std::optional(builds.front());
+}
+
+bool Fitness::is_compiled_against(const std::string& name, const Version& version,
+                                  const std::string& framework) {
+  const PackageFacts* package = catalog_.package(name);
+  const Release* release = index_.find(name, version);
+  if ((package != nullptr && package->follows == framework) || release == nullptr ||
+      !release->wheel || !version.local().empty() ||
+      WheelName::try_parse(release->wheel->file_name)->is_pure()) {
+    return false;
+  }
+  return std::ranges::any_of(requirements(name, version, {}), [&](const Requirement& each) {
+    return each.name == framework && each.specifier.pin(true);
+  });
+}
+
+Strings Fitness::gpu_extras(const std::string& name, const Terms& terms) const {
+  const PackageFacts* package = catalog_.package(name);
+  if (package == nullptr || !problem_.target.wants_gpu()) {
+    return {};
+  }
+  for (const auto& request : problem_.requests) {
+    for (const auto& extra : request.extras) {
+      if (request.name == name && matches_any_glob(package->gpu_extras_unless, extra)) {
+        return {};
+      }
+    }
+  }
+  Strings extras;
+  for (const auto& extra : package->gpu_extras) {
+    if (terms.line || !contains(extra, "{cuda}")) {
+      extras.push_back(
+          replace_all(extra, "{cuda}", std::to_string(terms.line.value_or(CudaLine()).cuda)));
+    }
+  }
+  return extras;
+}
+
+bool Fitness::is_below_floor(const std::string& name, const Version& version) const {
+  const PackageFacts* package = catalog_.package(name);
+  return package != nullptr && package->floor && version < *package->floor;
+}
+
+std::vector<Release> Fitness::candidates(const std::string& name) {
+  std::vector<Release> found;
+  std::ranges::copy_if(index_.releases(name), std::back_inserter(found), [&](const Release& each) {
+    return each.wheel && problem_.admits(name, each.version);
+  });
+  const auto is_old = [&](const Release& each) { return is_below_floor(name, each.version); };
+  // The floor gives way to a request that allows nothing above it.
+  if (!std::ranges::all_of(found, is_old)) {
+    std::erase_if(found, is_old);
+  }
+  const PackageFacts* package = catalog_.package(name);
+  if (package == nullptr || package->role != PackageFacts::Role::Library) {
+    index_.prefetch(found);
+  }
+  return found;
+}
+
+}  // namespace sw

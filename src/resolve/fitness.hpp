@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "resolve/fit.hpp"
+#include "resolve/misfit_memory.hpp"
+#include "resolve/package_index.hpp"
+#include "resolve/problem.hpp"
+
+namespace sw {
+
+// Judges releases against a problem's target: by the catalog, by their metadata, which outranks
+// it, by what they require, and by what checks have shown. It contacts no vendor.
+class Fitness {
+ public:
+  Fitness(const Problem& problem, const Catalog& catalog, PackageIndex& index,
+          const MisfitMemory& memory)
+      : problem_(problem), catalog_(catalog), index_(index), memory_(memory) {}
+
+  BuildFacts facts(const std::string& name, const Version& version);
+  std::optional<Misfit> judge(const std::string& name, const Version& version, const Terms& terms);
+  // Without regard to what it requires.
+  std::optional<Misfit> judge_alone(const std::string& name, const Version& version,
+                                    const Terms& terms);
+  // The builds of this release that its vendor should have and that fit, the best first.
+  std::vector<Version> vendor_builds(const std::string& name, const Version& release,
+                                     const Terms& terms);
+  // The names of the variants that might satisfy a requirement and fit, the newest first.
+  Strings vendor_variants(const Requirement& requirement) const;
+  // The release's own build if it fits, or else a vendor's if those may be used.
+  std::optional<Version> fitting_build(const std::string& name, const Version& version,
+                                       const Terms& terms);
+
+  // Whether this wheel was compiled against the build of `framework` that stands beside it on the
+  // index, which an exact pin gives away. It will not load with one for another CUDA major.
+  bool is_compiled_against(const std::string& name, const Version& version,
+                           const std::string& framework);
+  // The extras that bring in what a GPU needs, unless the user has chosen among them.
+  Strings gpu_extras(const std::string& name, const Terms& terms) const;
+  // Those with a wheel, from the floor on, that the user's requests allow. Newest first.
+  std::vector<Release> candidates(const std::string& name);
+  bool is_below_floor(const std::string& name, const Version& version) const;
+
+ private:
+  std::vector<Requirement> requirements(const std::string& name, const Version& version,
+                                        const Terms& terms);
+  std::optional<Misfit> judge_facts(const std::string& name, const BuildFacts& build,
+                                    const Terms& terms) const;
+
+  std::optional<Misfit> judge_requirement(const Requirement& requirement, bool same_cuda_major,
+                                          const Terms& terms);
+
+  const Problem& problem_;
+  const Catalog& catalog_;
+  PackageIndex& index_;
+  const MisfitMemory& memory_;
+  std::map<std::tuple<std::string, Version, Terms>, std::optional<Misfit>> verdicts_;
+};
+
+}  // namespace sw

@@ -1,0 +1,33 @@
+#include "resolve/misfit_memory.hpp"
+
+#include <algorithm>
+
+#include "base/files.hpp"
+#include "base/hash.hpp"
+
+namespace sw {
+
+// Another release of stackwright may judge differently, so it starts afresh.
+MisfitMemory::MisfitMemory(const fs::path& cache_dir, const Target& target)
+    : folder_(cache_dir / "facts/misfits-v1" /
+              sha256_hex(STACKWRIGHT_VERSION + target.to_json().dump())) {}
+
+void MisfitMemory::remember(const std::string& sha256, const Strings& neighbours,
+                            const std::string& reason) const {
+  replace_file(folder_ / sha256_hex(sha256) / sha256_hex(join(neighbours, " ")),
+               format_json({{"neighbours", neighbours}, {"reason", reason}}));
+}
+
+std::optional<std::string> MisfitMemory::recall(const std::string& sha256,
+                                                const Strings& present) const {
+  const auto is_present = [&](const std::string& hash) { return contains(present, hash); };
+  for (const auto& file : list_folder(folder_ / sha256_hex(sha256))) {
+    const Json fact = Json::parse(try_read_file(file).value_or(""), nullptr, false);
+    if (fact.is_object() && std::ranges::all_of(fact.at("neighbours").get<Strings>(), is_present)) {
+      return fact.at("reason").get<std::string>();
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace sw

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/lock.hpp"
+#include "model/manifest.hpp"
+#include "model/marker.hpp"
+#include "model/metadata.hpp"
+
+namespace sw {
+
+// Everything that a resolution depends on, besides the catalog and the indexes.
+struct Problem {
+  std::vector<Requirement> requests;
+  std::vector<Requirement> constraints;
+  Target target;  // with its architecture, glibc and Python settled
+  bool free_threaded = false;
+  bool vendor_indexes = true;
+  std::map<std::string, PackageSettings> settings;
+
+  std::map<std::string, Version> preferences;  // taken wherever they still fit
+  std::vector<Metadata> installed;             // may be chosen, whether or not an index has them
+  std::vector<Metadata> kept;                  // part of every solution, just as they are
+  std::vector<Rejection> rejected;             // by a check of their binaries
+
+  void take_settings(const std::optional<Manifest>& manifest);
+
+  WheelPlatform platform() const;
+  MarkerEnvironment markers() const;
+  PackageSettings settings_for(const std::string& name) const;
+  // Whether the user's own requests and constraints allow this version.
+  bool admits(const std::string& name, const Version& version) const;
+  const Metadata* find_kept(const std::string& name) const;
+};
+
+}  // namespace sw

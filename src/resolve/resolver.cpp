@@ -1,0 +1,289 @@
+#include "resolve/resolver.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <list>
+
+#include "resolve/conflict.hpp"
+#include "resolve/summary.hpp"
+
+namespace sw {
+namespace {
+
+// A library that merely comes along, such as NCCL with XGBoost, raises no question.
+bool has_gpu_builds(const std::string& name, const Problem& problem, const Catalog& catalog) {
+  const PackageFacts* package = catalog.package(name);
+  return package != nullptr && problem.find_kept(name) == nullptr &&
+         !problem.settings_for(name).skip && package->role == PackageFacts::Role::Framework;
+}
+
+// The packages by whose versions one line is better than another, the weightiest first.
+Strings principal_packages(const Resolving& with, const Solution& as_requested) {
+  Strings names;
+  for (const auto& requirement : with.solver.base().requirements) {
+    names.push_back(requirement.name);
+  }
+  for (const auto& [name, package] : as_requested.packages) {
+    if (has_gpu_builds(name, with.problem, with.catalog)) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
+using Merit = std::vector<std::pair<bool, std::optional<Version>>>;
+
+Merit merit_of(const Solution& solution, const Strings& principals, const Problem& problem) {
+  Merit merit;
+  for (const auto& name : principals) {
+    auto version = solution.version_of(name);
+    version = version ? std::optional(version->without_local()) : std::nullopt;
+    const auto preferred = problem.preferences.find(name);
+    merit.emplace_back(
+        preferred != problem.preferences.end() && version == preferred->second.without_local(),
+        version);
+  }
+  return merit;
+}
+
+// Groups of lines, to be tried one group after the other until one has a solution.
+std::vector<std::vector<Terms>> line_groups(const Resolving& with, const Solution& as_requested) {
+  const Problem& problem = with.problem;
+  const bool involves_cuda = std::ranges::any_of(as_requested.packages, [&](const auto& entry) {
+    return with.catalog.package(entry.first) != nullptr &&
+           problem.find_kept(entry.first) == nullptr;
+  });
+  if (!involves_cuda || !problem.target.wants_gpu()) {
+    return {{Terms()}};
+  }
+  std::optional<int> favoured;
+  if (!problem.target.driver) {
+    favoured = with.catalog.default_cuda_major();
+  }
+  for (const auto& kept : problem.kept) {
+    const PackageFacts* package = with.catalog.package(kept.name);
+    if (package != nullptr && package->follows.empty()) {
+      const auto cuda = known_facts(*package, kept.version, *problem.target.arch).cuda;
+      favoured = cuda ? cuda->major() : favoured;
+    }
+  }
+  std::vector<std::vector<Terms>> groups(4);
+  for (const auto& line : possible_lines(problem.target, with.catalog)) {
+    const std::size_t group = !favoured || line.cuda == *favoured ? 0 : 1;
+    groups[group].push_back({line, true});
+    if (problem.target.driver) {
+      groups[2 + group].push_back({line, false});
+    }
+  }
+  return groups;
+}
+
+// Spares uv the search on a line where some requested package has nothing to offer.
+bool is_hopeless(const Resolving& with, const Terms& terms) {
+  return std::ranges::any_of(with.problem.requests, [&](const Requirement& request) {
+    if (with.catalog.package(request.name) == nullptr || !request.url.empty() ||
+        with.problem.settings_for(request.name).skip) {
+      return false;
+    }
+    const auto candidates = with.fitness.candidates(request.name);
+    return !candidates.empty() && std::ranges::none_of(candidates, [&](const Release& each) {
+      return with.solver.is_installed(request.name, each.version) ||
+             with.fitness.fitting_build(request.name, each.version, terms);
+    });
+  });
+}
+
+// The searches of one group, started only as long as a better one may yet turn up.
+class LineContest {
+ public:
+  LineContest(const Resolving& resolving, std::vector<Terms> lines, const Solution& as_requested,
+              const Solution& unpinned, const MisfitMemory& memory)
+      : with_(resolving),
+        waiting_(std::move(lines)),
+        unpinned_(unpinned),
+        memory_(memory),
+        principals_(principal_packages(resolving, as_requested)),
+        ideal_(merit_of(as_requested, principals_, resolving.problem)) {}
+
+  LineSearch* leader() {
+    LineSearch* best = best_so_far();
+    while (!waiting_.empty() && (best == nullptr || standing(*best) < std::pair(ideal_, true))) {
+      if (!is_hopeless(with_, waiting_.front())) {
+        searches_.emplace_back(with_, waiting_.front(), unpinned_, memory_);
+        best = best_so_far();
+      }
+      waiting_.erase(waiting_.begin());
+    }
+    return best;
+  }
+
+  std::string first_conflict() const {
+    return searches_.empty() ? "" : searches_.front().plan().conflict;
+  }
+
+ private:
+  // Between equals, the user's own index wins, and then the newer line.
+  std::pair<Merit, bool> standing(const LineSearch& search) const {
+    return {merit_of(search.plan(), principals_, with_.problem), !search.needs_vendor()};
+  }
+
+  LineSearch* best_so_far() {
+    LineSearch* best = nullptr;
+    for (auto& search : searches_) {
+      if (search.plan().found() && (best == nullptr || standing(search) > standing(*best))) {
+        best = &search;
+      }
+    }
+    return best;
+  }
+
+  Resolving with_;
+  std::vector<Terms> waiting_;
+  const Solution& unpinned_;
+  const MisfitMemory& memory_;
+  Strings principals_;
+  Merit ideal_;
+  std::list<LineSearch> searches_;
+};
+
+void describe_problem(Lock& lock, const Problem& problem) {
+  const Target& target = problem.target;
+  lock.target = target;
+  lock.requires_python = fmt::format("=={}.*", target.python->truncated(2).text());
+  lock.environments = {
+      fmt::format("sys_platform == 'linux' and platform_machine == '{}'", *target.arch)};
+  std::set<std::string> requests;
+  for (const auto& request : problem.requests) {
+    requests.insert(Requirement{request.name, request.extras, request.specifier}.text());
+  }
+  lock.requests.assign(requests.begin(), requests.end());
+}
+
+}  // namespace
+
+void prepare_requests(Problem& problem, const Uv& uv) {
+  for (auto* list : {&problem.requests, &problem.constraints}) {
+    std::erase_if(*list,
+                  [&](const auto& each) { return !marker_holds(each.marker, problem.markers()); });
+  }
+  for (auto& request : problem.requests) {
+    if (request.name.empty()) {
+      request.name = uv.name_of(request, problem.platform());
+    }
+  }
+}
+
+void require_gpu_answer(const std::string& package, const Target& target) {
+  if (!target.gpus) {
+    throw bad_input(
+        fmt::format("{} has builds for different GPUs, and no GPU was detected or declared",
+                    package),
+        "say where it will run: `--gpu NAME` (such as --gpu H100), or `--gpu none` for the CPU");
+  }
+}
+
+Resolver::Resolver(Problem problem, const Catalog& catalog, const Uv& uv, const Http& http,
+                   fs::path cache_dir, Reporter& reporter)
+    : problem_(std::move(problem)),
+      catalog_(catalog),
+      uv_(uv),
+      cache_dir_(std::move(cache_dir)),
+      index_(uv, http, cache_dir_, problem_.platform()),
+      vendors_(catalog, index_, reporter),
+      memory_(cache_dir_, problem_.target) {
+  prepare_requests(problem_, uv);
+}
+
+Resolver::Outcome Resolver::search(const Problem& problem, bool plan_only) {
+  Fitness fitness(problem, catalog_, index_, memory_);
+  Solver solver(problem, catalog_, uv_, index_, vendors_, fitness, cache_dir_ / "tmp");
+  const Resolving with{problem, catalog_, index_, vendors_, fitness, solver};
+  Outcome outcome{.as_requested = solver.solve_as_requested()};
+  outcome.best = outcome.as_requested;
+  if (!outcome.as_requested.found()) {
+    return outcome;
+  }
+  for (const auto& [name, package] : outcome.as_requested.packages) {
+    if (has_gpu_builds(name, problem, catalog_) &&
+        !(package.version && solver.is_installed(name, *package.version))) {
+      require_gpu_answer(name, problem.target);
+    }
+  }
+  Solution unpinned = solver.solve_without_gpu_pins();
+  unpinned = unpinned.found() ? unpinned : outcome.as_requested;
+  outcome.best = {};
+  for (const auto& lines : line_groups(with, outcome.as_requested)) {
+    LineContest contest(with, lines, outcome.as_requested, unpinned, memory_);
+    while (LineSearch* leader = contest.leader()) {
+      if (const auto packages = plan_only ? std::vector<LockedPackage>() : leader->settle()) {
+        outcome.best = leader->plan();
+        outcome.resolution = summarise(with, *leader, outcome.as_requested, unpinned);
+        outcome.resolution->lock.packages = *packages;
+        describe_problem(outcome.resolution->lock, problem);
+        return outcome;
+      }
+    }
+    if (outcome.best.conflict.empty()) {
+      outcome.best.conflict = contest.first_conflict();
+    }
+  }
+  return outcome;
+}
+
+// Finds what each pin would have to be instead, by letting go of it.
+Strings Resolver::suggest_versions() {
+  constexpr std::size_t kMostTries = 4;
+  std::vector<std::size_t> pinned;
+  for (std::size_t i = 0; i < problem_.requests.size(); ++i) {
+    if (!problem_.requests[i].specifier.empty()) {
+      pinned.push_back(i);
+    }
+  }
+  std::ranges::stable_sort(pinned, std::greater(), [&](std::size_t i) {
+    return layer_of(problem_.requests[i].name, catalog_);
+  });
+  pinned.resize(std::min(pinned.size(), kMostTries));
+  Strings suggestions;
+  for (const std::size_t i : pinned) {
+    Problem loosened = problem_;
+    loosened.requests[i].specifier = {};
+    const std::string& name = loosened.requests[i].name;
+    try {
+      const Outcome outcome = search(loosened, true);
+      if (const auto version = outcome.resolution ? outcome.best.version_of(name) : std::nullopt) {
+        suggestions.push_back(fmt::format("{}=={} would work in place of {}", name,
+                                          version->without_local().text(),
+                                          problem_.requests[i].display()));
+      }
+    } catch (const Error&) {
+      continue;  // The conflict matters more than a failure to advise on it.
+    }
+  }
+  return suggestions;
+}
+
+Resolution Resolver::resolve() {
+  for (const auto& request : problem_.requests) {
+    const bool is_installed = std::ranges::find(problem_.installed, request.name,
+                                                &Metadata::name) != problem_.installed.end();
+    if (has_gpu_builds(request.name, problem_, catalog_) && !is_installed) {
+      require_gpu_answer(request.name, problem_.target);
+    }
+  }
+  const Outcome outcome = search(problem_, false);
+  vendors_.require_reached();
+  if (outcome.resolution) {
+    return *outcome.resolution;
+  }
+  Fitness fitness(problem_, catalog_, index_, memory_);
+  Conflict conflict = explain_conflict(problem_, catalog_, index_, fitness, outcome.as_requested,
+                                       outcome.best.conflict);
+  if (!conflict.names_a_version) {
+    const Strings suggestions = suggest_versions();
+    conflict.hints.insert(conflict.hints.begin(), suggestions.begin(), suggestions.end());
+  }
+  throw misfit(join(conflict.reasons, "\n  "), join(conflict.hints, "\n"));
+}
+
+}  // namespace sw

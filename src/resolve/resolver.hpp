@@ -1,0 +1,53 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "base/reporter.hpp"
+#include "resolve/line_search.hpp"
+
+namespace sw {
+
+struct Resolution {
+  Lock lock;
+  Strings notes;  // what was held back, and why
+  Strings warnings;
+};
+
+// Chooses the newest stack that fits a target. It tries each CUDA line that the target allows, and
+// takes the line on which the requested packages come out newest.
+class Resolver {
+ public:
+  Resolver(Problem problem, const Catalog& catalog, const Uv& uv, const Http& http,
+           std::filesystem::path cache_dir, Reporter& reporter);
+
+  // Throws a misfit that explains itself if nothing fits.
+  Resolution resolve();
+
+ private:
+  struct Outcome {
+    std::optional<Resolution> resolution;  // without files, if only a plan was wanted
+    Solution as_requested;
+    Solution best;  // or the conflict on the most likely line
+  };
+
+  Outcome search(const Problem& problem, bool plan_only);
+  Strings suggest_versions();
+
+  Problem problem_;
+  const Catalog& catalog_;
+  const Uv& uv_;
+  std::filesystem::path cache_dir_;
+  PackageIndex index_;
+  VendorIndexes vendors_;
+  MisfitMemory memory_;
+};
+
+// Drops the requests whose markers do not hold, and finds out the names behind bare paths and URLs.
+void prepare_requests(Problem& problem, const Uv& uv);
+
+// Throws unless the target says which GPU it has, or that it has none.
+void require_gpu_answer(const std::string& package, const Target& target);
+
+}  // namespace sw

@@ -1,0 +1,271 @@
+#include "resolve/solver.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+#include "store/zip_writer.hpp"
+
+namespace sw {
+namespace {
+
+std::string request_key(const SolveRequest& request) {
+  Strings parts = request.constraints;
+  for (const auto& requirement : request.requirements) {
+    parts.push_back(requirement.text());
+  }
+  for (const auto& wheel : request.extra_wheels) {
+    parts.push_back(wheel.url.address());
+  }
+  for (const auto& [name, version] : request.preferences) {
+    parts.push_back("prefer " + name + version.text());
+  }
+  return fmt::format("{} {} {}", join(parts, "\n"), join(request.from_source, " "),
+                     request.any_source);
+}
+
+// The names and exact pins that uv's account of a conflict mentions.
+std::vector<Requirement> requirements_in(std::string conflict) {
+  for (auto open = conflict.find('{'); open != std::string::npos; open = conflict.find('{')) {
+    conflict.erase(open, std::min(conflict.find('}', open), conflict.size()) - open + 1);
+  }
+  std::vector<Requirement> found;
+  for (const auto& word : split_words(conflict, " \n,`")) {
+    const auto equals = word.find("==");
+    Requirement requirement{.name = word.substr(0, equals)};
+    if (equals != std::string::npos && Version::try_parse(word.substr(equals + 2))) {
+      requirement.specifier = Specifier::parse(word.substr(equals));
+    }
+    if (!matches_glob("*[!a-z0-9-]*", requirement.name)) {
+      found.push_back(requirement);
+    }
+  }
+  return found;
+}
+
+// A lock is for one target, so it names one file for each package: the one that gets checked.
+void keep_only_usable_files(LockedPackage& package, const WheelPlatform& platform) {
+  const Artifact* best = package.archive ? nullptr : package.wheel_for(platform);
+  package.wheels = best != nullptr ? std::vector{*best} : std::vector<Artifact>();
+  if (!package.wheels.empty()) {
+    package.sdist.reset();
+  }
+  for (Artifact* file :
+       {best != nullptr ? package.wheels.data() : nullptr,
+        package.sdist ? &*package.sdist : nullptr, package.archive ? &*package.archive : nullptr}) {
+    if (file != nullptr && file->url.local_path() && file->sha256().empty()) {
+      file->hashes["sha256"] = to_hex(hash_file(*file->url.local_path()));
+    }
+  }
+}
+
+}  // namespace
+
+Layer layer_of(const std::string& name, const Catalog& catalog) {
+  const PackageFacts* package = catalog.package(name);
+  if (package == nullptr) {
+    return Layer::Plain;
+  }
+  if (package->role == PackageFacts::Role::Library) {
+    return Layer::Library;
+  }
+  const bool is_followed = std::ranges::any_of(
+      catalog.packages(), [&](const auto& entry) { return entry.second.follows == name; });
+  return is_followed ? Layer::FollowedFramework : Layer::Framework;
+}
+
+Solver::Solver(const Problem& problem, const Catalog& catalog, const Uv& uv, PackageIndex& index,
+               VendorIndexes& vendors, Fitness& fitness, const fs::path& scratch_parent)
+    : problem_(problem),
+      catalog_(catalog),
+      uv_(uv),
+      index_(index),
+      vendors_(vendors),
+      fitness_(fitness),
+      stubs_(scratch_parent),
+      base_{.platform = problem.platform(),
+            .requirements = problem.requests,
+            .preferences = problem.preferences} {
+  std::ranges::sort(base_.requirements, {}, [&](const Requirement& each) {
+    return std::pair(layer_of(each.name, catalog), each.name + " " + each.text());
+  });
+  for (const auto& constraint : problem.constraints) {
+    base_.constraints.push_back(constraint.text());
+  }
+  for (const auto& metadata : problem.kept) {
+    base_.requirements.push_back({.name = metadata.name, .url = stub(metadata).url.address()});
+  }
+  for (const auto& metadata : problem.installed) {
+    base_.extra_wheels.push_back(stub(metadata));
+  }
+  for (const auto& [name, settings] : problem.settings) {
+    if (settings.skip && problem.find_kept(name) == nullptr) {
+      base_.excluded.push_back(name);
+    }
+  }
+}
+
+Artifact Solver::stub(const Metadata& metadata) {
+  const std::string stem =
+      replace_all(metadata.name, "-", "_") + "-" + replace_all(metadata.version.text(), "-", ".");
+  std::string text = fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", metadata.name,
+                                 metadata.version.text());
+  for (const auto& extra : metadata.extras) {
+    text += fmt::format("Provides-Extra: {}\n", extra);
+  }
+  for (const auto& requirement : metadata.requirements) {
+    text += fmt::format("Requires-Dist: {}\n", requirement.text());
+  }
+  const std::string wheel = write_zip({{stem + ".dist-info/METADATA", text}});
+  const fs::path path =
+      stubs_.path() / sha256_hex(text).substr(0, 16) / (stem + "-py3-none-any.whl");
+  write_file(path, wheel);
+  return {path.filename(), Url::of_file(path), wheel.size(), {{"sha256", sha256_hex(wheel)}}};
+}
+
+bool Solver::is_installed(const std::string& name, const Version& version) const {
+  return std::ranges::any_of(problem_.installed, [&](const Metadata& each) {
+    return each.name == name && each.version == version;
+  });
+}
+
+Solution Solver::solve(const SolveRequest& request) {
+  const std::string key = request_key(request);
+  if (!answers_.contains(key)) {
+    Solution solution = uv_.solve(request);
+    for (const auto& metadata : solution.found() ? problem_.kept : std::vector<Metadata>()) {
+      solution.packages[metadata.name].version = metadata.version;
+    }
+    answers_[key] = solution;
+  }
+  return answers_.at(key);
+}
+
+// For a release of which the user's indexes have no wheel at all.
+bool Solver::adopt_from_vendor(const Requirement& requirement) {
+  const std::string& name = requirement.name;
+  const Vendor* vendor = catalog_.vendor_of(name);
+  const auto is_wanted = [&](const Release& each) {
+    return each.has_wheels && requirement.specifier.admits(each.version);
+  };
+  const auto is_present = [&](const Metadata& each) {
+    return each.name == name && requirement.specifier.admits(each.version);
+  };
+  if (vendor == nullptr || !problem_.vendor_indexes || !requirement.url.empty() ||
+      contains(base_.excluded, name) || std::ranges::any_of(problem_.kept, is_present) ||
+      std::ranges::any_of(problem_.installed, is_present) ||
+      std::ranges::any_of(index_.releases(name), is_wanted)) {
+    return false;
+  }
+  const auto pin = requirement.specifier.pin();
+  const bool has_variants = contains(vendor->index, "{variant}");
+  const Strings variants = !has_variants                  ? Strings{""}
+                           : pin && !pin->local().empty() ? Strings{pin->local()}
+                                                          : fitness_.vendor_variants(requirement);
+  for (const auto& variant : variants) {
+    std::vector<Release> found;
+    std::ranges::copy_if(vendors_.releases(name, variant), std::back_inserter(found),
+                         [&](const Release& each) { return each.wheel && is_wanted(each); });
+    index_.adopt(name, found);
+    for (const auto& release : found) {
+      base_.extra_wheels.push_back(*release.wheel);
+    }
+    if (!found.empty()) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool Solver::adopt_those_named_in(const std::string& conflict) {
+  return std::ranges::any_of(requirements_in(conflict),
+                             [&](const Requirement& each) { return adopt_from_vendor(each); });
+}
+
+// Wheels alone would quietly push back whatever needs a package that is published only as source.
+// So a solve that allows sources shows which those are, and only they are then built.
+Solution Solver::allow_needed_sources(Solution strict) {
+  SolveRequest request = base_;
+  request.any_source = true;
+  Solution loose;
+  try {
+    loose = solve(request);
+  } catch (const Error& failure) {
+    if (!strict.found() || failure.kind() != Error::Kind::Misfit) {
+      throw;
+    }
+  }
+  if (!loose.found()) {
+    return strict.found() ? strict : loose;
+  }
+  Strings unbuilt_for_target;
+  for (const auto& [name, package] : loose.packages) {
+    if (!package.version || package.version == strict.version_of(name) ||
+        catalog_.package(name) != nullptr || is_installed(name, *package.version) ||
+        problem_.find_kept(name) != nullptr) {
+      continue;
+    }
+    const Release* release = index_.find(name, *package.version);
+    const Requirement exactly{.name = name,
+                              .specifier = Specifier::parse("==" + package.version->text())};
+    if (release != nullptr && !release->wheel && !adopt_from_vendor(exactly)) {
+      (release->has_wheels ? unbuilt_for_target : base_.from_source).push_back(name);
+    }
+  }
+  strict = solve(base_);
+  if (!strict.found()) {
+    base_.from_source.insert(base_.from_source.end(), unbuilt_for_target.begin(),
+                             unbuilt_for_target.end());
+    strict = solve(base_);
+  }
+  return strict;
+}
+
+Solution Solver::solve_as_requested() {
+  for (const auto& request : problem_.requests) {
+    adopt_from_vendor(request);
+  }
+  Solution solution = solve(base_);
+  while (!solution.found() && adopt_those_named_in(solution.conflict)) {
+    solution = solve(base_);
+  }
+  return allow_needed_sources(solution);
+}
+
+Solution Solver::solve_without_gpu_pins() {
+  SolveRequest request = base_;
+  for (auto& requirement : request.requirements) {
+    const bool is_needed_by_others = layer_of(requirement.name, catalog_) > Layer::Framework;
+    if (is_needed_by_others && problem_.requests.size() + problem_.kept.size() > 1) {
+      requirement = {.name = requirement.name, .extras = requirement.extras};
+      request.preferences.erase(requirement.name);
+    }
+  }
+  return solve(request);
+}
+
+std::vector<LockedPackage> Solver::lock(SolveRequest request, const Solution& solution) const {
+  for (const auto& [name, package] : solution.packages) {
+    if (package.version) {
+      request.constraints.push_back(fmt::format("{}=={}", name, package.version->text()));
+    }
+  }
+  std::vector<LockedPackage> packages = uv_.lock(request);
+  std::erase_if(packages,
+                [&](const auto& each) { return problem_.find_kept(each.name) != nullptr; });
+  for (auto& package : packages) {
+    if (!package.is_direct() && package.version && is_installed(package.name, *package.version)) {
+      package = {.name = package.name, .version = package.version};
+    }
+    keep_only_usable_files(package, request.platform);
+    for (const auto& [name, other] : solution.packages) {
+      if (contains(other.required_by, package.name)) {
+        package.dependencies.push_back(name);
+      }
+    }
+  }
+  return packages;
+}
+
+}  // namespace sw

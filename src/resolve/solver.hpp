@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/files.hpp"
+#include "resolve/fitness.hpp"
+#include "resolve/vendor_indexes.hpp"
+
+namespace sw {
+
+// Puts a problem to uv: the part of the question that is the same for every CUDA line.
+class Solver {
+ public:
+  Solver(const Problem& problem, const Catalog& catalog, const Uv& uv, PackageIndex& index,
+         VendorIndexes& vendors, Fitness& fitness, const fs::path& scratch_parent);
+
+  // Solves with no regard to the GPU, and learns on the way which packages have to be built from
+  // source or fetched from their vendor. Call it first.
+  Solution solve_as_requested();
+  // The same without the user's pins on GPU packages, to show what those pins push aside.
+  Solution solve_without_gpu_pins();
+
+  const SolveRequest& base() const { return base_; }
+  Solution solve(const SolveRequest& request);
+  // The files of a solution. Kept packages are left out, and installed ones come without files.
+  std::vector<LockedPackage> lock(SolveRequest request, const Solution& solution) const;
+
+  // A wheel that holds nothing but this metadata.
+  Artifact stub(const Metadata& metadata);
+  bool is_installed(const std::string& name, const Version& version) const;
+
+ private:
+  bool adopt_from_vendor(const Requirement& requirement);
+  bool adopt_those_named_in(const std::string& conflict);
+  Solution allow_needed_sources(Solution strict);
+
+  const Problem& problem_;
+  const Catalog& catalog_;
+  const Uv& uv_;
+  PackageIndex& index_;
+  VendorIndexes& vendors_;
+  Fitness& fitness_;
+  TempDir stubs_;
+  SolveRequest base_;
+  std::map<std::string, Solution> answers_;
+};
+
+// uv favours what it settles first, so the order is ours and not the user's: packages that need
+// a framework come before it, or they would be pushed back to whatever its newest release allows.
+enum class Layer { Plain, Framework, FollowedFramework, Library };
+Layer layer_of(const std::string& name, const Catalog& catalog);
+
+}  // namespace sw

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "workflow/keeping.hpp"
+
+namespace sw {
+
+// The difference between an environment and a lock.
+struct ChangePlan {
+  struct Addition {
+    LockedPackage package;
+    std::string origin;  // tells later whether what is installed is still this
+    bool requested = false;
+  };
+
+  std::vector<Addition> add;
+  std::vector<InstalledPackage> remove;
+  std::vector<LockedPackage> wanted;  // all of the lock that applies here
+  Strings notes;
+
+  bool empty() const { return add.empty() && remove.empty(); }
+};
+
+// Throws a misfit if the lock was not made for this Python or platform.
+ChangePlan plan_change(const Lock& lock, const Destination& destination,
+                       const WheelPlatform& platform, const KeepOptions& options,
+                       const Catalog& catalog);
+
+}  // namespace sw

@@ -1,0 +1,101 @@
+#include "workflow/destination.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "host/python.hpp"
+#include "workflow/python_choice.hpp"
+
+namespace sw {
+namespace {
+
+Interpreter python_on_path() {
+  for (const char* name : {"python3", "python"}) {
+    if (const auto program = find_on_path(name)) {
+      return query_interpreter(*program);
+    }
+  }
+  throw bad_input("--system needs a Python on PATH, and there is none",
+                  "leave --system out to make a .venv");
+}
+
+}  // namespace
+
+fs::path EnvironmentOptions::prefix(const Project& project) const {
+  if (system && root) {
+    throw bad_input("--system and --env name two environments", "give one of them");
+  }
+  return system ? python_on_path().prefix
+                : absolute_path(root.value_or(project.default_environment()));
+}
+
+Destination::Destination(const EnvironmentOptions& options, const Project& project, bool dry_run,
+                         Reporter& reporter)
+    : prefix_(options.prefix(project)), dry_run_(dry_run), reporter_(reporter) {
+  const auto held_by_run = get_variable(kRunningInVariable);
+  if (std::error_code absent;
+      !dry_run && held_by_run && fs::equivalent(*held_by_run, prefix_, absent)) {
+    throw bad_input(
+        fmt::format("{} cannot change while `stackwright run` is using it", display_path(prefix_)),
+        "run this command outside `stackwright run`");
+  }
+  using Purpose = EnvironmentLock::Purpose;
+  lock_ = std::make_unique<EnvironmentLock>(prefix_, dry_run ? Purpose::Use : Purpose::Change,
+                                            reporter);
+  if (options.system) {
+    python_ = python_on_path();
+  } else if (const auto executable = find_environment_python(prefix_)) {
+    python_ = query_interpreter(*executable);
+  }
+  if (python_) {
+    is_new_ = false;
+    installed_ = list_installed(*python_);
+    record_ = read_environment_record(prefix_, project.catalog);
+  }
+}
+
+void Destination::settle_python(Target& target, const TargetOptions& options,
+                                const fs::path& cache_dir, bool offline) {
+  if (options.python_executable) {
+    const Interpreter named = query_interpreter(*options.python_executable);
+    target.python = named.version;
+    target.origins["python"] = "flags";
+    python_ = is_new_ ? plan_venv(prefix_, named) : python_;
+  } else if (is_new_) {
+    auto base = find_interpreter(target.python);
+    if (!base && dry_run_) {
+      base = any_python();
+      base->version = target.python.value_or(base->version);
+    }
+    python_ = plan_venv(
+        prefix_, base ? *base : provide_python(target.python, cache_dir, offline, reporter_));
+  }
+  if (!target.python) {
+    target.origins["python"] = is_new_ ? std::string(Target::kThisMachine) : display_path(prefix_);
+  } else if (!python_->version.starts_with(*target.python)) {
+    throw bad_input(
+        fmt::format("{} has Python {}, and {} asks for {}", display_path(prefix_),
+                    python_->version.text(), target.origins["python"], target.python->text()),
+        "remove that environment, or name another with --env DIR");
+  }
+  target.python = python_->version;
+}
+
+const InstalledPackage* Destination::find(const std::string& name) const {
+  const auto found = std::ranges::find_if(
+      installed_, [&](const auto& each) { return each.metadata.name == name; });
+  return found != installed_.end() ? &*found : nullptr;
+}
+
+std::optional<Target> Destination::recorded_target() const {
+  std::optional<Target> target = record_ ? record_->target : std::nullopt;
+  if (target) {
+    target->python.reset();
+  }
+  return target;
+}
+
+}  // namespace sw

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "resolve/survey.hpp"
+#include "workflow/destination.hpp"
+#include "workflow/remote.hpp"
+
+namespace sw {
+
+// Throws a misfit, with the reasons, if there are none.
+std::vector<Survey::FittingRelease> find_fitting_releases(const Requirement& wanted,
+                                                          const TargetOptions& options,
+                                                          const SourceOptions& sources,
+                                                          const Project& project,
+                                                          Reporter& reporter);
+
+struct Explanation {
+  LockedPackage package;
+  std::string source;  // the lock or environment that it is in
+  Strings wanted_because;
+  std::vector<Rejection> newer;
+  bool newer_are_known = true;  // not so if the index is out of reach
+};
+
+// Looks in the manifest's lock, or else in the environment. If there is neither, or if flags
+// describe another target, it explains what would be chosen for that target.
+Explanation explain_choice(const std::string& name, const TargetOptions& options,
+                           const EnvironmentOptions& environment, const SourceOptions& sources,
+                           const Project& project, Reporter& reporter);
+
+}  // namespace sw

@@ -1,0 +1,177 @@
+#include "workflow/install.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace sw {
+namespace {
+
+bool is_named(const Problem& problem, const std::string& name) {
+  return std::ranges::find(problem.requests, name, &Requirement::name) != problem.requests.end();
+}
+
+// What earlier commands asked for, as far as it is still ours and is not being asked for anew.
+std::vector<Requirement> earlier_requests(const Problem& problem, const Destination& destination) {
+  std::vector<Requirement> requests;
+  for (const auto& text : destination.record() ? destination.record()->requests : Strings()) {
+    const Requirement request = Requirement::parse(text);
+    const InstalledPackage* package = destination.find(request.name);
+    if (package != nullptr && package->is_ours() && !is_named(problem, request.name)) {
+      requests.push_back(request);
+    }
+  }
+  return requests;
+}
+
+void add_own_packages(Problem& problem, const Destination& destination, bool exact) {
+  for (const auto& package : destination.installed()) {
+    const Metadata& metadata = package.metadata;
+    if (!package.is_ours() || problem.find_kept(metadata.name) != nullptr) {
+      continue;
+    }
+    const LockedPackage* entry =
+        destination.record() ? destination.record()->find(metadata.name) : nullptr;
+    const bool fits_target = entry == nullptr || entry->wheels.empty() ||
+                             entry->wheel_for(problem.platform()) != nullptr;
+    if (package.direct_url && !is_named(problem, metadata.name) && !exact) {
+      problem.kept.push_back(as_it_stands(package, destination, problem));
+    } else if (fits_target) {
+      problem.installed.push_back(metadata);
+      problem.preferences[metadata.name] = metadata.version;
+    }
+  }
+}
+
+// The resolver gives no files for what is installed already; the environment's record has them.
+void carry_over_entries(Lock& lock, const Destination& destination) {
+  if (!destination.record()) {
+    return;
+  }
+  for (const auto& earlier : destination.record()->packages) {
+    const InstalledPackage* installed = destination.find(earlier.name);
+    const auto entry = std::ranges::find(lock.packages, earlier.name, &LockedPackage::name);
+    if (installed == nullptr || !installed->is_ours()) {
+      continue;
+    }
+    if (entry != lock.packages.end() && !entry->has_files() && entry->version == earlier.version) {
+      const Strings dependencies = entry->dependencies;
+      *entry = earlier;
+      entry->dependencies = dependencies;
+    }
+  }
+}
+
+void require_listed_hashes(Lock& lock, const Requests& requests) {
+  for (const auto& request : requests.requirements) {
+    const auto package = std::ranges::find(lock.packages, request.name, &LockedPackage::name);
+    if (request.hashes.empty() || package == lock.packages.end() || !package->has_files()) {
+      continue;
+    }
+    const Artifact* file = package->only_file();
+    const auto is_listed = [&](const auto& hash) {
+      return contains(request.hashes, hash.first + ":" + hash.second);
+    };
+    if (file == nullptr || std::ranges::none_of(file->hashes, is_listed)) {
+      throw bad_input(fmt::format("{} has none of the hashes that the requirements list for it",
+                                  file != nullptr ? file->file_name : package->display()),
+                      "if you trust that file, add its hash; otherwise check the index");
+    }
+  }
+}
+
+class InstallResolution {
+ public:
+  InstallResolution(Problem problem, const Destination& destination, const ChangeOptions& options,
+                    const Project& project, const Remote& remote, Reporter& reporter)
+      : problem_(std::move(problem)),
+        options_(options),
+        project_(project),
+        remote_(remote),
+        reporter_(reporter) {
+    Strings released = options.upgrade_packages;
+    if (options.upgrade) {
+      std::ranges::transform(problem_.requests, std::back_inserter(released), &Requirement::name);
+    }
+    earlier_ =
+        options.keep.exact ? std::vector<Requirement>() : earlier_requests(problem_, destination);
+    respect_environment(problem_, destination, options.keep, project.catalog);
+    add_own_packages(problem_, destination, options.keep.exact);
+    release_pins(problem_, false, released);
+  }
+
+  // Earlier pins hold for as long as they can, and then give way, as they would in pip.
+  Lock resolve(const std::vector<Rejection>& rejected) {
+    problem_.rejected = rejected;
+    try {
+      return resolve_with(earlier_);
+    } catch (const Error& conflict) {
+      const bool has_pins =
+          std::ranges::any_of(earlier_, [](const auto& each) { return !each.specifier.empty(); });
+      if (conflict.kind() != Error::Kind::Misfit || !has_pins) {
+        throw;
+      }
+    }
+    std::vector<Requirement> unpinned = earlier_;
+    for (auto& request : unpinned) {
+      request.specifier = {};
+    }
+    Lock lock = resolve_with(unpinned);
+    for (const auto& request : earlier_) {
+      const LockedPackage* package = lock.find(request.name);
+      if (package != nullptr && package->version && !request.specifier.admits(*package->version)) {
+        reporter_.warning(fmt::format("{}, asked for earlier, has to give way to {}",
+                                      request.display(), package->display()));
+      }
+    }
+    return lock;
+  }
+
+ private:
+  Lock resolve_with(const std::vector<Requirement>& earlier) const {
+    Problem problem = problem_;
+    problem.requests.insert(problem.requests.end(), earlier.begin(), earlier.end());
+    return resolve_and_report(problem, project_, remote_, options_.sources.cache_dir, reporter_);
+  }
+
+  Problem problem_;
+  std::vector<Requirement> earlier_;
+  const ChangeOptions& options_;
+  const Project& project_;
+  const Remote& remote_;
+  Reporter& reporter_;
+};
+
+}  // namespace
+
+ChangeOutcome install(const Requests& requests, const ChangeOptions& options,
+                      const Project& project, Reporter& reporter) {
+  Destination destination(options.environment, project, options.dry_run, reporter);
+  Target target =
+      choose_target(with_sole_target(options.target, project, destination.recorded_target()),
+                    project, destination.recorded_target());
+  destination.settle_python(target, options.target, options.sources.cache_dir,
+                            options.sources.offline);
+  announce_target(target, reporter);
+  const Remote remote =
+      Remote::open(options.sources, destination.python().base_executable, requests.requirements);
+
+  Problem problem{.requests = requests.requirements,
+                  .constraints = requests.constraints,
+                  .target = target,
+                  .free_threaded = destination.python().free_threaded,
+                  .vendor_indexes = options.sources.vendor_indexes};
+  problem.take_settings(project.manifest);
+  prepare_requests(problem, remote.uv);
+  InstallResolution resolution(problem, destination, options, project, remote, reporter);
+  const auto resolve = [&](const std::vector<Rejection>& rejected) {
+    Lock lock = resolution.resolve(rejected);
+    require_listed_hashes(lock, requests);
+    carry_over_entries(lock, destination);
+    return lock;
+  };
+  return Applier(options, project, destination, target, remote, reporter)
+      .apply(resolve({}), resolve);
+}
+
+}  // namespace sw

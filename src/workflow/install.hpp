@@ -1,0 +1,11 @@
+#pragma once
+
+#include "workflow/apply.hpp"
+
+namespace sw {
+
+// Adds to an environment, as pip does: what is there stays unless the new requests need it changed.
+ChangeOutcome install(const Requests& requests, const ChangeOptions& options,
+                      const Project& project, Reporter& reporter);
+
+}  // namespace sw

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "workflow/apply.hpp"
+
+namespace sw {
+
+// The lock file of one of a manifest's targets, and the problem that it answers.
+class ProjectLock {
+ public:
+  // `options` names the target, unless the manifest has none.
+  ProjectLock(const Project& project, const TargetOptions& options);
+
+  const std::filesystem::path& file() const { return file_; }
+  const std::optional<Lock>& existing() const { return existing_; }
+  // Python may be unset: the caller settles it.
+  Target& target() { return target_; }
+
+  // With the existing lock's versions as preferences.
+  Problem problem(const SourceOptions& sources) const;
+  // What makes the lock out of date, if anything. With `declared_only`, another machine does not.
+  std::optional<std::string> staleness(bool declared_only) const;
+  // Returns whether that changes the file.
+  bool write(Lock lock, bool dry_run) const;
+
+ private:
+  std::vector<Requirement> requirements() const;
+  std::string inputs_digest() const;
+
+  const Project& project_;
+  std::filesystem::path file_;
+  std::optional<Lock> existing_;
+  Target target_;
+};
+
+struct LockOutcome {
+  std::filesystem::path file;
+  std::optional<Lock> before;
+  Lock after;
+  bool changed = false;
+};
+
+// Locks the named target, or else each of the manifest's. With `locked`, only checks.
+std::vector<LockOutcome> lock_project(const ChangeOptions& options, bool locked,
+                                      const Project& project, Reporter& reporter);
+
+Error stale_lock(const ProjectLock& lock, const std::string& cause);
+
+}  // namespace sw

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "base/reporter.hpp"
+#include "model/interpreter.hpp"
+#include "workflow/target_choice.hpp"
+
+namespace sw {
+
+// The default Python. uv needs one even to solve for another version.
+Interpreter any_python();
+
+// For commands that touch no environment: enters a Python version in `target` unless it has one,
+// and returns the interpreter that uv is to use.
+Interpreter settle_python_without_environment(Target& target, const TargetOptions& options);
+
+// A Python that this machine lacks, from conda-forge, into the cache.
+Interpreter provide_python(const std::optional<Version>& wanted,
+                           const std::filesystem::path& cache_dir, bool offline,
+                           Reporter& reporter);
+
+}  // namespace sw

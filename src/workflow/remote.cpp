@@ -1,0 +1,20 @@
+#include "workflow/remote.hpp"
+
+namespace sw {
+
+Remote Remote::open(const SourceOptions& options, const std::filesystem::path& python,
+                    const std::vector<Requirement>& requirements) {
+  IndexSettings settings = IndexSettings::gather(options.indexes, options.offline);
+  for (const auto& requirement : requirements) {
+    if (contains(requirement.url, "@")) {
+      const Url url =
+          Url::parse(requirement.url.substr(requirement.url.starts_with("git+") ? 4 : 0));
+      if (url.with_credentials() != url.address()) {
+        settings.network.logins.push_back(url);
+      }
+    }
+  }
+  return {Http(settings.network), Uv(settings, options.cache_dir, python)};
+}
+
+}  // namespace sw

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+
+#include "model/requests.hpp"
+#include "store/http.hpp"
+#include "uv/uv.hpp"
+
+namespace sw {
+
+// What the command line says about where packages come from.
+struct SourceOptions {
+  std::filesystem::path cache_dir;
+  IndexChoice indexes;
+  bool vendor_indexes = true;
+  bool offline = false;
+};
+
+// The two ways out to the indexes, under the user's settings. Making them contacts nothing.
+struct Remote {
+  Http http;
+  Uv uv;
+
+  // The URLs among `requirements` lend their credentials to the downloads.
+  static Remote open(const SourceOptions& options, const std::filesystem::path& python,
+                     const std::vector<Requirement>& requirements = {});
+};
+
+}  // namespace sw

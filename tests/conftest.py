@@ -1,0 +1,65 @@
+"""Fixtures for the tests that run the real program."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from support.index_server import IndexServer
+from support.program import Program
+
+ROOT = Path(__file__).parent.parent
+SETTINGS_OF_THE_HOST = ("PIP_", "UV_", "STACKWRIGHT_", "XDG_", "CONDA_", "MAMBA_")
+
+
+@pytest.fixture(scope="session")
+def binary() -> Path:
+    return Path(os.environ.get("STACKWRIGHT_BINARY", ROOT / "build/bin/stackwright")).absolute()
+
+
+@pytest.fixture
+def index():
+    with IndexServer() as server:
+        yield server
+
+
+@pytest.fixture
+def wheels(tmp_path) -> Path:
+    """A folder to make wheels in."""
+    return tmp_path / "wheels"
+
+
+@pytest.fixture
+def sw(binary, index, tmp_path) -> Program:
+    """The program in an empty project, with its own home and cache.
+
+    All that it can reach is `index`: as the user's index, and as each vendor's.
+    """
+    home, project = tmp_path / "home", tmp_path / "project"
+    home.mkdir()
+    project.mkdir()
+    vendors = tmp_path / "vendors.toml"
+    vendors.write_text(
+        f'vendors.pytorch.index = "{index.url}/whl/{{variant}}"\n'
+        f'vendors.nvidia.index = "{index.url}/nvidia"\n'
+    )
+    variables = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(SETTINGS_OF_THE_HOST)
+        and not name.lower().endswith("_proxy")
+        and name not in ("VIRTUAL_ENV", "LD_LIBRARY_PATH", "PYTHONPATH", "NETRC")
+    }
+    variables.update(
+        HOME=str(home),
+        PYENV_ROOT=os.environ.get("PYENV_ROOT", str(Path.home() / ".pyenv")),
+        # The tests' own environment holds uv and pip, and its Python starts without a shim.
+        PATH=f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+        PIP_CONFIG_FILE="/dev/null",
+        PIP_DISABLE_PIP_VERSION_CHECK="1",
+        UV_DEFAULT_INDEX=index.index_url(),
+        UV_HTTP_RETRIES="1",
+        STACKWRIGHT_CACHE_DIR=str(tmp_path / "cache"),
+        STACKWRIGHT_CATALOG=str(vendors),
+    )
+    return Program(binary, project, variables)
