@@ -10,6 +10,7 @@ CliCommand init_command();
 CliCommand lock_command();
 CliCommand sync_command();
 CliCommand run_command();
+CliCommand check_command();
 CliCommand probe_command();
 CliCommand compat_command();
 CliCommand why_command();

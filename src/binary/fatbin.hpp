@@ -1,0 +1,46 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+
+#include "binary/elf.hpp"
+
+namespace sw {
+
+// One compilation of one source file.
+struct FatbinEntry {
+  bool ptx = false;
+  int architecture = 0;  // 90 for sm_90
+  char suffix = 0;       // 'a' or 'f'
+  // For PTX, its ISA version. For machine code, the version of the cubin format.
+  int major = 0;
+  int minor = 0;
+
+  auto operator<=>(const FatbinEntry&) const = default;
+};
+
+// The driver picks one entry from each container, so each is served or not by itself.
+using FatbinContainer = std::set<FatbinEntry>;
+
+struct Fatbins {
+  std::map<FatbinContainer, std::size_t> containers;  // with how many there are of each kind
+  std::string toolkit;  // "13.0", if the first cubin is not compressed and names it
+
+  bool operator==(const Fatbins&) const = default;
+};
+
+// Up to `size` bytes from `offset`. Headers lie far apart, so they are read rather than mapped.
+using ReadBytes = std::function<std::string(std::uint64_t offset, std::size_t size)>;
+
+// The GPU code that the driver can be given. Throws if a container is garbled.
+Fatbins read_fatbins(std::span<const ElfSection> sections, const ReadBytes& read);
+
+// "12.8", from the banner that NVIDIA's compilers leave in themselves and in their output.
+std::string find_toolkit_banner(std::string_view bytes);
+
+}  // namespace sw

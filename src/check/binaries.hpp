@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "binary/elf.hpp"
+#include "binary/fatbin.hpp"
+#include "binary/mapped_file.hpp"
+#include "check/fact_cache.hpp"
+#include "check/file_tree.hpp"
+
+namespace sw {
+
+// A file that something takes for a library or a program.
+struct Binary {
+  struct Import : ElfImport {
+    SymbolKey key;
+  };
+
+  std::string path;  // with no links
+  FileTree::Entry entry;
+  std::unique_ptr<MappedFile> file;
+  std::optional<std::string> arch;  // unset if it is not ELF at all
+  std::optional<ElfFile> elf;       // unset if the loader would refuse it
+  std::vector<Import> imports;
+  std::vector<ElfSection> sections;
+  std::string damage;  // why `elf` is unset, or else why `sections` is empty
+
+  // Its constant data, where its strings are; all of it if that is not marked.
+  std::string_view constants() const;
+  bool exports(std::string_view symbol) const { return elf && elf->defines(SymbolKey(symbol)); }
+};
+
+struct GpuFacts {
+  Fatbins fatbins;
+  std::string damage;
+};
+
+// Reads each file once. Safe to share between threads.
+class Binaries {
+ public:
+  Binaries(const FileTree& tree, const FactCache& cache) : tree_(tree), cache_(cache) {}
+
+  // Null if there is no such file.
+  const Binary* open(const std::string& path) const;
+  const GpuFacts& gpu_facts(const Binary& binary, std::string_view recorded_hash = {}) const;
+
+ private:
+  const FileTree& tree_;
+  const FactCache& cache_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, const Binary*> by_path_;
+  mutable std::map<std::string, Binary> by_real_path_;
+  mutable std::map<const Binary*, GpuFacts> gpu_facts_;
+};
+
+}  // namespace sw

@@ -1,0 +1,92 @@
+#include "check/check.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "check/cuda_release.hpp"
+#include "check/rules.hpp"
+
+namespace sw {
+namespace {
+
+constexpr std::array kRules = {
+    find_file_conflicts,    find_wrong_cpu_arch,       find_wrong_python,
+    find_missing_libraries, find_shadowed_libraries,   find_missing_versions,
+    find_missing_symbols,   find_executable_stacks,    find_modified_files,
+    find_old_interfaces,    find_framework_mismatches, find_cpu_only_builds,
+    find_missing_gpu_code,  find_old_driver,           find_new_ptx,
+};
+
+// A package is no better served than the weakest of the libraries that it cannot do without.
+Coverage package_coverage(const Evidence& evidence, const GpuLibrary& main, Capability gpu) {
+  const Catalog& catalog = evidence.installation.catalog;
+  Coverage coverage = judge_service(catalog, main, gpu).coverage;
+  Coverage best = coverage;
+  for (const auto& library : evidence.gpu_libraries) {
+    if (library.owner == main.owner && library.has_code()) {
+      const Coverage own = judge_service(catalog, library, gpu).coverage;
+      if (own == Coverage::None && weigh_unserved(evidence, library, gpu) == Severity::Error) {
+        return Coverage::None;
+      }
+      best = std::max(best, own);
+    }
+  }
+  return coverage != Coverage::None ? coverage : best;
+}
+
+void summarise_gpu_code(const Evidence& evidence, Report& report) {
+  const Installation& installation = evidence.installation;
+  report.gpus = installation.target.gpus.value_or(std::vector<Gpu>());
+  for (const auto& package : installation.inventory.packages()) {
+    const GpuLibrary* main = main_library(evidence.gpu_libraries, package);
+    if (main == nullptr) {
+      continue;
+    }
+    GpuRow row{package.name, package.version ? package.version->text() : "", main->cuda,
+               serving_code(installation.catalog, *main)};
+    for (const auto& gpu : report.gpus) {
+      row.coverage.push_back(package_coverage(evidence, *main, gpu.capability));
+    }
+    report.table.push_back(std::move(row));
+  }
+  // The frameworks come before the libraries that they bring.
+  std::ranges::stable_partition(report.table, [&](const GpuRow& row) {
+    return !installation.inventory.find(row.package)->loading.passive;
+  });
+  for (const auto& [capability, facts] : installation.catalog.capabilities()) {
+    const bool on_this_arch = !facts.embedded || installation.system.arch() == "aarch64";
+    if (!report.table.empty() && on_this_arch && runs_on_gpu(evidence, capability)) {
+      report.supported_gpus.push_back(capability);
+    }
+  }
+  report.min_driver = oldest_usable_driver(evidence);
+}
+
+}  // namespace
+
+Report check_environment(const FileTree& tree, const std::filesystem::path& prefix,
+                         const Target& target, const Catalog& catalog,
+                         const CheckOptions& options) {
+  const Installation installation(tree, prefix, target, catalog, options);
+  Imports imports(installation);
+  const Evidence evidence{installation, imports, weigh_failures(installation, imports),
+                          find_gpu_libraries(installation, imports)};
+  Report report;
+  for (const auto rule : kRules) {
+    rule(evidence, report.findings);
+  }
+  std::ranges::stable_sort(report.findings, std::greater(), &Finding::severity);
+  summarise_gpu_code(evidence, report);
+  for (const auto& package : installation.inventory.packages()) {
+    report.packages += package.is_conda_library() ? 0 : 1;
+    report.binaries += package.natives.size();
+  }
+  if (report.count(Severity::Error) > 0) {
+    report.verdict = Verdict::Fails;
+  } else if (std::ranges::any_of(report.findings, &Finding::uncertain)) {
+    report.verdict = Verdict::Unknown;
+  }
+  return report;
+}
+
+}  // namespace sw

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "check/file_tree.hpp"
+#include "check/report.hpp"
+#include "model/catalog.hpp"
+#include "model/target.hpp"
+
+namespace sw {
+
+struct CheckOptions {
+  std::filesystem::path cache_dir;  // empty: nothing is kept
+  // Left empty, these are found from the layout of the prefix.
+  std::vector<std::filesystem::path> site_folders;
+  std::filesystem::path python;
+  // The tree holds the target's whole system, as with `--root`.
+  bool tree_is_target = false;
+  // Compare every file with its recorded hash, not only those that were written after installing.
+  bool hash_everything = false;
+
+  // Judge only this file, though with the environment around it.
+  std::filesystem::path only_file;
+  // What is checked has been taken out of its environment, as a wheel has, so the libraries that
+  // its requirements would bring are unknown rather than missing.
+  bool standalone = false;
+};
+
+// Judges the venv, conda environment, Python installation or plain folder at `prefix`. It runs
+// none of the code there, and damaged files become findings.
+Report check_environment(const FileTree& tree, const std::filesystem::path& prefix,
+                         const Target& target, const Catalog& catalog,
+                         const CheckOptions& options = {});
+
+}  // namespace sw

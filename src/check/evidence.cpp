@@ -1,0 +1,121 @@
+#include "check/evidence.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+namespace sw {
+
+std::vector<Failure> Evidence::failures_of(LoadProblem::Kind kind) const {
+  std::vector<Failure> found;
+  std::ranges::copy_if(failures, std::back_inserter(found),
+                       [&](const Failure& failure) { return failure.problem->kind == kind; });
+  return found;
+}
+
+const Package& Evidence::culprit(const Failure& failure) const {
+  const Package* owner = installation.inventory.owner(failure.problem->object->binary);
+  return owner != nullptr ? *owner : *failure.attempt->package;
+}
+
+Finding Evidence::begin_finding(const std::string& code, const Failure& failure) const {
+  const Loaded* object = failure.problem->object;
+  const Loaded* file = object->binary != nullptr ? object : object->needed_by;
+  const bool uncertain = failure.problem->uncertain;
+  Finding finding{
+      .code = code,
+      .severity = uncertain ? std::min(failure.severity, Severity::Warning) : failure.severity,
+      .package = culprit(failure).name,
+      .file = std::filesystem::path(file != nullptr ? file->path : failure.attempt->file)
+                  .lexically_normal(),
+      .uncertain = uncertain && failure.severity == Severity::Error};
+  if (failure.attempt->package->name != finding.package) {
+    finding.involved = {failure.attempt->package->name};
+  }
+  return finding;
+}
+
+std::string Evidence::show(const std::string& path) const {
+  return installation.inventory.short_path(path);
+}
+
+std::string Evidence::chain(const Attempt& attempt, const Loaded& object) const {
+  Strings links;
+  for (const Loaded* link = &object; link != nullptr; link = link->needed_by) {
+    links.insert(links.begin(), link->name.starts_with('/') ? show(link->name) : link->name);
+  }
+  if (links.front() != show(attempt.file)) {
+    links.insert(links.begin(), show(attempt.file));
+  }
+  return join(links, " -> ");
+}
+
+std::string Evidence::describe(const Loaded& object) const {
+  if (const Package* owner = installation.inventory.owner(object.binary)) {
+    return owner->version ? fmt::format("{} ({})", show(object.path), owner->display())
+                          : show(object.path);
+  }
+  return object.path.empty() ? "the target's " + object.name : show(object.path);
+}
+
+std::string Evidence::consequence(const Failure& failure) const {
+  const Attempt& attempt = *failure.attempt;
+  switch (attempt.standing) {
+    case Attempt::Standing::Required:
+      return fmt::format("{} cannot load", attempt.package->display());
+    case Attempt::Standing::Gpu:
+      return fmt::format("{} cannot use a GPU", attempt.package->display());
+    case Attempt::Standing::Part:
+      return fmt::format("a part of {} cannot load", attempt.package->display());
+    default:
+      return fmt::format("{} part of {} cannot load",
+                         failure.severity == Severity::Error ? "a" : "an optional",
+                         attempt.package->display());
+  }
+}
+
+void FindingGroups::add(Finding finding) {
+  const auto same = std::ranges::find(groups_, finding.identity(),
+                                      [](const auto& group) { return group.first.identity(); });
+  if (same == groups_.end()) {
+    groups_.emplace_back(std::move(finding), std::set<std::string>());
+    return;
+  }
+  if (finding.severity > same->first.severity) {
+    std::swap(finding, same->first);
+  }
+  if (finding.file != same->first.file) {
+    same->second.insert(leaf_of(finding.file));
+  }
+  for (const auto& name : finding.involved) {
+    add_once(same->first.involved, name);
+  }
+}
+
+void FindingGroups::move_to(Findings& findings) {
+  for (auto& [finding, others] : groups_) {
+    if (!others.empty()) {
+      finding.message += fmt::format("\nlikewise: {}", first_few({others.begin(), others.end()}));
+    }
+    findings.push_back(std::move(finding));
+  }
+  groups_.clear();
+}
+
+std::string first_few(const Strings& items, std::size_t shown) {
+  Strings few = items;
+  if (few.size() > shown + 1) {
+    few.resize(shown);
+    few.push_back(fmt::format("{} more", items.size() - shown));
+  }
+  return join_prose(few);
+}
+
+void add_once(Strings& list, const std::string& item) {
+  if (!contains(list, item)) {
+    list.push_back(item);
+  }
+}
+
+}  // namespace sw

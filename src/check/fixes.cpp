@@ -1,0 +1,114 @@
+#include "check/fixes.hpp"
+
+#include <algorithm>
+
+namespace sw {
+namespace {
+
+std::string command_text(const Strings& words) {
+  Strings quoted;
+  std::ranges::transform(words, std::back_inserter(quoted), shell_quote);
+  return join(quoted, " ");
+}
+
+bool can_install(const Installation& installation) {
+  return !installation.options.standalone && !installation.layout.is_native;
+}
+
+Strings install_words(const Installation& installation) {
+  Strings words = {"stackwright", "install"};
+  if (can_install(installation)) {
+    words.insert(words.end(), {"--env", installation.layout.prefix});
+  }
+  const Target& target = installation.target;
+  for (const auto& gpu : target.gpus.value_or(std::vector<Gpu>())) {
+    words.insert(words.end(), {"--gpu", gpu.capability.sm()});
+  }
+  if (target.is_cpu_only()) {
+    words.insert(words.end(), {"--gpu", "none"});
+  }
+  if (target.driver) {
+    words.insert(words.end(), {"--driver", target.driver->text()});
+  }
+  if (target.glibc && !target.runs_on_this_system()) {
+    words.insert(words.end(), {"--glibc", target.glibc->text()});
+  }
+  if (installation.system.arch() != this_machine_arch()) {
+    words.insert(words.end(), {"--arch", installation.system.arch()});
+  }
+  return words;
+}
+
+// A package's name is whatever its folder was called, and must not be able to end a comment.
+std::string comment(const std::string& text) {
+  return "# " + join(split_lines(text), " ");
+}
+
+}  // namespace
+
+std::string fix_install(const Installation& installation, const Strings& requirements) {
+  Strings words = install_words(installation);
+  words.insert(words.end(), requirements.begin(), requirements.end());
+  return command_text(words);
+}
+
+std::string fix_other_build(const Installation& installation,
+                            const std::vector<const Package*>& packages,
+                            const std::string& otherwise) {
+  Strings names = {"--upgrade"};
+  for (const Package* package : packages) {
+    if (package->version && !contains(names, package->name)) {
+      names.push_back(package->name);
+    }
+  }
+  const std::string advice = otherwise.empty() ? "rebuild it for this target" : otherwise;
+  if (names.size() == 1 || !can_install(installation)) {
+    return comment(advice);
+  }
+  if (packages.front()->installer == "conda") {
+    return comment("choose another build: conda search --info " + packages.front()->name);
+  }
+  const bool well_known = installation.catalog.package(packages.front()->name) != nullptr;
+  return fix_install(installation, names) +
+         (well_known || otherwise.empty() ? "" : "  " + comment("or " + advice));
+}
+
+std::string fix_reinstall(const Installation& installation, const Package& package,
+                          const std::vector<const Package*>& remove_first) {
+  const PrefixLayout& layout = installation.layout;
+  if (!package.version || !can_install(installation)) {
+    return comment("download, copy or build it again");
+  }
+  if (package.installer == "conda") {
+    return command_text(
+        {"conda", "install", "--prefix", layout.prefix, "--force-reinstall", package.name});
+  }
+  const std::string python =
+      layout.python.empty() ? path_in(layout.prefix, "bin/python") : layout.python;
+  const bool pip = package.installer == "pip";
+  Strings remove = pip ? Strings{python, "-m", "pip", "uninstall", "-y"}
+                       : Strings{"uv", "pip", "uninstall", "--python", python};
+  for (const Package* other : remove_first) {
+    remove.push_back(other->name);
+  }
+  // uv links files from its cache, so an edit may have reached that too.
+  Strings install =
+      pip ? Strings{python, "-m", "pip", "install", "--force-reinstall"}
+          : Strings{"uv", "pip", "install", "--python", python, "--reinstall", "--no-cache"};
+  install.insert(install.end(), {"--no-deps", package.name + "==" + package.version->text()});
+  return (remove_first.empty() ? "" : command_text(remove) + " && ") + command_text(install);
+}
+
+std::string fix_add_library_path(const Strings& folders) {
+  return "export LD_LIBRARY_PATH=" + shell_quote(join(folders, ":")) +
+         "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}";
+}
+
+std::string fix_drop_library_path(const Installation& installation, const std::string& folder) {
+  Strings rest = installation.system.library_path();
+  std::erase(rest, folder);
+  return rest.empty() ? "unset LD_LIBRARY_PATH"
+                      : "export LD_LIBRARY_PATH=" + shell_quote(join(rest, ":"));
+}
+
+}  // namespace sw

@@ -1,0 +1,205 @@
+#include "check/gpu_code.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/workers.hpp"
+#include "check/cuda_release.hpp"
+
+namespace sw {
+namespace {
+
+// Below these shares of its containers, a library has a few special kernels for a GPU and no more.
+// Kernels that need a newer GPU are common, so that gap may be wider than one left by age.
+constexpr std::size_t kLeastShareIfOutgrown = 4;
+constexpr std::size_t kLeastShareIfTooOld = 10;
+
+GpuCode code_of(const FatbinEntry& entry) {
+  return {{entry.architecture / 10, entry.architecture % 10}, entry.suffix, entry.ptx};
+}
+
+void count_container(const Catalog& catalog, const FatbinContainer& container, std::size_t count,
+                     Capability gpu, const std::optional<Version>& newest_isa, Service& service) {
+  bool native = false;
+  bool general = false;
+  bool older = false;
+  std::optional<Version> isa;
+  for (const auto& entry : container) {
+    const GpuCode code = code_of(entry);
+    general |= code.suffix == 0;
+    older |= code.suffix == 0 && code.capability <= gpu;
+    if (!catalog.code_runs_on(code, gpu)) {
+      continue;
+    }
+    const auto own =
+        Version::of({static_cast<unsigned>(entry.major), static_cast<unsigned>(entry.minor)});
+    native |= !code.ptx;
+    if (code.ptx && own <= newest_isa.value_or(own)) {
+      isa = std::min(isa.value_or(own), own);
+    }
+  }
+  if (native) {
+    service.native += count;
+  } else if (isa) {
+    service.by_ptx += count;
+    service.ptx_isa = std::max(service.ptx_isa, isa);
+  } else if (older) {
+    service.outgrown += count;
+  }
+  service.total += native || isa || general ? count : 0;
+}
+
+// A library's parts, such as cuDNN's, are opened by name when they are first needed.
+std::vector<const Binary*> with_parts(const Installation& installation, const Loaded& object) {
+  std::vector<const Binary*> binaries = {object.binary};
+  for (const auto& pattern : installation.knowledge.gpu_code(leaf_of(object.path)).parts) {
+    for (const auto& path : installation.tree.glob(folder_of(object.binary->path), pattern)) {
+      if (const Binary* part = installation.binaries.open(path);
+          part != nullptr && part->elf &&
+          soname_version(leaf_of(path))
+              .starts_with(soname_version(std::string(object.elf()->linkage().soname)))) {
+        binaries.push_back(part);
+      }
+    }
+  }
+  return binaries;
+}
+
+std::vector<GpuLibrary> list_loaded(const Installation& installation, const Imports& imports) {
+  std::vector<GpuLibrary> libraries;
+  std::set<const Binary*> listed;
+  // What the catalog describes comes first, so that a framework is the user of what it loads.
+  std::vector<const Attempt*> attempts;
+  for (const auto& attempt : imports.attempts()) {
+    if (attempt.standing >= Attempt::Standing::Gpu || attempt.result.works()) {
+      attempts.push_back(&attempt);
+    }
+  }
+  std::ranges::stable_sort(attempts, std::greater(), [](const Attempt* attempt) {
+    return std::pair(attempt->standing >= Attempt::Standing::Gpu, attempt->catalogued);
+  });
+  for (const Attempt* attempt : attempts) {
+    const bool required = attempt->standing >= Attempt::Standing::Gpu;
+    for (const Loaded* object : attempt->result.scope) {
+      if (object->elf() == nullptr || object->remote || listed.contains(object->binary)) {
+        continue;
+      }
+      for (const Binary* binary : with_parts(installation, *object)) {
+        const Package* owner = installation.inventory.owner(binary);
+        if (listed.insert(binary).second) {
+          libraries.push_back({.binary = binary,
+                               .user = attempt->package,
+                               .owner = owner != nullptr ? owner : attempt->package,
+                               .required = required,
+                               .catalogued = attempt->catalogued && required});
+        }
+      }
+    }
+  }
+  return libraries;
+}
+
+}  // namespace
+
+std::size_t GpuLibrary::containers() const {
+  std::size_t total = 0;
+  for (const auto& [container, count] : fatbins->containers) {
+    total += count;
+  }
+  return total;
+}
+
+std::vector<GpuLibrary> find_gpu_libraries(const Installation& installation,
+                                           const Imports& imports) {
+  std::vector<GpuLibrary> libraries = list_loaded(installation, imports);
+  parallel_for(libraries.size(), [&](std::size_t i) {
+    GpuLibrary& library = libraries[i];
+    library.fatbins = &installation.gpu_facts(*library.binary).fatbins;
+    library.cuda = cuda_of(installation, *library.binary);
+    library.role = installation.knowledge.gpu_code(leaf_of(library.binary->path)).role;
+  });
+  std::erase_if(libraries, [](const GpuLibrary& each) { return !each.cuda && !each.has_code(); });
+  // Libraries that nothing loads are leftovers, unless they are all that there is.
+  const auto is_idle = [](const GpuLibrary& library) { return library.user->loading.passive; };
+  if (std::ranges::all_of(libraries, is_idle)) {
+    for (auto& library : libraries) {
+      library.required = true;
+    }
+  } else {
+    std::erase_if(libraries, is_idle);
+  }
+  return libraries;
+}
+
+Service judge_service(const Catalog& catalog, const GpuLibrary& library, Capability gpu,
+                      const std::optional<Version>& newest_isa) {
+  Service service;
+  for (const auto& [container, count] : library.fatbins->containers) {
+    count_container(catalog, container, count, gpu, newest_isa, service);
+  }
+  const bool plain =
+      library.role == GpuCodeReading::Role::Plain && !library.owner->loading.dispatching;
+  const bool too_few =
+      service.served() * kLeastShareIfOutgrown < service.served() + service.outgrown ||
+      service.served() * kLeastShareIfTooOld < service.total;
+  if (service.served() > 0 && !(plain && too_few)) {
+    service.coverage = service.native >= service.by_ptx ? Coverage::Native : Coverage::PtxOnly;
+  }
+  return service;
+}
+
+std::map<GpuCode, std::size_t> count_code(const Fatbins& fatbins) {
+  std::map<GpuCode, std::size_t> counts;
+  for (const auto& [container, count] : fatbins.containers) {
+    std::set<GpuCode> codes;
+    std::ranges::transform(container, std::inserter(codes, codes.end()), code_of);
+    for (const auto& code : codes) {
+      counts[code] += count;
+    }
+  }
+  return counts;
+}
+
+std::vector<GpuCode> serving_code(const Catalog& catalog, const GpuLibrary& library) {
+  const auto counts = count_code(*library.fatbins);
+  std::vector<GpuCode> serving;
+  const auto keep_if = [&](const auto& wanted) {
+    for (const auto& [code, count] : counts) {
+      if (wanted(code, count) &&
+          judge_service(catalog, library, code.capability).coverage != Coverage::None) {
+        serving.push_back(code);
+      }
+    }
+  };
+  keep_if([&](const GpuCode&, std::size_t count) { return count * 2 >= library.containers(); });
+  // Rarer code counts where it alone serves its GPU.
+  keep_if([&](const GpuCode& code, std::size_t) {
+    return !code.ptx && catalog.coverage(serving, code.capability) == Coverage::None;
+  });
+  std::ranges::sort(serving, {}, [](const GpuCode& code) { return std::pair(code.ptx, code); });
+  return serving;
+}
+
+std::string code_text(const std::vector<GpuCode>& code) {
+  Strings names;
+  std::ranges::transform(code, std::back_inserter(names), &GpuCode::text);
+  return join(names, " ");
+}
+
+const GpuLibrary* main_library(const std::vector<GpuLibrary>& libraries, const Package& package) {
+  const auto rank = [](const GpuLibrary& library) {
+    return std::tuple(library.required, library.role != GpuCodeReading::Role::Feature,
+                      library.role == GpuCodeReading::Role::Plain, library.catalogued,
+                      library.containers());
+  };
+  const GpuLibrary* best = nullptr;
+  for (const auto& library : libraries) {
+    if (library.owner == &package && library.has_code() &&
+        (best == nullptr || rank(library) > rank(*best))) {
+      best = &library;
+    }
+  }
+  return best;
+}
+
+}  // namespace sw

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "check/check.hpp"
+#include "check/inventory.hpp"
+#include "check/python_source.hpp"
+#include "check/system.hpp"
+
+namespace sw {
+
+// What is being checked, and what for: all that is known before anything is loaded.
+struct Installation {
+  Installation(const FileTree& files, const std::string& prefix, const Target& wanted,
+               const Catalog& known, const CheckOptions& chosen)
+      : tree(files),
+        target(wanted),
+        catalog(known),
+        options(chosen),
+        knowledge(known),
+        cache(chosen.cache_dir),
+        binaries(files, cache),
+        system(files, chosen.tree_is_target, wanted, knowledge),
+        layout(find_layout(files, prefix, chosen)),
+        inventory(files, layout, binaries, knowledge, chosen.only_file),
+        sources(files) {}
+
+  const GpuFacts& gpu_facts(const Binary& binary) const {
+    return binaries.gpu_facts(binary, inventory.recorded_hash(&binary));
+  }
+  // The catalog's row for a package, if it has one.
+  const BuildFacts* predicted(const Package& package) const {
+    const PackageFacts* facts = catalog.package(package.name);
+    return facts != nullptr && package.version ? facts->find_build(*package.version, system.arch())
+                                               : nullptr;
+  }
+
+  const FileTree& tree;
+  const Target& target;
+  const Catalog& catalog;
+  const CheckOptions& options;
+  const Knowledge knowledge;
+  const FactCache cache;
+  const Binaries binaries;
+  const TargetSystem system;
+  const PrefixLayout layout;
+  const Inventory inventory;
+  mutable PythonSources sources;
+};
+
+}  // namespace sw

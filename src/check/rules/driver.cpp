@@ -1,0 +1,235 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "check/fixes.hpp"
+#include "check/rules.hpp"
+
+#include "base/process.hpp"
+#include "check/cuda_release.hpp"
+
+namespace sw {
+namespace {
+
+constexpr const char* kDriverLibrary = "libcuda.so.1";
+
+struct DriverNeed {
+  const Package* package;
+  std::string file;
+  Version cuda;
+  std::optional<Version> driver;  // unset if that CUDA is newer than the catalog
+  std::string remedy;             // other than a new driver or build
+};
+
+// A package that holds builds for several CUDAs needs only its oldest.
+bool is_needed(const Evidence& evidence, const GpuLibrary& library) {
+  return std::ranges::none_of(evidence.gpu_libraries, [&](const GpuLibrary& other) {
+    return other.user == library.user && other.cuda &&
+           other.cuda->major() < library.cuda->major() &&
+           (!library.required ||
+            variant_family(other.binary->path) == variant_family(library.binary->path));
+  });
+}
+
+// The cubins that a bundled assembler makes need the driver of that assembler's major.
+void add_assembler_needs(const Installation& installation, const Package& package,
+                         std::vector<DriverNeed>& needs) {
+  const PackageLoading& loading = package.loading;
+  if (loading.assemblers.empty() ||
+      (installation.target.runs_on_this_system() && get_variable(loading.assembler_variable))) {
+    return;
+  }
+  std::set<std::string> used;
+  for (const auto& gpu : installation.target.gpus.value_or(std::vector<Gpu>(1))) {
+    const auto chosen = std::ranges::find_if(loading.assemblers, [&](const Assembler& assembler) {
+      return assembler.from <= gpu.capability &&
+             installation.tree.is_file(path_in(package.site, assembler.file));
+    });
+    if (chosen != loading.assemblers.end()) {
+      used.insert(path_in(package.site, chosen->file));
+    }
+  }
+  for (const auto& path : used) {
+    if (const auto cuda = Version::try_parse(
+            find_toolkit_banner(installation.binaries.open(path)->constants()))) {
+      needs.push_back(
+          {&package, path, *cuda, driver_for(installation.catalog, *cuda),
+           fmt::format("set {} to the ptxas of an older CUDA", loading.assembler_variable)});
+    }
+  }
+}
+
+std::vector<DriverNeed> find_driver_needs(const Evidence& evidence) {
+  const Installation& installation = evidence.installation;
+  std::vector<DriverNeed> needs;
+  for (const auto& library : evidence.gpu_libraries) {
+    if (library.cuda && is_needed(evidence, library)) {
+      needs.push_back({library.user, library.binary->path, *library.cuda,
+                       driver_for(installation.catalog, *library.cuda)});
+    }
+    if (const BuildFacts* build = installation.predicted(*library.owner);
+        build != nullptr && build->min_driver && library.cuda && library.required) {
+      needs.push_back({library.owner, library.binary->path, *library.cuda, build->min_driver});
+    }
+  }
+  for (const auto& package : installation.inventory.packages()) {
+    add_assembler_needs(installation, package, needs);
+    const PackageFacts* facts = installation.catalog.package(package.name);
+    if (facts != nullptr && facts->cuda_major && package.has_modules() &&
+        !package.loading.passive && !cuda_of(installation, package)) {
+      const auto cuda = Version::of({static_cast<unsigned>(*facts->cuda_major)});
+      needs.push_back(
+          {&package, package.natives.front().path, cuda, driver_for(installation.catalog, cuda)});
+    }
+  }
+  return needs;
+}
+
+Finding describe_needs(const Evidence& evidence, const std::vector<DriverNeed>& needs,
+                       const Version& driver) {
+  const DriverNeed& first = needs.front();
+  Finding finding{.code = "driver",
+                  .package = first.package->name,
+                  .file = first.file,
+                  .subject = fmt::format("CUDA {}", first.cuda.major())};
+  std::vector<const Package*> packages;
+  std::optional<Version> needed;
+  for (const auto& need : needs) {
+    needed = std::max(needed, need.driver);
+    packages.push_back(need.package);
+    if (need.package != first.package) {
+      add_once(finding.involved, need.package->name);
+    }
+  }
+  const std::string cuda =
+      first.cuda.major() < 11 ? first.cuda.text() : std::to_string(first.cuda.major());
+  finding.message =
+      needed
+          ? fmt::format("{} needs driver {} or later, and the target has {}",
+                        first.package->display(), needed->text(), driver.text())
+          : fmt::format("{} needs a driver that the catalog does not know yet; the target has {}",
+                        first.package->display(), driver.text());
+  finding.message += fmt::format("\n{} is built with CUDA {}", evidence.show(first.file), cuda);
+  if (!finding.involved.empty()) {
+    finding.message += "\nthe same goes for " + first_few(finding.involved);
+  }
+  if (!first.remedy.empty()) {
+    finding.message += "\nanother way out is to " + first.remedy;
+  }
+  finding.fix = fix_other_build(evidence.installation, packages,
+                                "upgrade the driver, or rebuild it with an older CUDA");
+  if (!needed &&
+      driver_reaches(driver, evidence.installation.catalog.cuda_releases().back().driver_branch)) {
+    finding.severity = Severity::Warning;
+    finding.uncertain = true;
+  }
+  return finding;
+}
+
+void add_reported_needs(const Evidence& evidence, const Version& driver, Findings& findings) {
+  std::set<const Package*> seen;
+  for (const auto& library : evidence.gpu_libraries) {
+    const BuildFacts* build = evidence.installation.predicted(*library.owner);
+    if (build != nullptr && build->reported_min_driver && seen.insert(library.owner).second &&
+        !driver_reaches(driver, *build->reported_min_driver)) {
+      findings.push_back({.code = "driver",
+                          .severity = Severity::Warning,
+                          .package = library.owner->name,
+                          .file = library.binary->path,
+                          .message = fmt::format("{} is reported to need driver {}, and the target "
+                                                 "has {}\nits binaries do not show this",
+                                                 library.owner->display(),
+                                                 build->reported_min_driver->text(), driver.text()),
+                          .fix = fix_other_build(evidence.installation, {library.owner}),
+                          .subject = "reported"});
+    }
+  }
+}
+
+// The version in the name of the library, if it comes from a cuda-compat package.
+std::optional<Version> compat_driver(const Evidence& evidence) {
+  const Loaded* library = find_driver_library(evidence);
+  if (library == nullptr) {
+    return std::nullopt;
+  }
+  const std::string& path = library->binary != nullptr ? library->binary->path : library->path;
+  const auto version = Version::try_parse(soname_version(leaf_of(path)));
+  const bool apart = library->via != Loaded::Via::System || contains(path, "compat");
+  return apart && version > evidence.installation.target.driver && version->release().size() > 1 &&
+                 version->major() > 1
+             ? version
+             : std::nullopt;
+}
+
+}  // namespace
+
+const Loaded* find_driver_library(const Evidence& evidence) {
+  for (const auto& attempt : evidence.imports.attempts()) {
+    for (const Loaded* object : attempt.result.scope) {
+      if (object->name == kDriverLibrary && !object->path.empty() &&
+          attempt.standing >= Attempt::Standing::Gpu) {
+        return object;
+      }
+    }
+  }
+  const Loaded* found = evidence.imports.find_on_system(kDriverLibrary);
+  return found->path.empty() || evidence.installation.target.is_cpu_only() ? nullptr : found;
+}
+
+std::optional<Version> effective_driver(const Evidence& evidence) {
+  const Installation& installation = evidence.installation;
+  const Target& target = installation.target;
+  const auto compat = compat_driver(evidence);
+  const bool allowed =
+      target.driver &&
+      std::ranges::none_of(target.gpus.value_or(std::vector<Gpu>()), [&](const Gpu& gpu) {
+        return matches_any_glob(installation.knowledge.no_forward_compatibility, gpu.name);
+      });
+  return compat && allowed ? compat : target.driver;
+}
+
+std::optional<Version> oldest_usable_driver(const Evidence& evidence) {
+  std::optional<Version> oldest;
+  for (const auto& need : find_driver_needs(evidence)) {
+    oldest = std::max(oldest, need.driver);
+  }
+  return oldest > Version() ? oldest : std::nullopt;
+}
+
+void find_old_driver(const Evidence& evidence, Findings& findings) {
+  const Target& target = evidence.installation.target;
+  const auto driver = effective_driver(evidence);
+  if (target.is_cpu_only() || !driver) {
+    return;
+  }
+  std::map<int, std::vector<DriverNeed>> unmet;
+  for (const auto& need : find_driver_needs(evidence)) {
+    if (!need.driver || !driver_reaches(*driver, *need.driver)) {
+      unmet[need.cuda.major()].push_back(need);
+    }
+  }
+  const auto compat = compat_driver(evidence);
+  for (const auto& [major, needs] : unmet) {
+    findings.push_back(describe_needs(evidence, needs, *driver));
+    if (compat && compat != driver) {
+      findings.back().message +=
+          "\ncuda-compat is on the path, but it does not work on GeForce cards";
+    }
+  }
+  if (compat == driver && !evidence.gpu_libraries.empty()) {
+    findings.push_back({.code = "driver",
+                        .severity = Severity::Note,
+                        .package = evidence.gpu_libraries.front().user->name,
+                        .file = find_driver_library(evidence)->path,
+                        .message = fmt::format(
+                            "cuda-compat {} is on the path, so it is judged in place of driver {}",
+                            compat->text(), target.driver->text()),
+                        .blame = Blame::Machine,
+                        .subject = "cuda-compat"});
+  }
+  if (unmet.empty()) {
+    add_reported_needs(evidence, *driver, findings);
+  }
+}
+
+}  // namespace sw

@@ -1,0 +1,93 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "check/fixes.hpp"
+#include "check/rules.hpp"
+
+namespace sw {
+namespace {
+
+struct Conflict {
+  Strings paths;
+  bool native = false;
+};
+
+bool claims_differ(const std::string& path, const RecordEntry& one, const RecordEntry& other) {
+  if (one.hash.empty() || other.hash.empty()) {
+    return !path.ends_with("/__init__.py");
+  }
+  return one.hash != other.hash;
+}
+
+// Packages leave tests and examples at the top level by accident, and nothing imports those.
+bool is_importable_code(const Package& package, const std::string& path) {
+  static const Strings strays = {"tests", "test", "examples", "docs", "scripts", "benchmarks"};
+  return path.ends_with(".py") && lies_in(path, package.site) &&
+         !contains(strays, split_words(path.substr(package.site.size()), "/").front());
+}
+
+// The one to keep: what another package requires, then the GPU build, then the newer.
+const Package& survivor(const Evidence& evidence, const Package& one, const Package& other) {
+  const auto rank = [&](const Package& package) {
+    const auto& all = evidence.installation.inventory.packages();
+    const bool gpu = package.loading.gpu_by_name && !evidence.installation.target.is_cpu_only();
+    return std::tuple(
+        gpu,
+        std::ranges::count_if(
+            all, [&](const Package& each) { return each.requires_package(package.name); }),
+        package.version);
+  };
+  return rank(other) > rank(one) ? other : one;
+}
+
+}  // namespace
+
+void find_file_conflicts(const Evidence& evidence, Findings& findings) {
+  const Installation& installation = evidence.installation;
+  using Rivals = std::pair<const Package*, const Package*>;
+  std::vector<std::pair<Rivals, Conflict>> conflicts;
+  for (const auto& [path, claims] : installation.inventory.contested()) {
+    const auto& [first, first_row] = claims.front();
+    const bool native = is_shared_object_name(leaf_of(path));
+    for (const auto& [other, row] : claims) {
+      if (other == first || !claims_differ(path, *first_row, *row) ||
+          !(native || is_importable_code(*first, path))) {
+        continue;
+      }
+      auto known = std::ranges::find(conflicts, Rivals(first, other),
+                                     [](const auto& each) { return each.first; });
+      if (known == conflicts.end()) {
+        known = conflicts.insert(known, {{first, other}, {}});
+      }
+      known->second.paths.insert(native ? known->second.paths.begin() : known->second.paths.end(),
+                                 path);
+      known->second.native |= native;
+    }
+  }
+  for (const auto& [rivals, conflict] : conflicts) {
+    const Package& kept = survivor(evidence, *rivals.first, *rivals.second);
+    const Package& lost = &kept == rivals.first ? *rivals.second : *rivals.first;
+    const bool harmless = kept.loading.interchangeable && lost.loading.interchangeable;
+    findings.push_back(
+        {.code = "file-conflict",
+         .severity = conflict.native && !harmless && kept.name != lost.name ? Severity::Error
+                                                                            : Severity::Warning,
+         .package = kept.name,
+         .file = conflict.paths.front(),
+         .message =
+             fmt::format("{} and {} both install {}, with different content\n"
+                         "the one installed last has overwritten the other, and removing "
+                         "either one breaks the other",
+                         kept.display(), lost.display(),
+                         conflict.paths.size() == 1
+                             ? evidence.show(conflict.paths.front())
+                             : fmt::format("{} and {}", evidence.show(conflict.paths.front()),
+                                           count_of(conflict.paths.size() - 1, "other file"))),
+         .fix = fix_reinstall(installation, kept, {&lost}),
+         .involved = {lost.name},
+         .subject = lost.name});
+  }
+}
+
+}  // namespace sw

@@ -1,0 +1,170 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "check/fixes.hpp"
+#include "check/rules.hpp"
+
+#include "binary/symbol_names.hpp"
+
+namespace sw {
+namespace {
+
+bool uses_new_abi(std::string_view symbol) {
+  return contains(symbol, "St7__cxx11") || contains(symbol, "B5cxx11");
+}
+
+// The same for a function whichever of libstdc++'s two ABIs it was compiled with.
+std::string abi_neutral_name(std::string_view symbol) {
+  std::string name = replace_all(demangle(symbol), "[abi:cxx11]", "");
+  name = replace_all(replace_all(name, "std::__cxx11::", "std::"), " >", ">");
+  return replace_all(name, "std::basic_string<char, std::char_traits<char>, std::allocator<char>>",
+                     "std::string");
+}
+
+// A mangled name up to the end of its plain identifiers, which both ABIs spell alike.
+std::string_view mangled_stem(std::string_view symbol) {
+  std::size_t at = symbol.find_first_of("0123456789");
+  while (at < symbol.size()) {
+    const std::size_t end = std::min(symbol.find_first_not_of("0123456789", at), symbol.size());
+    const auto length = parse_number(symbol.substr(at, end - at));
+    if (!length || *length > symbol.size()) {
+      break;
+    }
+    at = end + *length;
+  }
+  return symbol.substr(0, std::min(at, symbol.size()));
+}
+
+struct Twin {
+  const Loaded* library;
+  std::string_view wanted;
+};
+
+// A library that has one of the wanted functions, compiled for the other ABI.
+std::optional<Twin> find_abi_twin(const Failure& failure) {
+  constexpr std::size_t kMostTried = 50;
+  std::multimap<std::string_view, std::string_view> by_stem;
+  for (const auto& wanted : failure.problem->wanted) {
+    if (wanted.name.starts_with("_Z") &&
+        (by_stem.size() < kMostTried || uses_new_abi(wanted.name))) {
+      by_stem.emplace(mangled_stem(wanted.name), wanted.name);
+    }
+  }
+  for (const Loaded* library : failure.attempt->result.scope) {
+    if (by_stem.empty() || library->elf() == nullptr || library == failure.problem->object) {
+      continue;
+    }
+    for (const auto offered : library->elf()->exports()) {
+      const auto [first, last] = by_stem.equal_range(mangled_stem(offered));
+      for (auto each = first; each != last; ++each) {
+        if (uses_new_abi(offered) != uses_new_abi(each->second) &&
+            abi_neutral_name(offered) == abi_neutral_name(each->second)) {
+          return Twin{library, each->second};
+        }
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+// The library that should have had the symbols: the one that their version names, or else the
+// one among those it links to whose symbols are most like them.
+const Loaded* find_expected_library(const Installation& installation, const LoadProblem& problem) {
+  const ElfImport& wanted = problem.wanted.front();
+  const Loaded* best = nullptr;
+  std::size_t best_length = 0;
+  for (const Loaded* library : problem.object->needs) {
+    if (library->name == wanted.library) {
+      return library;
+    }
+    if (library->elf() == nullptr ||
+        matches_any_glob(installation.knowledge.system_libraries, library->name)) {
+      continue;
+    }
+    best = best != nullptr ? best : library;
+    for (const auto offered : library->elf()->exports()) {
+      const auto length = static_cast<std::size_t>(std::ranges::mismatch(offered, wanted.name).in1 -
+                                                   offered.begin());
+      if (length > best_length) {
+        best = library;
+        best_length = length;
+      }
+    }
+  }
+  return best;
+}
+
+std::string violated_pin(const Package& package, const Package& provider) {
+  for (const auto& requirement : package.requirements) {
+    if (requirement.name == provider.name && provider.version &&
+        !contains(requirement.marker, "extra") &&
+        !requirement.specifier.admits(*provider.version)) {
+      return requirement.name + requirement.specifier.text();
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+void find_missing_symbols(const Evidence& evidence, Findings& findings) {
+  const Installation& installation = evidence.installation;
+  FindingGroups groups;
+  std::set<std::pair<const Package*, const Package*>> other_abi;
+  std::vector<std::pair<Failure, std::optional<Twin>>> unbound;
+  for (const auto& failure : evidence.failures_of(LoadProblem::Kind::Symbols)) {
+    if (!find_shadow(installation, failure.attempt->result, *failure.problem)) {
+      unbound.emplace_back(
+          failure, failure.severity > Severity::Note ? find_abi_twin(failure) : std::nullopt);
+    }
+  }
+  std::ranges::stable_partition(unbound, [](const auto& each) { return each.second.has_value(); });
+  for (const auto& [failure, twin] : unbound) {
+    const LoadProblem& problem = *failure.problem;
+    const Package& package = evidence.culprit(failure);
+    const Loaded* library = twin ? twin->library : find_expected_library(installation, problem);
+    const Package* provider =
+        library != nullptr ? installation.inventory.owner(library->binary) : nullptr;
+    if (twin) {
+      other_abi.emplace(&package, provider);
+    }
+    Finding finding = evidence.begin_finding(
+        other_abi.contains({&package, provider}) ? "cxx-abi" : "missing-symbol", failure);
+    std::string advice = library != nullptr ? "rebuild it against " + evidence.show(library->path)
+                                            : "link it to the library that has them";
+    if (twin) {
+      const int own = uses_new_abi(twin->wanted) ? 1 : 0;
+      finding.message = fmt::format(
+          "{}: {} was compiled with _GLIBCXX_USE_CXX11_ABI={}, and {} with {}\nundefined: {}",
+          evidence.consequence(failure), evidence.show(finding.file), own,
+          evidence.describe(*library), 1 - own, demangle(twin->wanted));
+      advice = fmt::format("rebuild it with -D_GLIBCXX_USE_CXX11_ABI={}", 1 - own);
+    } else {
+      finding.message = fmt::format(
+          "{}: {} needs {} that {}\nundefined: {}", evidence.consequence(failure),
+          evidence.show(finding.file), count_of(problem.wanted.size(), "symbol"),
+          library != nullptr ? evidence.describe(*library) + " does not have" : "no library has",
+          first_few(wanted_names(problem), 2));
+    }
+    if (problem.object->needed_by != nullptr) {
+      finding.message += "\nneeded by: " + evidence.chain(*failure.attempt, *problem.object);
+    }
+    finding.fix = fix_other_build(installation, {&package}, advice);
+    if (provider != nullptr && provider != &package) {
+      finding.subject = provider->name;
+      add_once(finding.involved, provider->name);
+      if (const std::string pin = violated_pin(package, *provider); !pin.empty()) {
+        finding.message += fmt::format("\n{} requires {}", package.display(), pin);
+        finding.fix = fix_install(installation, {pin});
+      }
+    } else if (library != nullptr && library->via == Loaded::Via::LibraryPath) {
+      finding.blame = Blame::Machine;
+      finding.message += fmt::format("\n{} was found through LD_LIBRARY_PATH", library->name);
+    }
+    groups.add(std::move(finding));
+  }
+  groups.move_to(findings);
+}
+
+}  // namespace sw

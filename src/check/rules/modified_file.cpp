@@ -1,0 +1,189 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "check/fixes.hpp"
+#include "check/rules.hpp"
+
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "base/workers.hpp"
+
+namespace sw {
+namespace {
+
+enum class FileState { Intact, Changed, Gone };
+
+// Hashing a whole environment takes longer than importing it, so a file of the right size is
+// hashed only if it was written after its RECORD. Linking a file changes its ctime too.
+bool was_written_later(const FileTree::Entry& file, const FileTree::Entry& record) {
+  return file.modified > record.modified || (file.links == 1 && file.changed > record.changed);
+}
+
+FileState inspect_file(const Installation& installation, const RecordEntry& row,
+                       const FileTree::Entry& record) {
+  const FileTree::Entry file = installation.tree.stat(row.path);
+  if (file.kind != FileTree::Kind::File) {
+    return FileState::Gone;
+  }
+  if (file.verified || row.hash.empty()) {
+    return FileState::Intact;
+  }
+  if (row.size.value_or(file.size) != file.size) {
+    return FileState::Changed;
+  }
+  const bool thorough = installation.options.hash_everything;
+  if (!row.hash.starts_with("sha256=") || !(thorough || was_written_later(file, record))) {
+    return FileState::Intact;
+  }
+  constexpr std::uint64_t kWorthRemembering = 1 << 20;
+  const bool large = file.size >= kWorthRemembering;
+  const std::string key = large ? FactCache::key("sha256", row.hash, file) : "";
+  auto digest = large && !thorough ? installation.cache.find(key) : std::nullopt;
+  try {
+    if (!digest) {
+      digest = hash_file(file.source);
+      if (large) {
+        installation.cache.keep(key, *digest);
+      }
+    }
+  } catch (const Error&) {
+    return FileState::Changed;
+  }
+  // Some build tools write the hash in hex, or pad it.
+  const std::string recorded = split(row.hash, '=')[1];
+  return recorded == to_base64url(*digest) || recorded == to_hex(*digest) ? FileState::Intact
+                                                                          : FileState::Changed;
+}
+
+bool is_code(const Package& package, const std::string& path) {
+  return is_shared_object_name(leaf_of(path)) ||
+         (path.ends_with(".py") && lies_in(path, package.site));
+}
+
+// Conda and the distributions patch files after the RECORD has been written.
+bool keeps_true_record(const Package& package) {
+  return !contains(Strings{"conda", "debian", "rpm", "spack"}, package.installer);
+}
+
+void find_damaged(const Evidence& evidence, FindingGroups& groups,
+                  std::set<std::string>& explained) {
+  const Installation& installation = evidence.installation;
+  const auto add = [&](Finding finding, const Package& package) {
+    finding.blame = Blame::Files;
+    finding.subject = "damaged";
+    finding.fix = fix_reinstall(installation, package);
+    explained.insert(finding.file);
+    groups.add(std::move(finding));
+  };
+  for (const auto& failure : evidence.failures_of(LoadProblem::Kind::Damaged)) {
+    Finding finding = evidence.begin_finding("modified-file", failure);
+    finding.message =
+        fmt::format("{}: {} is truncated or corrupt\n{}", evidence.consequence(failure),
+                    evidence.show(finding.file), failure.problem->object->binary->damage);
+    add(std::move(finding), evidence.culprit(failure));
+  }
+  std::set<const Binary*> seen;
+  for (const auto& attempt : evidence.imports.attempts()) {
+    for (const Loaded* object : attempt.result.scope) {
+      const Package* owner = installation.inventory.owner(object->binary);
+      if (owner == nullptr || object->elf() == nullptr || !seen.insert(object->binary).second) {
+        continue;
+      }
+      const Binary& binary = *object->binary;
+      if (const std::string& damage =
+              binary.damage.empty() ? installation.gpu_facts(binary).damage : binary.damage;
+          !damage.empty()) {
+        add({.code = "modified-file",
+             .severity = Severity::Warning,
+             .package = owner->name,
+             .file = binary.path,
+             .message = fmt::format("{} is truncated or corrupt; it may load, but any GPU code in "
+                                    "it cannot be judged\n{}",
+                                    evidence.show(binary.path), damage),
+             .uncertain = attempt.standing >= Attempt::Standing::Gpu},
+            *owner);
+      }
+    }
+  }
+}
+
+// Without it the package cannot be imported at all.
+bool is_vital(const Installation& installation, const Package& package, const std::string& path) {
+  if (!lies_in(path, package.site)) {
+    return false;
+  }
+  if (path.ends_with(".py")) {
+    return leaf_of(path) == "__init__.py" && folder_of(folder_of(path)) == package.site &&
+           !package.loading.passive &&
+           std::ranges::any_of(
+               package.record,
+               [&](const RecordEntry& row) { return row.path == path && row.size > 0; }) &&
+           package.has_modules();
+  }
+  const std::string relative = path.substr(package.site.size() + 1);
+  const NativeFile file{path, nullptr, NativeFile::Role::Module};
+  return std::ranges::any_of(package.loading.opens,
+                             [&](const Opening& opening) {
+                               return opening.purpose == Opening::Purpose::Import &&
+                                      matches_glob(opening.file, relative);
+                             }) ||
+         installation.sources.always_loads(package, file);
+}
+
+}  // namespace
+
+void find_modified_files(const Evidence& evidence, Findings& findings) {
+  const Installation& installation = evidence.installation;
+  FindingGroups groups;
+  std::set<std::string> explained;
+  find_damaged(evidence, groups, explained);
+  for (const auto& failure : evidence.failures_of(LoadProblem::Kind::NotFound)) {
+    explained.insert(failure.problem->object->name);
+  }
+
+  struct Row {
+    const Package* package;
+    const RecordEntry* entry;
+    const FileTree::Entry* record;
+    FileState state = FileState::Intact;
+  };
+  std::deque<FileTree::Entry> records;
+  std::vector<Row> rows;
+  for (const auto& package : installation.inventory.packages()) {
+    if (!keeps_true_record(package) || !installation.options.only_file.empty()) {
+      continue;
+    }
+    records.push_back(installation.tree.stat(path_in(package.info_folder, "RECORD")));
+    for (const auto& entry : package.record) {
+      if (is_code(package, entry.path) &&
+          !installation.inventory.contested().contains(entry.path)) {
+        rows.push_back({&package, &entry, &records.back()});
+      }
+    }
+  }
+  parallel_for(rows.size(), [&](std::size_t i) {
+    rows[i].state = inspect_file(installation, *rows[i].entry, *rows[i].record);
+  });
+  for (const auto& [package, entry, record, state] : rows) {
+    const bool gone = state == FileState::Gone;
+    if (state == FileState::Intact ||
+        explained.contains(gone ? leaf_of(entry->path) : entry->path)) {
+      continue;
+    }
+    groups.add(
+        {.code = "modified-file",
+         .severity = gone && is_vital(installation, *package, entry->path) ? Severity::Error
+                                                                           : Severity::Warning,
+         .package = package->name,
+         .file = entry->path,
+         .message = fmt::format("{} {} since {} was installed", evidence.show(entry->path),
+                                gone ? "has been deleted" : "has changed", package->display()),
+         .fix = fix_reinstall(installation, *package),
+         .blame = Blame::Files,
+         .subject = gone ? "deleted" : "changed"});
+  }
+  groups.move_to(findings);
+}
+
+}  // namespace sw

@@ -1,0 +1,86 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "check/fixes.hpp"
+#include "check/rules.hpp"
+
+#include "base/workers.hpp"
+#include "binary/bytes.hpp"
+
+namespace sw {
+namespace {
+
+// How sure it is that the file expects the old interface. Nothing if it does not.
+std::optional<Severity> expects_old(const RuntimeInterface& interface, const Binary& binary) {
+  // An interface is fetched by importing a module, so the other files need not be read.
+  const bool talks_to_python = std::ranges::any_of(
+      binary.imports, [](const auto& import) { return import.name.starts_with("PyImport_"); });
+  constexpr std::uint64_t kReadAnyway = 1 << 18;
+  if (!talks_to_python && binary.entry.size > kReadAnyway) {
+    return std::nullopt;
+  }
+  const auto has = [&](const std::string& mark) {
+    return find_bytes(binary.constants(), mark) != std::string_view::npos;
+  };
+  if (!has(interface.marker) || std::ranges::any_of(interface.new_marks, has)) {
+    return std::nullopt;
+  }
+  if (std::ranges::any_of(interface.old_marks, has)) {
+    return Severity::Error;
+  }
+  return std::ranges::any_of(interface.doubtful_marks, has) ? std::optional(Severity::Warning)
+                                                            : std::nullopt;
+}
+
+}  // namespace
+
+void find_old_interfaces(const Evidence& evidence, Findings& findings) {
+  const Installation& installation = evidence.installation;
+  FindingGroups groups;
+  for (const auto& interface : installation.knowledge.interfaces) {
+    const Package* provider = installation.inventory.find(interface.package);
+    if (provider == nullptr || !provider->version ||
+        !interface.versions.admits(*provider->version)) {
+      continue;
+    }
+    std::map<std::string, std::pair<const Binary*, bool>> loaded;
+    for (const auto& attempt : evidence.imports.attempts()) {
+      for (const Loaded* object : attempt.result.scope) {
+        const Package* owner = installation.inventory.owner(object->binary);
+        if (object->elf() != nullptr && owner != nullptr && owner != provider) {
+          auto& [binary, required] = loaded[object->binary->path];
+          binary = object->binary;
+          required |= attempt.standing >= Attempt::Standing::Gpu;
+        }
+      }
+    }
+    const std::vector<std::pair<std::string, std::pair<const Binary*, bool>>> files(loaded.begin(),
+                                                                                    loaded.end());
+    std::vector<std::optional<Severity>> results(files.size());
+    parallel_for(files.size(), [&](std::size_t i) {
+      results[i] = expects_old(interface, *files[i].second.first);
+    });
+    for (std::size_t i = 0; i < files.size(); ++i) {
+      if (!results[i]) {
+        continue;
+      }
+      const auto [binary, required] = files[i].second;
+      const Package& package = *installation.inventory.owner(binary);
+      groups.add({.code = interface.code,
+                  .severity = required ? *results[i] : Severity::Warning,
+                  .package = package.name,
+                  .file = binary->path,
+                  .message = fmt::format(
+                      "{} {} use {}: {} was compiled for {}", package.display(),
+                      results[i] == Severity::Error ? "cannot" : "may be unable to",
+                      provider->display(), evidence.show(binary->path), interface.built_for),
+                  .fix = fix_install(installation, {interface.fix}),
+                  .involved = {provider->name},
+                  .subject = provider->name});
+    }
+  }
+  groups.move_to(findings);
+}
+
+}  // namespace sw

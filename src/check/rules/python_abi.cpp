@@ -1,0 +1,43 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "check/fixes.hpp"
+#include "check/rules.hpp"
+
+namespace sw {
+
+void find_wrong_python(const Evidence& evidence, Findings& findings) {
+  const Installation& installation = evidence.installation;
+  const auto& python = installation.layout.python_version;
+  FindingGroups groups;
+  for (const auto& package : installation.inventory.packages()) {
+    for (const auto& file : package.natives) {
+      const auto tag = python_tag(file.path);
+      if (!python || !tag || tag == python) {
+        continue;
+      }
+      const std::string module = path_in(folder_of(file.path), module_stem(file.path));
+      const bool has_other = installation.tree.is_file(module + ".py") ||
+                             std::ranges::any_of(package.natives, [&](const NativeFile& other) {
+                               return other.path.starts_with(module + ".") &&
+                                      python_tag(other.path).value_or(*python) == python;
+                             });
+      if (!has_other) {
+        groups.add(
+            {.code = "python-abi",
+             .severity = installation.sources.always_loads(package, file) ? Severity::Error
+                                                                          : Severity::Warning,
+             .package = package.name,
+             .file = file.path,
+             .message = fmt::format("{} is built for Python {}, so Python {} does not see it",
+                                    evidence.show(file.path), tag->text(), python->text()),
+             .fix = fix_reinstall(installation, package),
+             .blame = Blame::Files});
+      }
+    }
+  }
+  groups.move_to(findings);
+}
+
+}  // namespace sw

@@ -1,0 +1,97 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "check/fixes.hpp"
+#include "check/rules.hpp"
+
+#include "binary/symbol_names.hpp"
+
+namespace sw {
+namespace {
+
+// "GLIBCXX_3.4.30", the newest that the library has in the series of `wanted`.
+std::string newest_offered(const Loaded& library, const std::string& wanted) {
+  std::vector<std::string_view> offered;
+  if (library.remote) {
+    offered.assign(library.remote->versions.begin(), library.remote->versions.end());
+  } else {
+    offered = library.elf()->linkage().versions;
+  }
+  const auto series = NumberedVersion::try_parse(wanted);
+  for (const auto& each : newest_versions(offered)) {
+    if (const auto parsed = NumberedVersion::try_parse(each);
+        series && parsed && parsed->family == series->family) {
+      return each;
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+void find_missing_versions(const Evidence& evidence, Findings& findings) {
+  const Installation& installation = evidence.installation;
+  auto failures = evidence.failures_of(LoadProblem::Kind::Versions);
+  // The finding for a package names its newest need, since that is what has to be met.
+  const auto newest_need = [](const Failure& failure) {
+    std::vector<std::uint64_t> newest;
+    for (const auto& wanted : failure.problem->wanted) {
+      newest = std::max(
+          newest, NumberedVersion::try_parse(wanted.version).value_or(NumberedVersion()).numbers);
+    }
+    return std::tuple(!failure.problem->uncertain, failure.severity, newest);
+  };
+  std::ranges::stable_sort(failures, std::greater(), newest_need);
+  FindingGroups groups;
+  std::set<std::string> too_new;
+  for (const auto& failure : failures) {
+    const LoadProblem& problem = *failure.problem;
+    Finding finding = evidence.begin_finding("symbol-version", failure);
+    if (find_shadow(installation, failure.attempt->result, problem) ||
+        (problem.uncertain && too_new.contains(finding.package))) {
+      continue;
+    }
+    const Loaded& library = *problem.library;
+    const Strings names = wanted_names(problem);
+    const Strings wanted = newest_versions({names.begin(), names.end()});
+    const bool of_glibc = wanted.back().starts_with("GLIBC_");
+    const std::string offered = of_glibc && installation.target.glibc && library.remote
+                                    ? "GLIBC_" + installation.target.glibc->text()
+                                    : newest_offered(library, wanted.back());
+    if (!problem.uncertain) {
+      too_new.insert(finding.package);
+    }
+    finding.subject = of_glibc ? "glibc" : library.name;
+    finding.message =
+        problem.uncertain
+            ? fmt::format(
+                  "{} needs {} of {}, which not every system with this glibc has\n"
+                  "to settle it, check with `--target` and the output of `stackwright probe` there",
+                  evidence.show(finding.file), join_prose(wanted), library.name)
+            : fmt::format("{}: {} needs {}, and {} {}\nneeded by: {} -> {}",
+                          evidence.consequence(failure), evidence.show(finding.file),
+                          join_prose(wanted), evidence.describe(library),
+                          offered.empty() ? "does not have it" : "ends at " + offered,
+                          evidence.chain(*failure.attempt, *problem.object), library.name);
+    const Package* provider = installation.inventory.owner(library.binary);
+    if (provider != nullptr && provider->name != finding.package) {
+      add_once(finding.involved, provider->name);
+      finding.fix =
+          provider->installer == "conda"
+              ? fmt::format("conda update --prefix {} {}", shell_quote(installation.layout.prefix),
+                            shell_quote(provider->name))
+              : fix_other_build(installation, {&evidence.culprit(failure), provider});
+    } else if (library.via == Loaded::Via::LibraryPath) {
+      finding.blame = Blame::Machine;
+      finding.fix = fix_drop_library_path(installation, folder_of(library.path));
+    } else {
+      finding.fix = fix_other_build(installation, {&evidence.culprit(failure)},
+                                    "build it on a system as old as the target");
+    }
+    groups.add(std::move(finding));
+  }
+  groups.move_to(findings);
+}
+
+}  // namespace sw

@@ -1,0 +1,212 @@
+#include "check/standing.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "check/cuda_release.hpp"
+
+namespace sw {
+namespace {
+
+class PackageStandings {
+ public:
+  using Standing = Attempt::Standing;
+
+  PackageStandings(const Installation& installation, const Package& package,
+                   const std::vector<Attempt*>& attempts, bool used_by_others)
+      : installation_(installation), package_(package), used_by_others_(used_by_others) {
+    for (const Attempt* attempt : attempts) {
+      const NativeFile* file = file_of(*attempt);
+      libraries_ += file != nullptr && file->role == NativeFile::Role::Library ? 1 : 0;
+      if (file != nullptr && attempt->result.works()) {
+        working_.push_back(file);
+      }
+      catalogued_ |= attempt->catalogued;
+    }
+  }
+
+  Standing of(const Attempt& attempt) const {
+    const NativeFile* file = file_of(attempt);
+    if (matches_any_glob(package_.loading.optional,
+                         installation_.inventory.short_path(attempt.file))) {
+      return Standing::Optional;
+    }
+    if (attempt.catalogued || file == nullptr) {
+      return attempt.standing;
+    }
+    const bool works = attempt.result.works();
+    if (!works && has_working_variant(*file)) {
+      return Standing::Optional;
+    }
+    if (file->role == NativeFile::Role::Module) {
+      return works ? Standing::Required : of_failing_module(*file);
+    }
+    return of_other_file(*file);
+  }
+
+ private:
+  const NativeFile* file_of(const Attempt& attempt) const {
+    const auto found = std::ranges::find(package_.natives, attempt.file, &NativeFile::path);
+    return found != package_.natives.end() ? &*found : nullptr;
+  }
+
+  bool has_working(NativeFile::Role role) const {
+    return std::ranges::count(working_, role, &NativeFile::role) != 0;
+  }
+
+  bool has_working_variant(const NativeFile& file) const {
+    const std::string stem = module_stem(file.path);
+    const std::string family = variant_family(file.path);
+    return std::ranges::any_of(working_, [&](const NativeFile* other) {
+      if (variant_family(other->path) != family) {
+        return false;
+      }
+      // One module for several Pythons or processors, or a choice that the package's code makes.
+      return (folder_of(other->path) == folder_of(file.path) && module_stem(other->path) == stem &&
+              python_tag(file.path)) ||
+             (installation_.sources.mentions(package_,
+                                             stem.substr(0, stem.find_first_of("0123456789"))) &&
+              !installation_.sources.always_loads(package_, file));
+    });
+  }
+
+  Standing of_failing_module(const NativeFile& file) const {
+    PythonSources& sources = installation_.sources;
+    if (sources.always_loads(package_, file)) {
+      return Standing::Required;
+    }
+    const auto when = sources.how_imported(package_, file);
+    if (!has_working(NativeFile::Role::Module)) {
+      // Code that only speeds the package up has a fallback; GPU code has none worth the name.
+      return when == ImportStatement::When::Guarded && !cuda_of(installation_, *file.binary)
+                 ? Standing::Part
+                 : Standing::Required;
+    }
+    if (when > ImportStatement::When::Always) {
+      return Standing::Guarded;
+    }
+    const bool has_other_core =
+        catalogued_ || std::ranges::any_of(working_, [&](const NativeFile* other) {
+          return other->role == NativeFile::Role::Module && sources.how_imported(package_, *other);
+        });
+    return has_other_core ? Standing::Part : Standing::Required;
+  }
+
+  Standing of_other_file(const NativeFile& file) const {
+    const PrefixLayout& layout = installation_.layout;
+    if (layout.is_native) {
+      const std::string folder = installation_.inventory.short_path(folder_of(file.path));
+      const bool in_front = folder_of(file.path) == layout.prefix || !contains(folder, "/") ||
+                            folder.ends_with("-linux-gnu");
+      return in_front || file.role != NativeFile::Role::Library ? Standing::Required
+                                                                : Standing::Plugin;
+    }
+    const bool has_modules = catalogued_ || has_working(NativeFile::Role::Module) ||
+                             (file.role == NativeFile::Role::Library && package_.has_modules());
+    if (package_.loading.passive) {
+      return Standing::Plugin;
+    }
+    if (!has_modules && !used_by_others_) {
+      const bool alone =
+          file.role == NativeFile::Role::BareModule || libraries_ == 1 || working_.empty();
+      if (alone) {
+        return Standing::Required;
+      }
+    }
+    if (std::ranges::count(working_, &file) == 0 &&
+        installation_.sources.always_loads(package_, file)) {
+      return Standing::Required;
+    }
+    return has_modules || used_by_others_ ? Standing::Plugin : Standing::Part;
+  }
+
+  const Installation& installation_;
+  const Package& package_;
+  bool used_by_others_;
+  std::vector<const NativeFile*> working_;
+  int libraries_ = 0;
+  bool catalogued_ = false;
+};
+
+// Symbols that it expects of a package that it imports: the two were not built for each other.
+bool is_mismatch(const Installation& installation, Imports& imports, const Attempt& attempt,
+                 const LoadProblem& problem) {
+  const auto& earlier = imports.imported_before(*attempt.package);
+  return std::ranges::any_of(problem.object->needs, [&](const Loaded* need) {
+    return std::ranges::count(earlier, installation.inventory.owner(need->binary)) != 0;
+  });
+}
+
+Severity weigh(const Installation& installation, Imports& imports, const Attempt& attempt,
+               const LoadProblem& problem) {
+  using Kind = LoadProblem::Kind;
+  using Standing = Attempt::Standing;
+  const Target& target = installation.target;
+  const bool absent = problem.kind == Kind::NotFound || problem.kind == Kind::WrongArch;
+  const bool unbound = problem.kind == Kind::Symbols;
+  switch (attempt.standing) {
+    case Standing::Required:
+      return Severity::Error;
+    case Standing::Gpu:
+      return target.wants_gpu() || (!target.gpus && attempt.package->loading.gpu_by_name)
+                 ? Severity::Error
+                 : Severity::Note;
+    case Standing::Optional:
+      return problem.kind == Kind::Damaged ? Severity::Warning : Severity::Note;
+    default:
+      break;
+  }
+  if (unbound && is_mismatch(installation, imports, attempt, problem)) {
+    return Severity::Error;
+  }
+  if (absent || unbound) {
+    return attempt.standing == Standing::Part ? Severity::Warning : Severity::Note;
+  }
+  return attempt.standing == Standing::Plugin ? Severity::Warning : Severity::Error;
+}
+
+}  // namespace
+
+void settle_standings(const Installation& installation, std::deque<Attempt>& attempts) {
+  std::map<const Package*, std::vector<Attempt*>> by_package;
+  std::set<const Package*> used_by_others;
+  for (auto& attempt : attempts) {
+    by_package[attempt.package].push_back(&attempt);
+    for (const Loaded* object : attempt.result.scope) {
+      if (const Package* owner = installation.inventory.owner(object->binary);
+          owner != attempt.package) {
+        used_by_others.insert(owner);
+      }
+    }
+  }
+  for (const auto& [package, own] : by_package) {
+    const PackageStandings standings(installation, *package, own, used_by_others.contains(package));
+    for (Attempt* attempt : own) {
+      attempt->standing = standings.of(*attempt);
+    }
+  }
+}
+
+std::vector<Failure> weigh_failures(const Installation& installation, Imports& imports) {
+  std::vector<Failure> failures;
+  for (const auto& attempt : imports.attempts()) {
+    for (const auto& problem : attempt.result.problems) {
+      failures.push_back({&attempt, &problem, weigh(installation, imports, attempt, problem)});
+    }
+  }
+  std::ranges::stable_sort(failures, std::greater(), &Failure::severity);
+  std::set<std::tuple<LoadProblem::Kind, const void*, std::string, std::string, bool>> seen;
+  std::erase_if(failures, [&](const Failure& failure) {
+    const LoadProblem& problem = *failure.problem;
+    const bool absent = problem.object->binary == nullptr;
+    return !seen.emplace(problem.kind,
+                         absent ? static_cast<const void*>(failure.attempt->package)
+                                : problem.object->binary,
+                         absent ? problem.object->name : "",
+                         problem.library != nullptr ? problem.library->name : "", problem.uncertain)
+                .second;
+  });
+  return failures;
+}
+
+}  // namespace sw

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "check/binaries.hpp"
+#include "check/knowledge.hpp"
+#include "model/target.hpp"
+
+namespace sw {
+
+enum class Answer { No, Unknown, Yes };
+
+// A library of the target that cannot be read from here.
+struct RemoteLibrary {
+  std::string path;  // empty unless it was recorded
+  Strings versions;
+  bool versions_are_all = false;  // it has none newer than these
+  bool is_driver = false;
+  bool on_library_path = false;
+  // This machine's library of the same name, which shows what kind of symbols to expect of it.
+  const Binary* stand_in = nullptr;
+};
+
+// What is known of the target outside the environment: all its files, what `probe` recorded
+// there, or only its glibc.
+class TargetSystem {
+ public:
+  TargetSystem(const FileTree& tree, bool tree_is_target, const Target& target,
+               const Knowledge& knowledge);
+
+  const std::string& arch() const { return arch_; }
+  const Target& target() const { return target_; }
+  // Whether the tree's files outside the environment are the target's.
+  bool is_readable() const { return readable_; }
+  // Whether a library that is not found is certain not to be there.
+  bool is_fully_known() const { return readable_ || target_.system; }
+
+  const Strings& library_path() const { return library_path_; }
+  const Strings& preloads() const { return preloads_; }
+  // Where ld.so.cache and the default folders would have it, on a readable system.
+  Strings places_for(const std::string& soname, bool skip_defaults) const;
+  // On a system that is not readable.
+  std::optional<RemoteLibrary> remote(const std::string& soname) const;
+  // Set for the driver's libraries, unless the target has no GPU.
+  std::optional<RemoteLibrary> from_driver(const std::string& soname) const;
+
+  Answer has_version(const RemoteLibrary& library, std::string_view version) const;
+  Answer has_symbol(const RemoteLibrary& library, const SymbolKey& symbol) const;
+
+ private:
+  const Binary* stand_in_for(const std::string& soname) const;
+
+  const Target& target_;
+  const Knowledge& knowledge_;
+  std::string arch_;
+  bool readable_;
+  Strings library_path_;
+  Strings preloads_;
+  std::map<std::string, Strings> cache_;
+  FolderTree own_tree_;
+  FactCache no_cache_;
+  Binaries own_binaries_;
+};
+
+std::string this_machine_arch();
+
+}  // namespace sw

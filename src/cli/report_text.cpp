@@ -1,0 +1,139 @@
+#include "cli/report_text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace sw {
+namespace {
+
+// Names come from the files that were checked, and must not drive the terminal.
+std::string without_controls(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7f; }, '?');
+  return text;
+}
+
+std::string align_columns(const std::vector<Strings>& rows) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      widths[i] = std::max(widths[i], row[i].size());
+    }
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) {
+      text += fmt::format("{:<{}}  ", row[i], widths[i]);
+    }
+    text += row.back() + "\n";
+  }
+  return text;
+}
+
+template <typename Items, typename Show>
+Strings texts_of(const Items& items, Show show) {
+  Strings texts;
+  std::ranges::transform(items, std::back_inserter(texts), show);
+  return texts;
+}
+
+std::string format_support(const Report& report) {
+  std::string text;
+  if (report.gpus.empty() && !report.table.empty()) {
+    text = report.supported_gpus.empty()
+               ? "No known GPU runs all of its code.\n"
+               : fmt::format("Runs on: {}\n",
+                             join(texts_of(report.supported_gpus, &Capability::sm), " "));
+  }
+  return report.min_driver
+             ? text + fmt::format("Needs driver {} or later.\n", report.min_driver->text())
+             : text;
+}
+
+}  // namespace
+
+std::string format_gpu_table(const Report& report) {
+  if (report.table.empty()) {
+    return {};
+  }
+  std::vector<Strings> rows = {{"Package", "Version", "CUDA"}};
+  std::ranges::transform(report.gpus, std::back_inserter(rows.front()), &Gpu::display);
+  if (report.gpus.empty()) {
+    rows.front().emplace_back("GPU code");
+  }
+  for (const auto& row : report.table) {
+    Strings& cells = rows.emplace_back(
+        Strings{row.package, row.version, row.cuda ? std::to_string(row.cuda->major()) : "?"});
+    for (const Coverage coverage : row.coverage) {
+      cells.emplace_back(
+          std::array{"none", "PTX only", "native"}.at(static_cast<std::size_t>(coverage)));
+    }
+    if (report.gpus.empty()) {
+      cells.push_back(join(texts_of(row.code, &GpuCode::text), " "));
+    }
+  }
+  return without_controls(align_columns(rows));
+}
+
+std::string format_finding(const Finding& finding) {
+  return without_controls(
+      fmt::format("{} [{}] {}\n{}", finding.uncertain ? "unknown" : severity_name(finding.severity),
+                  finding.code, replace_all(finding.message, "\n", "\n  "),
+                  finding.fix.empty() ? "" : "  fix: " + finding.fix + "\n"));
+}
+
+std::string format_report(const Report& report) {
+  Strings blocks;
+  if (const std::string head = format_gpu_table(report) + format_support(report); !head.empty()) {
+    blocks.push_back(head);
+  }
+  std::ranges::transform(report.findings, std::back_inserter(blocks), format_finding);
+  Strings counts;
+  for (const Severity severity : {Severity::Error, Severity::Warning, Severity::Note}) {
+    if (const std::size_t count = report.count(severity); count > 0) {
+      counts.push_back(count_of(count, severity_name(severity)));
+    }
+  }
+  blocks.push_back(fmt::format("Checked {} in {}: {}{}\n", count_of(report.binaries, "native file"),
+                               count_of(report.packages, "package"), verdict_name(report.verdict),
+                               counts.empty() ? "" : fmt::format(" ({})", join(counts, ", "))));
+  return join(blocks, "\n");
+}
+
+Json report_json(const Report& report) {
+  Json findings = Json::array();
+  for (const auto& finding : report.findings) {
+    findings.push_back({{"code", finding.code},
+                        {"severity", severity_name(finding.severity)},
+                        {"package", finding.package},
+                        {"file", finding.file},
+                        {"message", finding.message},
+                        {"fix", finding.fix},
+                        {"blame", blame_name(finding.blame)},
+                        {"involved", finding.involved},
+                        {"uncertain", finding.uncertain}});
+  }
+  Json table = Json::array();
+  for (const auto& row : report.table) {
+    Json coverage = Json::object();
+    for (std::size_t i = 0; i < row.coverage.size(); ++i) {
+      coverage[report.gpus[i].display()] = coverage_name(row.coverage[i]);
+    }
+    table.push_back({{"package", row.package},
+                     {"version", row.version},
+                     {"cuda", row.cuda ? Json(row.cuda->major()) : Json()},
+                     {"code", texts_of(row.code, &GpuCode::text)},
+                     {"gpus", coverage}});
+  }
+  return {{"verdict", verdict_name(report.verdict)},
+          {"findings", findings},
+          {"gpu_code", table},
+          {"supported_gpus", texts_of(report.supported_gpus, &Capability::sm)},
+          {"min_driver", report.min_driver ? Json(report.min_driver->text()) : Json()},
+          {"packages", report.packages},
+          {"native_files", report.binaries}};
+}
+
+}  // namespace sw

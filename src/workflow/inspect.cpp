@@ -1,0 +1,208 @@
+#include "workflow/inspect.hpp"
+
+#include <fmt/format.h>
+
+#include "base/files.hpp"
+#include "binary/bytes.hpp"
+#include "binary/elf.hpp"
+#include "binary/loader_cache.hpp"
+#include "binary/mapped_file.hpp"
+#include "check/check.hpp"
+#include "check/inventory.hpp"
+#include "check/wheel_folder.hpp"
+
+namespace sw {
+namespace {
+
+// Everything that check_environment needs to be told about a path.
+struct Subject {
+  std::unique_ptr<FileTree> tree;
+  fs::path prefix;
+  CheckOptions options;
+};
+
+// glibc says what it is in the text that it prints when it is run.
+Target describe_root(const fs::path& root) {
+  constexpr std::string_view kBanner = "release version ";
+  const FolderTree tree(root);
+  for (const char* arch : {"x86_64", "aarch64"}) {
+    for (const auto& folder : default_library_folders(arch)) {
+      const std::string libc = tree.read(path_in(folder, "libc.so.6")).value_or("");
+      if (elf_arch(libc) == arch) {
+        const auto at = find_bytes(libc, kBanner);
+        const Strings parts = split_words(
+            at != std::string::npos ? libc.substr(at + kBanner.size(), 8) : "", ".,\n ");
+        Target target{.glibc = parts.size() > 1 ? Version::try_parse(parts[0] + "." + parts[1])
+                                                : std::nullopt,
+                      .arch = arch};
+        target.credit(display_path(root));
+        return target;
+      }
+    }
+  }
+  throw bad_input(fmt::format("{} holds no glibc", display_path(root)),
+                  "--root takes the top of a system's files, such as an unpacked image");
+}
+
+// The prefix whose site folder holds this path.
+std::optional<fs::path> enclosing_prefix(const fs::path& path) {
+  for (fs::path folder = path; folder.has_relative_path(); folder = folder.parent_path()) {
+    const std::string name = folder.filename();
+    if ((name == "site-packages" || name == "dist-packages") &&
+        folder.parent_path().filename().string().starts_with("python")) {
+      return folder.parent_path().parent_path().parent_path();
+    }
+  }
+  return std::nullopt;
+}
+
+Subject subject_on_disk(fs::path path, const std::optional<fs::path>& root) {
+  Subject subject;
+  const bool in_root = root && lies_in(path.native(), fs::canonical(*root).native());
+  if (in_root) {
+    path = ("/" / path.lexically_relative(fs::canonical(*root))).lexically_normal();
+  }
+  const FolderTree own(in_root ? *root : "/");
+  const std::string name = path.filename();
+  if (own.is_folder(path)) {
+    const bool is_site = name == "site-packages" || name == "dist-packages";
+    subject.prefix = is_site ? enclosing_prefix(path).value_or(path) : path;
+    subject.options.site_folders.assign(is_site ? 1 : 0, path);
+  } else if (matches_any_glob({"python", "python3", "python3.[0-9]*"}, name) &&
+             !is_shared_object_name(name)) {
+    subject.prefix = path.parent_path().parent_path();
+    subject.options.python = path;
+  } else {
+    const auto prefix = enclosing_prefix(path);
+    subject.prefix = prefix.value_or(path.parent_path());
+    subject.options.only_file = path;
+    subject.options.standalone = !prefix;
+  }
+  subject.options.tree_is_target = root.has_value();
+  subject.tree =
+      std::make_unique<FolderTree>(root.value_or("/"), root && !in_root ? subject.prefix : "");
+  return subject;
+}
+
+// The wheel's files take the place of an installed release, and lie beside everything else.
+Subject subject_in_environment(const fs::path& unpacked, const fs::path& environment) {
+  const FolderTree tree;
+  const PrefixLayout layout = find_layout(tree, environment, {});
+  if (layout.is_native) {
+    throw bad_input(fmt::format("{} is not a Python environment", display_path(environment)));
+  }
+  const fs::path site = layout.site_folders.front();
+  std::map<fs::path, fs::path> added;
+  std::set<fs::path> removed;
+  for (const auto& entry : fs::recursive_directory_iterator(unpacked)) {
+    const std::string name = entry.path().filename();
+    if (!entry.is_directory()) {
+      added[site / entry.path().lexically_relative(unpacked)] = entry.path();
+    } else if (name.ends_with(".dist-info") && entry.path().parent_path() == unpacked) {
+      for (const auto& old : tree.glob(site, split(name, '-').front() + "-*.dist-info")) {
+        removed.insert(old);
+        for (const auto& row : parse_record(tree.read(path_in(old, "RECORD")).value_or(""))) {
+          removed.insert((site / row.path).lexically_normal());
+        }
+      }
+    }
+  }
+  return {std::make_unique<StagedTree>(added, removed), environment};
+}
+
+void refuse_other_files(const fs::path& path) {
+  if (!fs::is_directory(path) && !fs::exists(path)) {
+    throw bad_input(fmt::format("{} does not exist", display_path(path)),
+                    "name an environment, a wheel or a shared object");
+  }
+  const std::string name = path.filename();
+  if (!fs::is_directory(path) && !is_shared_object_name(name) && !name.ends_with(".whl") &&
+      !name.starts_with("python") && !elf_arch(MappedFile(path).bytes())) {
+    throw bad_input(
+        fmt::format("{} is not an environment, a wheel or a shared object", display_path(path)));
+  }
+}
+
+Report report_unreadable_wheel(const fs::path& wheel, const Error& cause) {
+  return {
+      .verdict = Verdict::Fails,
+      .findings = {{.code = "modified-file",
+                    .package = normalize_name(split(wheel.filename().string(), '-').front()),
+                    .file = wheel,
+                    .message = fmt::format("the wheel is truncated or corrupt\n{}", cause.what()),
+                    .fix = "# download or build it again",
+                    .blame = Blame::Files}}};
+}
+
+}  // namespace
+
+Inspection inspect(const InspectRequest& request, const Project& project, Reporter& reporter) {
+  const fs::path given = absolute_path(
+      request.path.empty() ? request.environment.value_or(project.default_environment())
+                           : request.path);
+  // The last part stays as it is: a venv's Python is a link out of the venv.
+  const fs::path path = fs::is_directory(given)
+                            ? fs::canonical(given)
+                            : fs::weakly_canonical(given.parent_path()) / given.filename();
+  TargetOptions target_options = request.target;
+  if (request.root) {
+    if (!fs::is_directory(*request.root)) {
+      throw bad_input(fmt::format("--root: {} is not a folder", display_path(*request.root)));
+    }
+    target_options.flags.fill_from(describe_root(*request.root));
+  }
+  if (!request.root || !fs::is_symlink(path)) {
+    refuse_other_files(path);
+  }
+
+  const bool is_wheel = path.extension() == ".whl" && !fs::is_directory(path);
+  Subject subject = is_wheel ? Subject() : subject_on_disk(path, request.root);
+  const fs::path home = is_wheel                     ? request.environment.value_or("")
+                        : subject.options.standalone ? ""
+                        : fs::is_directory(path)     ? path
+                                                     : subject.prefix;
+  const auto record = home.empty() ? std::nullopt : read_environment_record(home, project.catalog);
+  Inspection inspection{
+      choose_target(target_options, project, record ? record->target : std::nullopt)};
+  reporter.status("Target: " + inspection.target.describe());
+
+  std::optional<TempDir> scratch;
+  fs::path unpacked;
+  if (is_wheel) {
+    unpacked = fs::canonical(scratch.emplace(request.cache_dir).path());
+    try {
+      unpack_for_check(path, unpacked);
+    } catch (const Error& error) {
+      if (error.kind() == Error::Kind::Fault) {
+        throw;
+      }
+      inspection.report = report_unreadable_wheel(path, error);
+      return inspection;
+    }
+    if (request.environment) {
+      subject = subject_in_environment(unpacked, absolute_path(*request.environment));
+    } else {
+      subject = subject_on_disk(unpacked, request.root);
+      subject.options.site_folders = {unpacked};
+      subject.options.standalone = true;
+    }
+  }
+  subject.options.cache_dir = is_wheel ? fs::path() : request.cache_dir;
+  subject.options.hash_everything = request.hash_everything || (is_wheel && !request.environment);
+  inspection.report = check_environment(*subject.tree, subject.prefix, inspection.target,
+                                        project.catalog, subject.options);
+  if (inspection.report.packages + inspection.report.binaries == 0 &&
+      find_layout(*subject.tree, subject.prefix, subject.options).is_native) {
+    throw bad_input(
+        fmt::format("{} holds no Python environment and no libraries", display_path(path)),
+        "name an environment, a wheel or a shared object");
+  }
+  for (auto& finding : inspection.report.findings) {
+    for (std::string* text : {&finding.file, &finding.message, &finding.fix}) {
+      *text = is_wheel ? replace_all(*text, unpacked.string() + "/", "") : *text;
+    }
+  }
+  return inspection;
+}
+
+}  // namespace sw

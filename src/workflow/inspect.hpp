@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "base/reporter.hpp"
+#include "check/report.hpp"
+#include "workflow/target_choice.hpp"
+
+namespace sw {
+
+struct InspectRequest {
+  // An environment, a folder, an interpreter, a wheel or a binary. Empty: `environment`.
+  std::filesystem::path path;
+  // Unset: the project's. A wheel is checked as if it were installed here.
+  std::optional<std::filesystem::path> environment;
+  std::optional<std::filesystem::path> root;  // the target's file system
+  TargetOptions target;
+  std::filesystem::path cache_dir;
+  bool hash_everything = false;
+};
+
+struct Inspection {
+  Target target;
+  Report report;
+};
+
+// Works out what the path is and which target applies, says so, and checks it.
+Inspection inspect(const InspectRequest& request, const Project& project, Reporter& reporter);
+
+}  // namespace sw
