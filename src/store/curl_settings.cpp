@@ -19,15 +19,32 @@ bool is_insecure_host(const Url& url, const NetworkSettings& settings) {
   });
 }
 
+// Empty for none; nothing for libcurl's own choice. Given a folder, libcurl parses the whole bundle
+// again for each connection, so the system's folder is left out beside its bundle, which repeats it.
+std::optional<std::string> certificate_folder(const NetworkSettings& settings) {
+  const curl_version_info_data& built_in = *curl_version_info(CURLVERSION_NOW);
+  const auto is_system = [](const std::optional<std::filesystem::path>& path, const char* system) {
+    return !path || (system != nullptr && *path == system);
+  };
+  if (built_in.cainfo != nullptr && is_system(settings.ca_file, built_in.cainfo) &&
+      is_system(settings.ca_folder, built_in.capath)) {
+    return "";
+  }
+  if (settings.ca_file || settings.ca_folder) {
+    return settings.ca_folder.value_or("");
+  }
+  return std::nullopt;
+}
+
 void set_trust(CURL* handle, const Url& url, const NetworkSettings& settings) {
   if (settings.ca_file) {
     curl_easy_setopt(handle, CURLOPT_CAINFO, settings.ca_file->c_str());
     curl_easy_setopt(handle, CURLOPT_PROXY_CAINFO, settings.ca_file->c_str());
   }
-  if (settings.ca_file || settings.ca_folder) {
-    const char* folder = settings.ca_folder ? settings.ca_folder->c_str() : nullptr;
-    curl_easy_setopt(handle, CURLOPT_CAPATH, folder);
-    curl_easy_setopt(handle, CURLOPT_PROXY_CAPATH, folder);
+  if (const auto folder = certificate_folder(settings)) {
+    const char* path = folder->empty() ? nullptr : folder->c_str();
+    curl_easy_setopt(handle, CURLOPT_CAPATH, path);
+    curl_easy_setopt(handle, CURLOPT_PROXY_CAPATH, path);
   }
   if (settings.client_certificate) {
     curl_easy_setopt(handle, CURLOPT_SSLCERT, settings.client_certificate->c_str());
