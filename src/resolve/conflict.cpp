@@ -84,9 +84,7 @@ class ConflictExplainer {
     for (const Layer layer :
          {Layer::FollowedFramework, Layer::Framework, Layer::Library, Layer::Plain}) {
       for (const auto& [name, package] : as_requested.packages) {
-        const bool is_known = layer != Layer::Plain ||
-                              std::ranges::find(problem_.rejected, name, &Rejection::package) !=
-                                  problem_.rejected.end();
+        const bool is_known = layer != Layer::Plain || problem_.has_rejected(name);
         if (layer_of(name, catalog_) != layer || !is_known || !package.version ||
             problem_.find_kept(name) != nullptr ||
             fitness_.fitting_build(name, *package.version, kAnyLine)) {
@@ -97,6 +95,26 @@ class ConflictExplainer {
         add_misfit(conflict, name, *package.version);
         conflict.reasons.emplace_back("no other release of these both fits and meets the request");
         return conflict;
+      }
+    }
+    return std::nullopt;
+  }
+
+  // A pin that a package's newest release rules out, where no older release will do either.
+  std::optional<Conflict> explain_blocked_pin(const Solution& as_requested, const Solution& unpinned) {
+    for (const auto& request : problem_.requests) {
+      const auto pinned = as_requested.version_of(request.name);
+      if (!pinned || !unpinned.packages.contains(request.name) || request.specifier.empty()) {
+        continue;
+      }
+      for (const auto& parent : unpinned.packages.at(request.name).required_by) {
+        const auto version = unpinned.version_of(parent);
+        const auto demand = version ? fitness_.demand_against(parent, *version, request.name, *pinned) : std::nullopt;
+        if (demand && as_requested.version_of(parent) < version) {
+          return Conflict{{fmt::format("no release of {} both fits and goes with {}", parent, request.display()),
+                           fmt::format("{} {} needs {}", parent, version->text(), demand->display()),
+                           fmt::format("its older releases need some other {}, or do not say which", request.name)}};
+        }
       }
     }
     return std::nullopt;
@@ -170,16 +188,43 @@ class ConflictExplainer {
   Fitness& fitness_;
 };
 
+// uv's account has a step for every range of versions. Its ends say the most.
+Strings condense_steps(const Strings& lines) {
+  constexpr std::size_t kStepsAtEachEnd = 2;
+  constexpr std::size_t kLongestStep = 320;
+  Strings steps;
+  for (const auto& line : lines) {
+    if (steps.empty() || line.starts_with("Because") || line.starts_with("And because")) {
+      steps.push_back(line);
+    } else {
+      steps.back() += " " + line;
+    }
+  }
+  if (steps.size() > (2 * kStepsAtEachEnd) + 1) {
+    const auto gap = steps.erase(steps.begin() + kStepsAtEachEnd, steps.end() - kStepsAtEachEnd);
+    steps.insert(gap, "...");
+  }
+  for (auto& step : steps) {
+    if (step.size() > kLongestStep) {
+      const auto from = step.rfind(' ', kLongestStep / 3);
+      step.replace(from, step.find(' ', step.size() - (2 * kLongestStep / 3)) - from, " ...");
+    }
+  }
+  return steps;
+}
+
 Conflict from_account(const Problem& problem, const std::string& account) {
   Conflict conflict{{"these requirements cannot be met together"}};
+  Strings lines;
   for (const auto& line : split_lines(account)) {
     const std::string text(trim(line));
     if (!text.starts_with("hint: ")) {
-      conflict.reasons.push_back(text);
-    } else if (!contains(text, "--no-build") && !contains(text, "--only-binary")) {
+      lines.push_back(text);
+    } else if (!contains(text, "building from source is disabled")) {
       conflict.hints.push_back(replace_all(text.substr(6), "--prerelease=allow", "--pre"));
     }
   }
+  std::ranges::copy(condense_steps(lines), std::back_inserter(conflict.reasons));
   for (const auto& kept : problem.kept) {
     if (contains(split_words(account, " \n,=<>!{["), kept.name)) {
       conflict.hints.push_back(
@@ -194,8 +239,8 @@ Conflict from_account(const Problem& problem, const std::string& account) {
 }  // namespace
 
 Conflict explain_conflict(const Problem& problem, const Catalog& catalog, PackageIndex& index,
-                          Fitness& fitness, const Solution& as_requested,
-                          const std::string& account) {
+                          Fitness& fitness, const Attempts& attempts) {
+  const auto& [as_requested, unpinned, account] = attempts;
   if (!as_requested.found()) {
     return from_account(problem, account);
   }
@@ -214,6 +259,9 @@ Conflict explain_conflict(const Problem& problem, const Catalog& catalog, Packag
   }
   if (!conflict) {
     conflict = explainer.explain_unfit_dependency(as_requested);
+  }
+  if (!conflict) {
+    conflict = explainer.explain_blocked_pin(as_requested, unpinned);
   }
   return conflict ? *conflict : from_account(problem, account);
 }

@@ -11,9 +11,13 @@ struct Conflict {
   bool names_a_version = false;  // among the hints
 };
 
-// `as_requested` is the solution that ignores the GPU, if there is one; `account` is uv's own.
+struct Attempts {
+  Solution as_requested;  // with no regard to the GPU; it may have failed too
+  Solution unpinned;      // the same without the pins on GPU packages
+  std::string account;    // uv's own, of the failure on the most likely line
+};
+
 Conflict explain_conflict(const Problem& problem, const Catalog& catalog, PackageIndex& index,
-                          Fitness& fitness, const Solution& as_requested,
-                          const std::string& account);
+                          Fitness& fitness, const Attempts& attempts);
 
 }  // namespace sw

@@ -202,6 +202,18 @@ std::optional<Version> Fitness::fitting_build(const std::string& name, const Ver
   return builds.empty() ? std::nullopt : std::optional(builds.front());
 }
 
+std::optional<Version> Fitness::newest_fitting(const std::string& name, const Terms& terms) {
+  std::optional<Version> prerelease;
+  for (const auto& release : candidates(name)) {
+    const auto build = fitting_build(name, release.version, terms);
+    if (build && !build->is_prerelease() && !release.yanked) {
+      return build;
+    }
+    prerelease = prerelease ? prerelease : build;
+  }
+  return prerelease;
+}
+
 bool Fitness::is_compiled_against(const std::string& name, const Version& version,
                                   const std::string& framework) {
   const PackageFacts* package = catalog_.package(name);
@@ -214,6 +226,16 @@ bool Fitness::is_compiled_against(const std::string& name, const Version& versio
   return std::ranges::any_of(requirements(name, version, {}), [&](const Requirement& each) {
     return each.name == framework && each.specifier.pin(true);
   });
+}
+
+std::optional<Requirement> Fitness::demand_against(const std::string& name, const Version& version,
+                                                   const std::string& other, const Version& unwanted) {
+  for (const auto& requirement : requirements(name, version, {})) {
+    if (requirement.name == other && !requirement.specifier.admits(unwanted)) {
+      return Requirement{.name = other, .specifier = requirement.specifier};
+    }
+  }
+  return std::nullopt;
 }
 
 Strings Fitness::gpu_extras(const std::string& name, const Terms& terms) const {

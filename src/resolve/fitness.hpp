@@ -35,10 +35,16 @@ class Fitness {
   std::optional<Version> fitting_build(const std::string& name, const Version& version,
                                        const Terms& terms);
 
+  // The newest such build among the candidates.
+  std::optional<Version> newest_fitting(const std::string& name, const Terms& terms);
+
   // Whether this wheel was compiled against the build of `framework` that stands beside it on the
   // index, which an exact pin gives away. It will not load with one for another CUDA major.
   bool is_compiled_against(const std::string& name, const Version& version,
                            const std::string& framework);
+  // The requirement by which this release rules out `unwanted` of the package `other`, if any.
+  std::optional<Requirement> demand_against(const std::string& name, const Version& version,
+                                            const std::string& other, const Version& unwanted);
   // The extras that bring in what a GPU needs, unless the user has chosen among them.
   Strings gpu_extras(const std::string& name, const Terms& terms) const;
   // Those with a wheel, from the floor on, that the user's requests allow. Newest first.

@@ -26,9 +26,10 @@ LineSearch::LineSearch(const Resolving& resolving, const Terms& terms, const Sol
     watched_.insert(rejection.package);
   }
   // Saves rounds of solving; libraries differ from line to line, so they wait until they appear.
+  std::erase_if(plan_.packages, [&](const auto& entry) {
+    return layer_of(entry.first, with_.catalog) == Layer::Library;
+  });
   watch_new_packages();
-  std::erase_if(watched_,
-                [&](const auto& name) { return layer_of(name, with_.catalog) == Layer::Library; });
   replan();
 }
 
@@ -49,6 +50,9 @@ void LineSearch::add_floor(const std::string& name, SolveRequest& request) {
 SolveRequest LineSearch::build_request() {
   SolveRequest request = with_.solver.base();
   request.constraints.insert(request.constraints.end(), bans_.begin(), bans_.end());
+  for (const auto& [name, bound] : lower_bounds_) {
+    request.constraints.push_back(name + bound);
+  }
   for (const auto& [name, requirement] : additions_) {
     request.requirements.push_back(requirement);
   }
@@ -65,17 +69,53 @@ SolveRequest LineSearch::build_request() {
   return request;
 }
 
-void LineSearch::replan() {
+bool LineSearch::converge() {
   constexpr int kMostRounds = 60;
   for (int round = 0; round < kMostRounds; ++round) {
     request_ = build_request();
     plan_ = with_.solver.solve(request_);
     if (!plan_.found() || !(complete_frameworks() || watch_new_packages() || align_followers() ||
                             withdraw_misfits() || spare_compiled_dependents() || ban_escapes())) {
-      return;
+      return plan_.found();
     }
   }
   plan_ = {.conflict = fmt::format("no fitting combination turned up in {} rounds", kMostRounds)};
+  return false;
+}
+
+bool LineSearch::might_be_newer(const std::string& name) {
+  const auto chosen = plan_.version_of(name);
+  if (!chosen || with_.problem.is_preferred(name, *chosen) ||
+      with_.problem.find_kept(name) != nullptr) {
+    return false;
+  }
+  const auto newest = watched_.contains(name) ? with_.fitness.newest_fitting(name, terms_)
+                                              : unpinned_.version_of(name);
+  return newest && newest->without_local() > chosen->without_local();
+}
+
+// After a few conflicts uv gives up the order that it was given, and may then hold back a requested
+// package for the sake of one of its dependencies. So each is asked to be newer until it cannot.
+void LineSearch::replan() {
+  lower_bounds_.clear();
+  if (!converge()) {
+    return;
+  }
+  for (const auto& requirement : with_.solver.base().requirements) {
+    const std::string& name = requirement.name;
+    while (might_be_newer(name)) {
+      const auto settled = std::tuple(plan_, request_, bans_, additions_);
+      const Version chosen = plan_.version_of(name)->without_local();
+      lower_bounds_[name] = fmt::format(">={0},!={0}", chosen.text());
+      if (!converge()) {
+        std::tie(plan_, request_, bans_, additions_) = settled;
+        break;
+      }
+    }
+    if (const auto chosen = plan_.version_of(name)) {
+      lower_bounds_[name] = ">=" + chosen->without_local().text();
+    }
+  }
 }
 
 bool LineSearch::watch_new_packages() {
@@ -104,8 +144,7 @@ bool LineSearch::complete_frameworks() {
     }
     // One framework may use another as a mere library, as old TensorFlow does with JAX.
     const bool is_wanted_for_itself =
-        std::ranges::find(with_.problem.requests, name, &Requirement::name) !=
-            with_.problem.requests.end() ||
+        with_.problem.is_requested(name) ||
         std::ranges::any_of(package.required_by, [&](const auto& each) {
           return with_.catalog.package(each) == nullptr;
         });
@@ -179,14 +218,36 @@ bool LineSearch::spare_compiled_dependents() {
 }
 
 // Told that a framework is not to be had, uv gladly goes back to a release so old that it does not
-// ask for one. That is no answer to what the user meant.
+// ask for one, or did not yet say which one it was compiled for. That is not what the user meant.
+bool LineSearch::has_escaped(const std::string& name) {
+  const auto chosen = plan_.version_of(name);
+  const auto unhindered = unpinned_.version_of(name);
+  const PackageFacts* facts = with_.catalog.package(name);
+  if (!chosen || !unhindered || *chosen >= *unhindered ||
+      with_.problem.find_kept(name) != nullptr || (facts != nullptr && !facts->follows.empty()) ||
+      layer_of(name, with_.catalog) > Layer::Framework) {
+    return false;
+  }
+  const bool dropped_it = facts == nullptr && needs_gpu_package(unpinned_, name, with_.catalog) &&
+                          !needs_gpu_package(plan_, name, with_.catalog);
+  const auto loosened_its_pin = [&](const auto& entry) {
+    const std::string& framework = entry.first;
+    return layer_of(framework, with_.catalog) == Layer::FollowedFramework &&
+           contains(entry.second.required_by, name) &&
+           with_.fitness.is_compiled_against(name, *unhindered, framework) &&
+           !with_.fitness.is_compiled_against(name, chosen->without_local(), framework);
+  };
+  const auto asks_for_an_older_one = [&](const std::string& parent) {
+    const auto version = plan_.version_of(parent);
+    return !version || with_.fitness.demand_against(parent, *version, name, *unhindered);
+  };
+  return (dropped_it || std::ranges::any_of(unpinned_.packages, loosened_its_pin)) &&
+         std::ranges::none_of(plan_.packages.at(name).required_by, asks_for_an_older_one);
+}
+
 bool LineSearch::ban_escapes() {
   for (const auto& [name, package] : plan_.packages) {
-    const auto unhindered = unpinned_.version_of(name);
-    const bool went_back = package.version && unhindered && *package.version < *unhindered;
-    if (went_back && with_.catalog.package(name) == nullptr &&
-        needs_gpu_package(unpinned_, name, with_.catalog) &&
-        !needs_gpu_package(plan_, name, with_.catalog)) {
+    if (has_escaped(name)) {
       // One such release may be a slip. With a second, all that are older go too.
       const char* comparison = escaped_.insert(name).second ? "!=" : ">";
       bans_.push_back(name + comparison + package.version->without_local().text());

@@ -28,6 +28,9 @@ class LineSearch {
 
  private:
   void replan();
+  bool converge();
+  bool might_be_newer(const std::string& name);
+  bool has_escaped(const std::string& name);
   SolveRequest build_request();
   void add_floor(const std::string& name, SolveRequest& request);
 
@@ -48,6 +51,7 @@ class LineSearch {
   std::set<std::string> watched_;  // the packages whose releases are judged
   std::map<std::string, Requirement> additions_;
   Strings bans_;
+  std::map<std::string, std::string> lower_bounds_;
   std::set<std::string> escaped_;
   SolveRequest request_;
   Solution plan_;

@@ -30,6 +30,19 @@ bool Problem::admits(const std::string& name, const Version& version) const {
   return std::ranges::all_of(requests, allows) && std::ranges::all_of(constraints, allows);
 }
 
+bool Problem::is_preferred(const std::string& name, const Version& version) const {
+  return preferences.contains(name) &&
+         preferences.at(name).without_local() == version.without_local();
+}
+
+bool Problem::is_requested(const std::string& name) const {
+  return std::ranges::find(requests, name, &Requirement::name) != requests.end();
+}
+
+bool Problem::has_rejected(const std::string& name) const {
+  return std::ranges::find(rejected, name, &Rejection::package) != rejected.end();
+}
+
 const Metadata* Problem::find_kept(const std::string& name) const {
   const auto found = std::ranges::find(kept, name, &Metadata::name);
   return found != kept.end() ? &*found : nullptr;

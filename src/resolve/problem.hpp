@@ -32,6 +32,9 @@ struct Problem {
   PackageSettings settings_for(const std::string& name) const;
   // Whether the user's own requests and constraints allow this version.
   bool admits(const std::string& name, const Version& version) const;
+  bool is_preferred(const std::string& name, const Version& version) const;
+  bool is_requested(const std::string& name) const;
+  bool has_rejected(const std::string& name) const;
   const Metadata* find_kept(const std::string& name) const;
 };
 

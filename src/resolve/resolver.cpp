@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <list>
 
-#include "resolve/conflict.hpp"
+
 #include "resolve/summary.hpp"
 
 namespace sw {
@@ -34,17 +34,12 @@ Strings principal_packages(const Resolving& with, const Solution& as_requested) 
 
 using Merit = std::vector<std::pair<bool, std::optional<Version>>>;
 
-Merit merit_of(const Solution& solution, const Strings& principals, const Problem& problem) {
-  Merit merit;
-  for (const auto& name : principals) {
-    auto version = solution.version_of(name);
-    version = version ? std::optional(version->without_local()) : std::nullopt;
-    const auto preferred = problem.preferences.find(name);
-    merit.emplace_back(
-        preferred != problem.preferences.end() && version == preferred->second.without_local(),
-        version);
+Merit::value_type merit_of(const std::string& name, const std::optional<Version>& version,
+                           const Problem& problem) {
+  if (!version) {
+    return {};
   }
-  return merit;
+  return {problem.is_preferred(name, *version), version->without_local()};
 }
 
 // Groups of lines, to be tried one group after the other until one has a solution.
@@ -79,21 +74,6 @@ std::vector<std::vector<Terms>> line_groups(const Resolving& with, const Solutio
   return groups;
 }
 
-// Spares uv the search on a line where some requested package has nothing to offer.
-bool is_hopeless(const Resolving& with, const Terms& terms) {
-  return std::ranges::any_of(with.problem.requests, [&](const Requirement& request) {
-    if (with.catalog.package(request.name) == nullptr || !request.url.empty() ||
-        with.problem.settings_for(request.name).skip) {
-      return false;
-    }
-    const auto candidates = with.fitness.candidates(request.name);
-    return !candidates.empty() && std::ranges::none_of(candidates, [&](const Release& each) {
-      return with.solver.is_installed(request.name, each.version) ||
-             with.fitness.fitting_build(request.name, each.version, terms);
-    });
-  });
-}
-
 // The searches of one group, started only as long as a better one may yet turn up.
 class LineContest {
  public:
@@ -101,21 +81,23 @@ class LineContest {
               const Solution& unpinned, const MisfitMemory& memory)
       : with_(resolving),
         waiting_(std::move(lines)),
+        as_requested_(as_requested),
         unpinned_(unpinned),
         memory_(memory),
-        principals_(principal_packages(resolving, as_requested)),
-        ideal_(merit_of(as_requested, principals_, resolving.problem)) {}
+        principals_(principal_packages(resolving, as_requested)) {}
 
   LineSearch* leader() {
-    LineSearch* best = best_so_far();
-    while (!waiting_.empty() && (best == nullptr || standing(*best) < std::pair(ideal_, true))) {
-      if (!is_hopeless(with_, waiting_.front())) {
-        searches_.emplace_back(with_, waiting_.front(), unpinned_, memory_);
-        best = best_so_far();
+    for (auto line = waiting_.begin(); line != waiting_.end();) {
+      const LineSearch* best = best_so_far();
+      const auto hope = best_case(*line);
+      if (hope && (best == nullptr || standing(*best) < std::pair(*hope, true))) {
+        searches_.emplace_back(with_, *line, unpinned_, memory_);
+        line = waiting_.erase(line);
+      } else {
+        ++line;
       }
-      waiting_.erase(waiting_.begin());
     }
-    return best;
+    return best_so_far();
   }
 
   std::string first_conflict() const {
@@ -123,9 +105,34 @@ class LineContest {
   }
 
  private:
+  // What a line gives if nothing conflicts; nothing if a requested package has no build for it.
+  std::optional<Merit> best_case(const Terms& terms) const {
+    const Problem& problem = with_.problem;
+    Merit merit;
+    for (const auto& name : principals_) {
+      auto version = as_requested_.version_of(name);
+      const bool is_open = version && has_gpu_builds(name, problem, with_.catalog) &&
+                           !with_.solver.is_installed(name, *version) &&
+                           !with_.fitness.candidates(name).empty();
+      if (is_open && !(problem.is_preferred(name, *version) &&
+                       with_.fitness.fitting_build(name, *version, terms))) {
+        version = with_.fitness.newest_fitting(name, terms);
+        if (!version && problem.is_requested(name)) {
+          return std::nullopt;
+        }
+      }
+      merit.push_back(merit_of(name, version, problem));
+    }
+    return merit;
+  }
+
   // Between equals, the user's own index wins, and then the newer line.
   std::pair<Merit, bool> standing(const LineSearch& search) const {
-    return {merit_of(search.plan(), principals_, with_.problem), !search.needs_vendor()};
+    Merit merit;
+    for (const auto& name : principals_) {
+      merit.push_back(merit_of(name, search.plan().version_of(name), with_.problem));
+    }
+    return {merit, !search.needs_vendor()};
   }
 
   LineSearch* best_so_far() {
@@ -140,10 +147,11 @@ class LineContest {
 
   Resolving with_;
   std::vector<Terms> waiting_;
+  const Solution& as_requested_;
   const Solution& unpinned_;
   const MisfitMemory& memory_;
   Strings principals_;
-  Merit ideal_;
+
   std::list<LineSearch> searches_;
 };
 
@@ -199,36 +207,33 @@ Resolver::Outcome Resolver::search(const Problem& problem, bool plan_only) {
   Fitness fitness(problem, catalog_, index_, memory_);
   Solver solver(problem, catalog_, uv_, index_, vendors_, fitness, cache_dir_ / "tmp");
   const Resolving with{problem, catalog_, index_, vendors_, fitness, solver};
-  Outcome outcome{.as_requested = solver.solve_as_requested()};
-  outcome.best = outcome.as_requested;
-  if (!outcome.as_requested.found()) {
-    return outcome;
+  const Solution as_requested = solver.solve_as_requested();
+  if (!as_requested.found()) {
+    return {.attempts = {as_requested, as_requested, as_requested.conflict}};
   }
-  for (const auto& [name, package] : outcome.as_requested.packages) {
+  for (const auto& [name, package] : as_requested.packages) {
     if (has_gpu_builds(name, problem, catalog_) &&
         !(package.version && solver.is_installed(name, *package.version))) {
       require_gpu_answer(name, problem.target);
     }
   }
-  Solution unpinned = solver.solve_without_gpu_pins();
-  unpinned = unpinned.found() ? unpinned : outcome.as_requested;
-  outcome.best = {};
-  for (const auto& lines : line_groups(with, outcome.as_requested)) {
-    LineContest contest(with, lines, outcome.as_requested, unpinned, memory_);
+  const Solution loose = solver.solve_without_gpu_pins();
+  Attempts attempts{as_requested, loose.found() ? loose : as_requested};
+  for (const auto& lines : line_groups(with, as_requested)) {
+    LineContest contest(with, lines, as_requested, attempts.unpinned, memory_);
     while (LineSearch* leader = contest.leader()) {
       if (const auto packages = plan_only ? std::vector<LockedPackage>() : leader->settle()) {
-        outcome.best = leader->plan();
-        outcome.resolution = summarise(with, *leader, outcome.as_requested, unpinned);
-        outcome.resolution->lock.packages = *packages;
-        describe_problem(outcome.resolution->lock, problem);
-        return outcome;
+        Resolution resolution = summarise(with, *leader, as_requested, attempts.unpinned);
+        resolution.lock.packages = *packages;
+        describe_problem(resolution.lock, problem);
+        return {resolution, leader->plan()};
       }
     }
-    if (outcome.best.conflict.empty()) {
-      outcome.best.conflict = contest.first_conflict();
+    if (attempts.account.empty()) {
+      attempts.account = contest.first_conflict();
     }
   }
-  return outcome;
+  return {.attempts = attempts};
 }
 
 // Finds what each pin would have to be instead, by letting go of it.
@@ -251,7 +256,7 @@ Strings Resolver::suggest_versions() {
     const std::string& name = loosened.requests[i].name;
     try {
       const Outcome outcome = search(loosened, true);
-      if (const auto version = outcome.resolution ? outcome.best.version_of(name) : std::nullopt) {
+      if (const auto version = outcome.solution.version_of(name)) {
         suggestions.push_back(fmt::format("{}=={} would work in place of {}", name,
                                           version->without_local().text(),
                                           problem_.requests[i].display()));
@@ -277,8 +282,7 @@ Resolution Resolver::resolve() {
     return *outcome.resolution;
   }
   Fitness fitness(problem_, catalog_, index_, memory_);
-  Conflict conflict = explain_conflict(problem_, catalog_, index_, fitness, outcome.as_requested,
-                                       outcome.best.conflict);
+  Conflict conflict = explain_conflict(problem_, catalog_, index_, fitness, outcome.attempts);
   if (!conflict.names_a_version) {
     const Strings suggestions = suggest_versions();
     conflict.hints.insert(conflict.hints.begin(), suggestions.begin(), suggestions.end());

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/reporter.hpp"
+#include "resolve/conflict.hpp"
 #include "resolve/line_search.hpp"
 
 namespace sw {
@@ -28,8 +29,8 @@ class Resolver {
  private:
   struct Outcome {
     std::optional<Resolution> resolution;  // without files, if only a plan was wanted
-    Solution as_requested;
-    Solution best;  // or the conflict on the most likely line
+    Solution solution;
+    Attempts attempts;
   };
 
   Outcome search(const Problem& problem, bool plan_only);

@@ -26,10 +26,7 @@ std::string request_key(const SolveRequest& request) {
 }
 
 // The names and exact pins that uv's account of a conflict mentions.
-std::vector<Requirement> requirements_in(std::string conflict) {
-  for (auto open = conflict.find('{'); open != std::string::npos; open = conflict.find('{')) {
-    conflict.erase(open, std::min(conflict.find('}', open), conflict.size()) - open + 1);
-  }
+std::vector<Requirement> requirements_in(const std::string& conflict) {
   std::vector<Requirement> found;
   for (const auto& word : split_words(conflict, " \n,`")) {
     const auto equals = word.find("==");

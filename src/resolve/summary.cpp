@@ -96,17 +96,18 @@ Resolution summarise(const Resolving& with, const LineSearch& search, const Solu
     const Version& chosen = *package.version;
     const Layer layer = layer_of(name, with.catalog);
     const bool is_framework = layer != Layer::Plain && layer != Layer::Library;
-    const bool is_requested =
-        std::ranges::find(problem.requests, name, &Requirement::name) != problem.requests.end();
+
     const bool was_rejected =
         std::ranges::any_of(search.menu().withdrawn(),
                             [&](const auto& each) { return each.first.first == name; }) ||
-        std::ranges::find(problem.rejected, name, &Rejection::package) != problem.rejected.end();
+        problem.has_rejected(name);
     const auto newest = layer == Layer::Plain
                             ? std::max(as_requested.version_of(name), unpinned.version_of(name))
                             : as_requested.version_of(name);
     const bool is_held_back = newest && *newest > chosen;
-    if (is_held_back && (is_requested || was_rejected || is_framework)) {
+    const bool is_follower = is_framework && !with.catalog.package(name)->follows.empty();
+    if (is_held_back && !is_follower &&
+        (problem.is_requested(name) || was_rejected || is_framework)) {
       note_holdback(resolution, with, search, name, chosen, *newest);
     }
     if (is_framework || was_rejected) {

@@ -61,6 +61,10 @@ std::string conflict_or_throw(const ProcessResult& result) {
                 "check the credentials in the index URL or in netrc");
   }
   if (contains(result.errors, "No solution found")) {
+    // Markers, as in name{sys_platform == 'linux'}==1.0, only get in the way: there is one platform.
+    for (auto open = message.find('{'); open != std::string::npos; open = message.find('{')) {
+      message.erase(open, std::min(message.find('}', open), message.size()) - open + 1);
+    }
     return message;
   }
   if (contains(message, "Failed to build")) {

@@ -7,17 +7,13 @@
 namespace sw {
 namespace {
 
-bool is_named(const Problem& problem, const std::string& name) {
-  return std::ranges::find(problem.requests, name, &Requirement::name) != problem.requests.end();
-}
-
 // What earlier commands asked for, as far as it is still ours and is not being asked for anew.
 std::vector<Requirement> earlier_requests(const Problem& problem, const Destination& destination) {
   std::vector<Requirement> requests;
   for (const auto& text : destination.record() ? destination.record()->requests : Strings()) {
     const Requirement request = Requirement::parse(text);
     const InstalledPackage* package = destination.find(request.name);
-    if (package != nullptr && package->is_ours() && !is_named(problem, request.name)) {
+    if (package != nullptr && package->is_ours() && !problem.is_requested(request.name)) {
       requests.push_back(request);
     }
   }
@@ -34,7 +30,7 @@ void add_own_packages(Problem& problem, const Destination& destination, bool exa
         destination.record() ? destination.record()->find(metadata.name) : nullptr;
     const bool fits_target = entry == nullptr || entry->wheels.empty() ||
                              entry->wheel_for(problem.platform()) != nullptr;
-    if (package.direct_url && !is_named(problem, metadata.name) && !exact) {
+    if (package.direct_url && !problem.is_requested(metadata.name) && !exact) {
       problem.kept.push_back(as_it_stands(package, destination, problem));
     } else if (fits_target) {
       problem.installed.push_back(metadata);
