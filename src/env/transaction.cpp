@@ -8,6 +8,7 @@
 #include "base/disk.hpp"
 #include "base/error.hpp"
 #include "base/relative_path.hpp"
+#include "base/workers.hpp"
 #include "env/bookkeeping.hpp"
 #include "env/bytecode.hpp"
 #include "env/placement.hpp"
@@ -40,7 +41,7 @@ void refuse_files_as_folders(const PlannedFiles& files) {
 }
 
 // Adds the packages' files to `files`, and their origins to `origins`.
-void plan_packages(const EnvironmentChange& change, Layout& layout, PlannedFiles& files,
+void plan_packages(const EnvironmentChange& change, const Layout& layout, PlannedFiles& files,
                    Origins& origins) {
   std::vector<std::pair<std::string, const NewPackage*>> by_name;
   for (const auto& package : change.add) {
@@ -48,11 +49,15 @@ void plan_packages(const EnvironmentChange& change, Layout& layout, PlannedFiles
     by_name.emplace_back(normalize_name(file_name.substr(0, file_name.find('-'))), &package);
   }
   std::ranges::sort(by_name, std::greater<>());
+  std::vector<WheelPlan> plans(by_name.size());
+  parallel_for(plans.size(), [&](std::size_t index) {
+    Layout own = layout;
+    plans[index] = plan_wheel(*by_name[index].second, change.python, own);
+  });
   PlannedFiles added;
-  for (const auto& [name, package] : by_name) {
-    WheelPlan plan = plan_wheel(*package, change.python, layout);
-    added.merge(plan.files);  // What is there already stays.
-    origins[plan.dist_info] = package->origin;
+  for (std::size_t index = 0; index < plans.size(); ++index) {
+    added.merge(plans[index].files);  // What is there already stays.
+    origins[plans[index].dist_info] = by_name[index].second->origin;
   }
   added.merge(files);
   if (!files.empty()) {

@@ -16,7 +16,7 @@ namespace {
 constexpr std::string_view kTagName = "CACHEDIR.TAG";
 
 // What other rooms keep beside the store and can make again.
-const Strings kDisposableFolders = {"uv", "index", "facts-v1", "built", "tmp"};
+const Strings kDisposableFolders = {"uv", "index", "facts", "facts-v1", "built", "tmp"};
 // Environments run on these, so they are never pruned.
 const std::string kPythonsFolder = "pythons";
 

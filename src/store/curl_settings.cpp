@@ -20,7 +20,8 @@ bool is_insecure_host(const Url& url, const NetworkSettings& settings) {
 }
 
 // Empty for none; nothing for libcurl's own choice. Given a folder, libcurl parses the whole bundle
-// again for each connection, so the system's folder is left out beside its bundle, which repeats it.
+// again for each connection, so the system's folder is left out beside its bundle, which repeats
+// it.
 std::optional<std::string> certificate_folder(const NetworkSettings& settings) {
   const curl_version_info_data& built_in = *curl_version_info(CURLVERSION_NOW);
   const auto is_system = [](const std::optional<std::filesystem::path>& path, const char* system) {

@@ -10,6 +10,7 @@
 #include "check/check.hpp"
 #include "check/inventory.hpp"
 #include "check/wheel_folder.hpp"
+#include "store/cache_layout.hpp"
 
 namespace sw {
 namespace {
@@ -187,6 +188,7 @@ Inspection inspect(const InspectRequest& request, const Project& project, Report
       subject.options.standalone = true;
     }
   }
+  claim_cache_folders(request.cache_dir);
   subject.options.cache_dir = is_wheel ? fs::path() : request.cache_dir;
   subject.options.hash_everything = request.hash_everything || (is_wheel && !request.environment);
   inspection.report = check_environment(*subject.tree, subject.prefix, inspection.target,

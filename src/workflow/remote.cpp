@@ -1,9 +1,12 @@
 #include "workflow/remote.hpp"
 
+#include "store/cache_layout.hpp"
+
 namespace sw {
 
 Remote Remote::open(const SourceOptions& options, const std::filesystem::path& python,
                     const std::vector<Requirement>& requirements) {
+  claim_cache_folders(options.cache_dir);
   IndexSettings settings = IndexSettings::gather(options.indexes, options.offline);
   for (const auto& requirement : requirements) {
     if (contains(requirement.url, "@")) {
