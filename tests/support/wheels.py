@@ -14,9 +14,8 @@ import tempfile
 import zipfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Union
 
-Files = Mapping[str, Union[str, bytes]]
+Files = Mapping[str, str | bytes]
 
 
 def module_name(name: str) -> str:

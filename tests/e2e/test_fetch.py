@@ -1,0 +1,224 @@
+"""Downloads, against a server that misbehaves."""
+
+import zipfile
+
+import pytest
+from support.index_server import IndexServer
+from support.installing import MIB, contents, site_packages, write_lock
+from support.wheels import make_wheel, noise
+
+SIZE = 18 * MIB  # five pieces
+PAYLOAD = noise(SIZE)
+SECRET = "planted-secret"
+
+
+@pytest.fixture(scope="module")
+def big(tmp_path_factory):
+    files = {"big/__init__.py": "", "big/payload": PAYLOAD}
+    folder = tmp_path_factory.mktemp("big")
+    return make_wheel(folder, "big", "2.0", files=files, compression=zipfile.ZIP_STORED)
+
+
+@pytest.fixture
+def small(wheels):
+    return make_wheel(wheels, "small", "1.0")
+
+
+def has_payload(sw) -> bool:
+    return (site_packages(sw.venv) / "big/payload").read_bytes() == PAYLOAD
+
+
+@pytest.mark.parametrize("sizes", [True, False])
+def test_a_large_file_comes_in_ranges_over_several_connections(sw, index, big, sizes):
+    sw("sync", write_lock(sw, index, big, sizes=sizes))
+    requests = index.requests_for(".whl")
+    assert {request.status for request in requests} == {206}
+    assert len({request.client_port for request in requests}) > 1
+    assert index.bytes_served(".whl") == big.stat().st_size
+    assert has_payload(sw)
+
+
+def test_a_server_without_ranges_sends_the_file_once(sw, index, big):
+    index.ranges = False
+    sw("sync", write_lock(sw, index, big))
+    assert [request.status for request in index.requests] == [200]
+    assert has_payload(sw)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("ignore-range", dict(skip=1)),
+        ("status", dict(status=416, times=1)),
+        ("status", dict(status=503, times=2)),
+        ("status", dict(status=429, skip=1, times=4, retry_after=1)),
+        ("truncate", dict(times=5)),
+        ("reset", dict(skip=1, times=4)),
+        ("change", dict(skip=2, times=1)),
+    ],
+)
+def test_a_passing_fault_is_overcome(sw, index, big, kind, options):
+    index.fail(kind, ".whl", **options)
+    sw("sync", write_lock(sw, index, big), env={"UV_HTTP_RETRIES": "4"})
+    assert has_payload(sw)
+
+
+def test_a_stalled_connection_is_given_up(sw, index, small):
+    index.fail("stall", ".whl", times=1, after=0)
+    sw("sync", write_lock(sw, index, small), env={"UV_HTTP_TIMEOUT": "1"})
+    assert len(index.requests) == 2
+
+
+def test_one_stream_starts_again_when_it_breaks(sw, index, big):
+    index.ranges = False
+    index.fail("truncate", ".whl", times=1)
+    sw("sync", write_lock(sw, index, big))
+    assert has_payload(sw)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "message"),
+    [
+        ("corrupt", {}, "its sha256 hash is"),
+        ("truncate", dict(after=MIB), "cut short"),
+        ("status", dict(status=503), "answered 503"),
+        ("change", dict(skip=1), "its sha256 hash is"),
+    ],
+)
+def test_a_lasting_fault_is_reported_and_the_old_environment_works(
+    sw, index, wheels, big, kind, options, message
+):
+    sw("sync", write_lock(sw, index, make_wheel(wheels, "big", "1.0")))
+    before = contents(sw.venv)
+    index.fail(kind, ".whl", **options)
+    lock = write_lock(sw, index, big)
+
+    error = sw("sync", lock, status=2).stderr
+    assert big.name in error and message in error and "hint:" in error
+    assert contents(sw.venv) == before
+    assert sw.python("import big; print(big.__version__)") == "1.0"
+
+    index.heal()
+    sw("sync", lock)
+    assert has_payload(sw)
+
+
+@pytest.mark.parametrize("status", [401, 403, 404])
+def test_a_refusal_is_not_retried(sw, index, small, status):
+    index.fail("status", status=status)
+    assert f"answered {status}" in sw("sync", write_lock(sw, index, small), status=2).stderr
+    assert len(index.requests) == 1
+    assert not sw.venv.exists()
+
+
+def test_the_next_run_fetches_only_what_is_missing(sw, index, big):
+    lock = write_lock(sw, index, big)
+    index.fail("truncate", ".whl", after=17 * MIB)
+    sw("sync", lock, status=2)
+    index.heal()
+    index.requests.clear()
+    sw("sync", lock)
+    assert index.bytes_served() == big.stat().st_size - 17 * MIB
+    assert has_payload(sw)
+
+
+def test_a_killed_download_is_resumed(sw, index, big):
+    lock = write_lock(sw, index, big)
+    index.fail("stall", ".whl", after=17 * MIB)
+    with sw.start("sync", lock) as process:
+        while not any(sw.cache.glob("*/work/*/pieces")):
+            assert process.poll() is None
+            index.closing.wait(0.02)
+        process.kill()
+    index.heal()
+    index.requests.clear()
+    sw("sync", lock)
+    assert index.bytes_served() < big.stat().st_size
+    assert has_payload(sw)
+
+
+def test_damaged_pieces_of_an_earlier_run_are_fetched_again(sw, index, big):
+    lock = write_lock(sw, index, big)
+    index.fail("truncate", ".whl", after=17 * MIB)
+    sw("sync", lock, status=2)
+    index.heal()
+    with next(sw.cache.glob("*/work/*/data")).open("r+b") as pieces:
+        pieces.write(bytes(MIB))
+    sw("sync", lock)
+    assert has_payload(sw)
+
+
+def test_a_file_known_by_md5_is_checked_and_cached(sw, index, small):
+    lock = write_lock(sw, index, small, algorithm="md5")
+    index.fail("corrupt", times=1)
+    assert "its md5 hash is" in sw("sync", lock, status=2).stderr
+    sw("sync", lock)
+    sw("sync", lock, "--env", "second")
+    assert len(index.requests) == 2
+
+
+def test_a_file_with_no_hash_is_fetched_again_when_it_has_changed(sw, index, wheels):
+    for text in ("first", "second"):
+        wheel = make_wheel(wheels, "nightly", "1", files={"nightly.py": text})
+        lock = write_lock(sw, index, wheel, algorithm=None)
+        sw("sync", lock, "--env", text)
+        assert (site_packages(sw.project / text) / "nightly.py").read_text() == text
+    index.requests.clear()
+    sw("sync", lock, "--env", "unchanged")
+    assert index.bytes_served() == 1
+    index.close()
+    sw("sync", lock, "--env", "unreachable")
+    assert sw.installed(sw.project / "unreachable") == {"nightly": "1"}
+
+
+@pytest.mark.parametrize("source", ["index", "netrc"])
+def test_a_login_does_not_follow_a_redirect_or_leak(sw, index, big, source):
+    index.login = ("user", SECRET)
+    lock = write_lock(sw, index, big)
+    if source == "netrc":
+        variables = {"NETRC": sw.write("netrc", f"machine 127.0.0.1 login user password {SECRET}")}
+    else:
+        variables = {"UV_DEFAULT_INDEX": index.index_url().replace("://", f"://user:{SECRET}@")}
+    with IndexServer() as mirror:
+        mirror.add(big)
+        # A netrc entry is for a host, whatever the port.
+        target = mirror.url.replace("127.0.0.1", "localhost") if source == "netrc" else mirror.url
+        index.fail("redirect", target=target)
+        mirror.fail("status", status=403, times=1)
+        output = sw("sync", lock, env=variables, status=2).stderr
+        output += sw("sync", lock, env=variables).stderr
+    assert has_payload(sw)
+    assert not any("authorization" in request.headers for request in mirror.requests)
+    assert SECRET not in output
+    kept = [path for top in (sw.cache, sw.venv) for path in top.rglob("*") if path.is_file()]
+    assert not any(SECRET.encode() in path.read_bytes() for path in kept)
+
+
+def test_a_redirect_cannot_loop_or_reach_a_local_file(sw, index, small):
+    lock = write_lock(sw, index, small)
+    index.fail("redirect", target=f"file://{small.parent}", times=1)
+    assert "not on the web" in sw("sync", lock, status=2).stderr
+    index.fail("redirect", target=index.url)
+    assert "without end" in sw("sync", lock, status=2).stderr
+
+
+def test_a_certificate_is_checked(sw, small, tmp_path):
+    with IndexServer(tls=tmp_path / "tls") as server:
+        lock = write_lock(sw, server, small)
+        assert "SSL_CERT_FILE" in sw("sync", lock, status=2).stderr
+        assert server.requests == []
+        sw("sync", lock, env={"SSL_CERT_FILE": server.ca_file, "PIP_CERT": server.ca_file})
+        insecure = {"UV_INSECURE_HOST": f"127.0.0.1:{server.port}"}
+        sw("sync", lock, "--env", "second", "--cache-dir", "cache", env=insecure)
+        assert len(server.requests) == 2
+
+
+def test_the_proxy_variables_are_honoured(sw, index, small):
+    with IndexServer() as proxy:
+        lock = write_lock(sw, index, small)
+        proxy.add(small)
+        sw("sync", lock, env={"HTTP_PROXY": proxy.url})
+        assert (len(proxy.requests), len(index.requests)) == (1, 0)
+        direct = {"HTTP_PROXY": proxy.url, "NO_PROXY": "127.0.0.1"}
+        sw("sync", lock, "--env", "second", "--cache-dir", "cache", env=direct)
+        assert (len(proxy.requests), len(index.requests)) == (1, 1)
