@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "cli/options.hpp"
+#include "cli/report_text.hpp"
 #include "uv/pip_settings.hpp"
 
 namespace sw {
@@ -154,6 +155,7 @@ void print_change(const ChangeOutcome& outcome, bool dry_run, Console& console) 
     Json result = {{"environment", outcome.prefix.string()}, {"dry_run", dry_run}};
     result.update(lock_summary_json(outcome.lock));
     result.update({{"added", added}, {"removed", removed}});
+    result["check"] = outcome.report ? report_json(*outcome.report) : Json();
     console.print_json(result);
   }
 }

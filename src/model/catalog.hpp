@@ -66,9 +66,11 @@ struct PackageFacts {
   Role role = Role::Framework;
   std::string follows;  // the framework whose variant this package must share
   std::vector<std::pair<Specifier, Specifier>> pairs;  // its versions, and those that they follow
-  std::optional<Version> floor;                        // older releases are chosen only on request
-  Strings gpu_extras;         // added for a GPU target; "{cuda}" stands for the major
-  Strings gpu_extras_unless;  // patterns of extras by which the user has chosen already
+  std::vector<std::pair<Specifier, std::string>>
+      limits;                    // its versions, and a constraint that their metadata lacks
+  std::optional<Version> floor;  // older releases are chosen only on request
+  Strings gpu_extras;            // added for a GPU target; "{cuda}" stands for the major
+  Strings gpu_extras_unless;     // patterns of extras by which the user has chosen already
   std::optional<int> cuda_major;
   VersionedAs versioned_as = VersionedAs::Itself;
   std::vector<BuildFacts> builds;  // the first that matches counts

@@ -73,8 +73,8 @@ Choice read_choice(const TomlValue& value, const std::map<std::string, Choice>& 
 void update_package(PackageFacts& package, const TomlValue& table) {
   using Role = PackageFacts::Role;
   using VersionedAs = PackageFacts::VersionedAs;
-  table.allow_only({"role", "follows", "pairs", "floor", "gpu-extras", "gpu-extras-unless",
-                    "cuda-major", "versioned-as", "builds", "source"});
+  table.allow_only({"role", "follows", "pairs", "limits", "floor", "gpu-extras",
+                    "gpu-extras-unless", "cuda-major", "versioned-as", "builds", "source"});
   package.follows = table.text_at("follows", package.follows);
   if (const auto role = table.find("role")) {
     package.role =
@@ -98,6 +98,10 @@ void update_package(PackageFacts& package, const TomlValue& table) {
   }
   for (const auto& [versions, followed] : table.entries_at("pairs")) {
     package.pairs.emplace_back(Specifier::parse(versions), followed.parsed(Specifier::parse));
+  }
+  for (const auto& [versions, limit] : table.entries_at("limits")) {
+    package.limits.emplace_back(Specifier::parse(versions),
+                                limit.parsed(Requirement::parse).text());
   }
   std::vector<BuildFacts> builds;
   std::ranges::transform(table.items_at("builds"), std::back_inserter(builds), read_build);

@@ -35,6 +35,11 @@ std::string LockedPackage::display() const {
   return version ? name + " " + version->text() : name;
 }
 
+bool Rejection::covers(const std::string& name, const Version& version) const {
+  return package == name &&
+         (contains(versions, version.text()) || (and_all_from && version >= *and_all_from));
+}
+
 std::string Rejection::display() const {
   constexpr std::size_t kMostListed = 6;
   const std::string range = versions.size() <= kMostListed

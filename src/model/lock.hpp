@@ -56,6 +56,9 @@ struct Rejection {
   Strings versions;
   std::string reason;  // continues "torch 2.5.1 ..."
 
+  std::optional<Version> and_all_from;
+
+  bool covers(const std::string& name, const Version& version) const;
   // "2.14.1, 2.14.0: has no code for ...".
   std::string display() const;
 };

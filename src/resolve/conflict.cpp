@@ -101,7 +101,8 @@ class ConflictExplainer {
   }
 
   // A pin that a package's newest release rules out, where no older release will do either.
-  std::optional<Conflict> explain_blocked_pin(const Solution& as_requested, const Solution& unpinned) {
+  std::optional<Conflict> explain_blocked_pin(const Solution& as_requested,
+                                              const Solution& unpinned) {
     for (const auto& request : problem_.requests) {
       const auto pinned = as_requested.version_of(request.name);
       if (!pinned || !unpinned.packages.contains(request.name) || request.specifier.empty()) {
@@ -109,11 +110,16 @@ class ConflictExplainer {
       }
       for (const auto& parent : unpinned.packages.at(request.name).required_by) {
         const auto version = unpinned.version_of(parent);
-        const auto demand = version ? fitness_.demand_against(parent, *version, request.name, *pinned) : std::nullopt;
+        const auto demand = version
+                                ? fitness_.demand_against(parent, *version, request.name, *pinned)
+                                : std::nullopt;
         if (demand && as_requested.version_of(parent) < version) {
-          return Conflict{{fmt::format("no release of {} both fits and goes with {}", parent, request.display()),
-                           fmt::format("{} {} needs {}", parent, version->text(), demand->display()),
-                           fmt::format("its older releases need some other {}, or do not say which", request.name)}};
+          return Conflict{
+              {fmt::format("no release of {} both fits and goes with {}", parent,
+                           request.display()),
+               fmt::format("{} {} needs {}", parent, version->text(), demand->display()),
+               fmt::format("its older releases need some other {}, or do not say which",
+                           request.name)}};
         }
       }
     }
@@ -172,9 +178,13 @@ class ConflictExplainer {
               *build == release.version
                   ? ""
                   : fmt::format(" (as {} from its vendor's index)", build->text());
-          conflict.hints.insert(conflict.hints.begin(),
-                                fmt::format("the {} release that works is {} {}{}", position, name,
-                                            release.version.text(), source));
+          conflict.hints.insert(
+              conflict.hints.begin(),
+              fmt::format("the {} release that {} is {} {}{}", position,
+                          problem_.has_rejected(name) || catalog_.package(name) == nullptr
+                              ? "may work"
+                              : "works",
+                          name, release.version.text(), source));
           conflict.names_a_version = true;
           return;
         }

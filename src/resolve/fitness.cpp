@@ -83,13 +83,15 @@ std::optional<Misfit> Fitness::judge_facts(const std::string& name, const BuildF
 std::optional<Misfit> Fitness::judge_alone(const std::string& name, const Version& version,
                                            const Terms& terms) {
   for (const auto& rejection : problem_.rejected) {
-    if (rejection.package == name && contains(rejection.versions, version.text())) {
+    if (rejection.covers(name, version)) {
       return Misfit{rejection.reason};
     }
   }
   const Release* release = index_.find(name, version);
   const bool has_wheel = release != nullptr && release->wheel;
-  if (const auto reason = has_wheel ? memory_.recall(release->wheel->sha256()) : std::nullopt) {
+  if (const auto reason = has_wheel && problem_.heed_checks
+                              ? memory_.recall(release->wheel->sha256())
+                              : std::nullopt) {
     return Misfit{*reason};
   }
   const BuildFacts build = facts(name, version);
@@ -163,9 +165,8 @@ std::vector<Version> Fitness::vendor_builds(const std::string& name, const Versi
   std::vector<Version> builds;
   for (const BuildFacts* row : rows) {
     const Version build = release.with_local(row->variant);
-    const bool is_rejected = std::ranges::any_of(problem_.rejected, [&](const Rejection& each) {
-      return each.package == name && contains(each.versions, build.text());
-    });
+    const bool is_rejected = std::ranges::any_of(
+        problem_.rejected, [&](const Rejection& each) { return each.covers(name, build); });
     if (!row->is_default && !is_rejected && row->cpu_only == problem_.target.is_cpu_only() &&
         !judge_facts(name, known_facts(*package, build, *problem_.target.arch), terms)) {
       builds.push_back(build);
@@ -229,7 +230,8 @@ bool Fitness::is_compiled_against(const std::string& name, const Version& versio
 }
 
 std::optional<Requirement> Fitness::demand_against(const std::string& name, const Version& version,
-                                                   const std::string& other, const Version& unwanted) {
+                                                   const std::string& other,
+                                                   const Version& unwanted) {
   for (const auto& requirement : requirements(name, version, {})) {
     if (requirement.name == other && !requirement.specifier.admits(unwanted)) {
       return Requirement{.name = other, .specifier = requirement.specifier};

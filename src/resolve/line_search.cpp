@@ -132,7 +132,7 @@ bool LineSearch::watch_new_packages() {
 }
 
 bool LineSearch::complete_frameworks() {
-  const std::size_t before = additions_.size();
+  const std::size_t before = additions_.size() + bans_.size();
   for (const auto& [name, package] : plan_.packages) {
     const PackageFacts* facts = with_.catalog.package(name);
     if (facts == nullptr || with_.problem.find_kept(name) != nullptr) {
@@ -141,6 +141,12 @@ bool LineSearch::complete_frameworks() {
     if (!facts->follows.empty() && !plan_.packages.contains(facts->follows) &&
         !contains(request_.excluded, facts->follows)) {
       additions_[facts->follows] = {.name = facts->follows};
+    }
+    for (const auto& [versions, limit] : facts->limits) {
+      if (package.version && versions.admits(*package.version) && !contains(bans_, limit) &&
+          !with_.problem.is_pinned(Requirement::parse(limit).name)) {
+        bans_.push_back(limit);
+      }
     }
     // One framework may use another as a mere library, as old TensorFlow does with JAX.
     const bool is_wanted_for_itself =
@@ -153,7 +159,7 @@ bool LineSearch::complete_frameworks() {
       additions_[name] = {.name = name, .extras = extras};
     }
   }
-  return additions_.size() != before;
+  return additions_.size() + bans_.size() != before;
 }
 
 bool LineSearch::align_followers() {
@@ -278,7 +284,8 @@ bool LineSearch::withdraw_unusable_files(const std::vector<LockedPackage>& packa
       }
       bans_.push_back(fmt::format("{}!={}", name, package.version->text()));
       changed = true;
-    } else if (const auto reason = memory_.recall(package.wheels[0].sha256(), hashes)) {
+    } else if (const auto reason = memory_.recall(package.wheels[0].sha256(), hashes);
+               reason && with_.problem.heed_checks) {
       menu_.withdraw(name, *package.version, *reason);
       watched_.insert(name);
       return true;

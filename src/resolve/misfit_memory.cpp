@@ -7,10 +7,18 @@
 
 namespace sw {
 
+namespace {
+
 // Another release of stackwright may judge differently, so it starts afresh.
+std::string target_key(Target target) {
+  target.python = target.python->truncated(2);
+  return sha256_hex(STACKWRIGHT_VERSION + target.to_json().dump());
+}
+
+}  // namespace
+
 MisfitMemory::MisfitMemory(const fs::path& cache_dir, const Target& target)
-    : folder_(cache_dir / "facts/misfits-v1" /
-              sha256_hex(STACKWRIGHT_VERSION + target.to_json().dump())) {}
+    : folder_(cache_dir / "facts/misfits-v1" / target_key(target)) {}
 
 void MisfitMemory::remember(const std::string& sha256, const Strings& neighbours,
                             const std::string& reason) const {
@@ -20,6 +28,9 @@ void MisfitMemory::remember(const std::string& sha256, const Strings& neighbours
 
 std::optional<std::string> MisfitMemory::recall(const std::string& sha256,
                                                 const Strings& present) const {
+  if (sha256.empty()) {
+    return std::nullopt;
+  }
   const auto is_present = [&](const std::string& hash) { return contains(present, hash); };
   for (const auto& file : list_folder(folder_ / sha256_hex(sha256))) {
     const Json fact = Json::parse(try_read_file(file).value_or(""), nullptr, false);

@@ -39,6 +39,12 @@ bool Problem::is_requested(const std::string& name) const {
   return std::ranges::find(requests, name, &Requirement::name) != requests.end();
 }
 
+bool Problem::is_pinned(const std::string& name) const {
+  return find_kept(name) != nullptr || std::ranges::any_of(requests, [&](const Requirement& each) {
+           return each.name == name && each.specifier.pin(true);
+         });
+}
+
 bool Problem::has_rejected(const std::string& name) const {
   return std::ranges::find(rejected, name, &Rejection::package) != rejected.end();
 }

@@ -18,6 +18,7 @@ struct Problem {
   Target target;  // with its architecture, glibc and Python settled
   bool free_threaded = false;
   bool vendor_indexes = true;
+  bool heed_checks = true;  // whether what earlier checks have shown counts
   std::map<std::string, PackageSettings> settings;
 
   std::map<std::string, Version> preferences;  // taken wherever they still fit
@@ -34,6 +35,8 @@ struct Problem {
   bool admits(const std::string& name, const Version& version) const;
   bool is_preferred(const std::string& name, const Version& version) const;
   bool is_requested(const std::string& name) const;
+  // Whether the user has named its version, or it is kept.
+  bool is_pinned(const std::string& name) const;
   bool has_rejected(const std::string& name) const;
   const Metadata* find_kept(const std::string& name) const;
 };

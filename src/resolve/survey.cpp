@@ -122,7 +122,7 @@ std::string Survey::reason_against(
     return *blocked;
   }
   for (const auto& rejection : lock.rejections) {
-    if (rejection.package == name && contains(rejection.versions, release.version.text())) {
+    if (rejection.covers(name, release.version)) {
       return rejection.reason;
     }
   }

@@ -4,9 +4,46 @@
 
 #include "base/stopwatch.hpp"
 #include "host/machine.hpp"
+#include "workflow/gate.hpp"
 #include "workflow/sources.hpp"
 
 namespace sw {
+
+namespace {
+
+std::string finding_text(const Finding& finding) {
+  return fmt::format("[{}] {}{}", finding.code, replace_all(finding.message, "\n", "\n    "),
+                     finding.fix.empty() ? "" : "\n    fix: " + finding.fix);
+}
+
+void report_check(const GateResult& gate, const Stopwatch& checking, Reporter& reporter) {
+  const Report& report = gate.report;
+  if (report.binaries > 0) {
+    const std::string verdict =
+        report.verdict == Verdict::Ok ? "ok"
+        : report.verdict == Verdict::Unknown
+            ? "no error, but `stackwright check` lists what could not be settled"
+            : "no error that other builds would mend";
+    reporter.status(fmt::format("Checked {} in {}: {}", count_of(report.binaries, "native file"),
+                                checking.text(), verdict));
+  }
+  for (const auto& finding : gate.worth_saying) {
+    reporter.warning(finding_text(finding));
+  }
+}
+
+Error refusal(const std::vector<Finding>& blocking, const Destination& destination,
+              const std::string& advice) {
+  Strings lines = {fmt::format("the stack fails the check, so {} {}",
+                               display_path(destination.prefix()),
+                               destination.is_new() ? "was not made" : "is unchanged")};
+  std::ranges::transform(blocking, std::back_inserter(lines), finding_text);
+  Strings hints = split_words(advice, "\n");
+  hints.emplace_back("--no-check installs it all the same");
+  return misfit(join(lines, "\n  "), join(hints, "\n"));
+}
+
+}  // namespace
 
 WheelPlatform Applier::platform() const {
   const Interpreter& python = destination_.python();
@@ -63,16 +100,17 @@ std::string Applier::record_text(const Lock& lock, const ChangePlan& plan) const
   return record.to_toml(bookkeeping_folder(destination_.prefix()));
 }
 
-ChangeOutcome Applier::apply(Lock lock, const ResolveAgain& /*resolve_again*/) {
-  ChangePlan plan = plan_change(lock, destination_, platform(), options_.keep, project_.catalog);
+std::vector<Finding> Applier::attempt(ChangeOutcome& outcome) const {
+  ChangePlan& plan = outcome.plan;
+  plan = plan_change(outcome.lock, destination_, platform(), options_.keep, project_.catalog);
   for (const auto& note : plan.notes) {
     reporter_.note(note);
   }
-  const std::string record = record_text(lock, plan);
+  const std::string record = record_text(outcome.lock, plan);
   const auto old_record =
       try_read_file(bookkeeping_folder(destination_.prefix()) / kEnvironmentRecord);
   if (options_.dry_run || (plan.empty() && old_record == record)) {
-    return {destination_.prefix(), lock, plan};
+    return {};
   }
   require_writable_here();
   const Stopwatch fetching;
@@ -84,8 +122,54 @@ ChangeOutcome Applier::apply(Lock lock, const ResolveAgain& /*resolve_again*/) {
   }
   change.bookkeeping[kEnvironmentRecord] = record;
   Transaction transaction(std::move(change), reporter_);
+  if (options_.check) {
+    const Stopwatch checking;
+    const GateResult gate = check_staged(transaction, plan, destination_, target_, project_,
+                                         options_.sources.cache_dir);
+    if (!gate.blocking.empty()) {
+      return gate.blocking;
+    }
+    report_check(gate, checking, reporter_);
+    outcome.report = gate.report;
+  }
   transaction.commit();
-  return {destination_.prefix(), lock, plan};
+  return {};
+}
+
+ChangeOutcome Applier::apply(Lock lock, const ResolveAgain& resolve_again) const {
+  constexpr int kMostRetries = 5;
+  ChangeOutcome outcome{.prefix = destination_.prefix(), .lock = std::move(lock)};
+  std::vector<Rejection> rejected;
+  for (int retries = 0;; ++retries) {
+    const std::vector<Finding> blocking = attempt(outcome);
+    if (blocking.empty()) {
+      return outcome;
+    }
+    const auto learned =
+        resolve_again ? learn_from(blocking, outcome.lock, project_, options_.sources.cache_dir)
+                      : std::vector<Rejection>();
+    if (learned.empty()) {
+      throw refusal(blocking, destination_, "");
+    }
+    if (retries == kMostRetries) {
+      throw refusal(blocking, destination_,
+                    fmt::format("so did the {} stacks before it; pin an older release of {}",
+                                retries, learned[0].package));
+    }
+    for (const auto& rejection : learned) {
+      reporter_.note(fmt::format("{} {} {}; resolving again", rejection.package,
+                                 rejection.versions[0], rejection.reason));
+      rejected.push_back(rejection);
+    }
+    try {
+      outcome.lock = resolve_again(rejected);
+    } catch (const Error& conflict) {
+      if (conflict.kind() != Error::Kind::Misfit) {
+        throw;
+      }
+      throw refusal(blocking, destination_, "no other build meets the request\n" + conflict.hint());
+    }
+  }
 }
 
 Lock resolve_and_report(const Problem& problem, const Project& project, const Remote& remote,

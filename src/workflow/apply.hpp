@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "check/report.hpp"
 #include "env/transaction.hpp"
 #include "resolve/resolver.hpp"
 #include "workflow/change_plan.hpp"
@@ -29,6 +30,7 @@ struct ChangeOutcome {
   std::filesystem::path prefix;
   Lock lock;
   ChangePlan plan;
+  std::optional<Report> report;
 };
 
 // The way from a lock to a changed environment: plan, fetch, stage, check, commit.
@@ -47,9 +49,11 @@ class Applier {
         reporter_(reporter) {}
 
   // Without `resolve_again`, the lock is installed as it is or refused.
-  ChangeOutcome apply(Lock lock, const ResolveAgain& resolve_again = nullptr);
+  ChangeOutcome apply(Lock lock, const ResolveAgain& resolve_again = nullptr) const;
 
  private:
+  // Commits the lock in `outcome`, or returns the findings that forbid it.
+  std::vector<Finding> attempt(ChangeOutcome& outcome) const;
   WheelPlatform platform() const;
   void require_writable_here() const;
   EnvironmentChange fetch(ChangePlan& plan, Store& store) const;

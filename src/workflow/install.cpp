@@ -156,7 +156,8 @@ ChangeOutcome install(const Requests& requests, const ChangeOptions& options,
                   .constraints = requests.constraints,
                   .target = target,
                   .free_threaded = destination.python().free_threaded,
-                  .vendor_indexes = options.sources.vendor_indexes};
+                  .vendor_indexes = options.sources.vendor_indexes,
+                  .heed_checks = options.check};
   problem.take_settings(project.manifest);
   prepare_requests(problem, remote.uv);
   InstallResolution resolution(problem, destination, options, project, remote, reporter);

@@ -75,6 +75,7 @@ ChangeOutcome sync_project(const ChangeOptions& options, bool locked, const Proj
 
   Problem problem = file.problem(options.sources);
   problem.free_threaded = destination.python().free_threaded;
+  problem.heed_checks = options.check;
   release_pins(problem, options.upgrade, options.upgrade_packages);
   keep_skipped(problem, destination);
   const Remote remote =

@@ -1,0 +1,18 @@
+# shellcheck shell=bash disable=SC2034
+# The Debian packages that each job needs.
+
+library_packages=(libcli11-dev libcurl4-openssl-dev libfmt-dev libisal-dev libssl-dev
+  libtomlplusplus-dev nlohmann-json3-dev)
+run_packages=("${library_packages[@]}" ca-certificates cmake g++ ninja-build python3 python3-venv)
+test_packages=("${run_packages[@]}" git libgmock-dev libgtest-dev librapidcheck-dev openssl
+  python3-dev)
+dev_packages=("${test_packages[@]}" clang-19 clang-format-19 clang-tidy-19 mold shellcheck)
+
+# Prints those of its arguments that are not installed.
+missing_packages() {
+  local installed package
+  installed=$(dpkg-query --show --showformat '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
+  for package in "$@"; do
+    [[ $'\n'$installed$'\n' == *$'\n'"installed $package"$'\n'* ]] || echo "$package"
+  done
+}

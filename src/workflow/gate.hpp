@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "check/report.hpp"
+#include "env/transaction.hpp"
+#include "workflow/change_plan.hpp"
+
+namespace sw {
+
+// The check that stands between a staged change and its commit.
+struct GateResult {
+  Report report;
+  std::vector<Finding> blocking;
+  // Errors that are not this change's doing, or that no installer can mend, and warnings on it.
+  std::vector<Finding> worth_saying;
+};
+
+GateResult check_staged(const Transaction& transaction, const ChangePlan& plan,
+                        const Destination& destination, const Target& target,
+                        const Project& project, const std::filesystem::path& cache_dir);
+
+// The builds to avoid next time, which are also remembered by their hashes. Empty if choosing
+// other builds cannot get rid of every one of the findings.
+std::vector<Rejection> learn_from(const std::vector<Finding>& blocking, const Lock& lock,
+                                  const Project& project, const std::filesystem::path& cache_dir);
+
+}  // namespace sw
