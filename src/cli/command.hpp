@@ -13,7 +13,7 @@ namespace sw {
 
 // Commands describe themselves with these, so that only one file has to compile CLI11.
 struct Option {
-  enum class Takes { Nothing, One, Many };
+  enum class Takes { Nothing, One, Many, Rest };  // Rest: every word from here on, untouched
 
   // "-r,--requirement", or a bare word for a positional argument. The last name is the key.
   std::string names;

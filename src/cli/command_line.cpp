@@ -24,6 +24,10 @@ DeclaredOption declare(CLI::App& app, const Option& option) {
   if (option.takes == Option::Takes::Nothing) {
     return {option, &app, app.add_flag(option.names, option.help)->disable_flag_override()};
   }
+  if (option.takes == Option::Takes::Rest) {
+    app.prefix_command()->footer(fmt::format("After the options: {}  {}", option.value_name, option.help));
+    return {option, &app, nullptr};
+  }
   const std::string help =
       option.variable.empty() ? option.help : fmt::format("{} [{}]", option.help, option.variable);
   CLI::Option* parsed = app.add_option(option.names, help)->option_text(option.value_name);
@@ -36,14 +40,19 @@ DeclaredOption declare(CLI::App& app, const Option& option) {
   return {option, &app, parsed};
 }
 
-Arguments collect_arguments(const std::vector<DeclaredOption>& declared) {
+// `tail` is the `--`, if there is one, and all that follows it.
+Arguments collect_arguments(const std::vector<DeclaredOption>& declared, const Strings& tail) {
   std::map<std::string, Strings> values;
   for (const auto& [option, owner, parsed] : declared) {
     if (!owner->parsed()) {
       continue;
     }
     Strings& given = values[split(option.names, ',').back()];
-    given.insert(given.end(), parsed->results().begin(), parsed->results().end());
+    std::ranges::copy(parsed != nullptr ? parsed->results() : owner->remaining(), std::back_inserter(given));
+    if (!option.names.starts_with('-') && !tail.empty()) {
+      const bool is_the_commands_own = parsed == nullptr && !given.empty();
+      given.insert(given.end(), tail.begin() + (is_the_commands_own ? 0 : 1), tail.end());
+    }
   }
   for (const auto& [option, owner, parsed] : declared) {
     Strings& given = values[split(option.names, ',').back()];
@@ -84,7 +93,7 @@ int parse_and_run(int count, char** words, Console& console) {
     const Strings path = split(command.name, ' ');
     CLI::App* parent = path.size() == 1 ? &app : app.get_subcommand(path[0]);
     CLI::App* subcommand = parent->add_subcommand(path.back(), command.help);
-    subcommand->positionals_at_end(command.name == "run");
+    
     command.options.push_back(global_options());
     for (const auto& group : command.options) {
       for (const auto& option : group) {
@@ -93,8 +102,10 @@ int parse_and_run(int count, char** words, Console& console) {
     }
     commands.emplace(subcommand, command);
   }
+  // CLI11 would take what follows `--` apart, so it is shown only what comes before.
+  char** separator = std::find(words, words + count, std::string_view("--"));
   try {
-    app.parse(count, words);
+    app.parse(static_cast<int>(separator - words), words);
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& mistake) {
@@ -105,12 +116,10 @@ int parse_and_run(int count, char** words, Console& console) {
   while (!chosen->get_subcommands().empty()) {
     chosen = chosen->get_subcommands().front();
   }
-  const Arguments arguments = collect_arguments(declared);
+  const Arguments arguments = collect_arguments(declared, {separator, words + count});
   console.configure(arguments.has("--json"), arguments.has("--quiet"));
-  for (const auto& word : app.remaining(true)) {
-    if (word != "--") {
-      throw unexpected_word(*chosen, word);
-    }
+  if (const Strings extra = app.remaining(!chosen->get_prefix_command()); !extra.empty()) {
+    throw unexpected_word(*chosen, extra[0]);
   }
   if (!commands.contains(chosen) || !commands.at(chosen).run) {
     fmt::print(stderr, "{}", app.help());

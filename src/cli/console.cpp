@@ -108,8 +108,9 @@ std::unique_ptr<Progress> Console::begin_download(const std::string& name,
     status(fmt::format("Downloading {} ({})", name, human_size(total_bytes)));
   }
   const std::scoped_lock guard(mutex_);
-  return std::make_unique<TransferProgress>(
-      *this, transfers_.insert(transfers_.end(), {name, total_bytes, 0}));
+  const auto transfer = transfers_.insert(transfers_.end(), {name, total_bytes, 0});
+  redraw("");
+  return std::make_unique<TransferProgress>(*this, transfer);
 }
 
 std::string Console::label(const std::string& word, int colour) const {

@@ -39,7 +39,7 @@ int run_in_environment(const Arguments& arguments, Console& console) {
 CliCommand run_command() {
   return {"run",
           "Run a command in the environment, which cannot change meanwhile",
-          {{{"command", Option::Takes::Many, "-- CMD...", "The command and its arguments"}},
+          {{{"command", Option::Takes::Rest, "-- CMD...", "The command and its arguments"}},
            environment_options()},
           run_in_environment};
 }

@@ -205,7 +205,7 @@ Resolver::Resolver(Problem problem, const Catalog& catalog, const Uv& uv, const 
 
 Resolver::Outcome Resolver::search(const Problem& problem, bool plan_only) {
   Fitness fitness(problem, catalog_, index_, memory_);
-  Solver solver(problem, catalog_, uv_, index_, vendors_, fitness, cache_dir_ / "tmp");
+  Solver solver(problem, catalog_, uv_, index_, vendors_, fitness, cache_dir_);
   const Resolving with{problem, catalog_, index_, vendors_, fitness, solver};
   const Solution as_requested = solver.solve_as_requested();
   if (!as_requested.found()) {

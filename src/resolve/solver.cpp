@@ -73,14 +73,14 @@ Layer layer_of(const std::string& name, const Catalog& catalog) {
 }
 
 Solver::Solver(const Problem& problem, const Catalog& catalog, const Uv& uv, PackageIndex& index,
-               VendorIndexes& vendors, Fitness& fitness, const fs::path& scratch_parent)
+               VendorIndexes& vendors, Fitness& fitness, const fs::path& cache_dir)
     : problem_(problem),
       catalog_(catalog),
       uv_(uv),
       index_(index),
       vendors_(vendors),
       fitness_(fitness),
-      stubs_(scratch_parent),
+      stubs_(cache_dir / "index/stubs-v1"),
       base_{.platform = problem.platform(),
             .requirements = problem.requests,
             .preferences = problem.preferences} {
@@ -114,10 +114,15 @@ Artifact Solver::stub(const Metadata& metadata) {
   for (const auto& requirement : metadata.requirements) {
     text += fmt::format("Requires-Dist: {}\n", requirement.text());
   }
-  const std::string wheel = write_zip({{stem + ".dist-info/METADATA", text}});
-  const fs::path path =
-      stubs_.path() / sha256_hex(text).substr(0, 16) / (stem + "-py3-none-any.whl");
-  write_file(path, wheel);
+  const std::string info = stem + ".dist-info/";
+  const std::string wheel = write_zip({{info + "METADATA", text},
+                                       {info + "WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"},
+                                       {info + "RECORD", fmt::format("{0}METADATA,,\n{0}WHEEL,,\n{0}RECORD,,\n", info)}});
+  // uv caches by path and time, so the same stub stays in the same place.
+  const fs::path path = stubs_ / sha256_hex(text) / (stem + "-py3-none-any.whl");
+  if (try_read_file(path) != wheel) {
+    replace_file(path, wheel);
+  }
   return {path.filename(), Url::of_file(path), wheel.size(), {{"sha256", sha256_hex(wheel)}}};
 }
 

@@ -13,7 +13,7 @@ namespace sw {
 class Solver {
  public:
   Solver(const Problem& problem, const Catalog& catalog, const Uv& uv, PackageIndex& index,
-         VendorIndexes& vendors, Fitness& fitness, const fs::path& scratch_parent);
+         VendorIndexes& vendors, Fitness& fitness, const fs::path& cache_dir);
 
   // Solves with no regard to the GPU, and learns on the way which packages have to be built from
   // source or fetched from their vendor. Call it first.
@@ -41,7 +41,7 @@ class Solver {
   PackageIndex& index_;
   VendorIndexes& vendors_;
   Fitness& fitness_;
-  TempDir stubs_;
+  fs::path stubs_;
   SolveRequest base_;
   std::map<std::string, Solution> answers_;
 };

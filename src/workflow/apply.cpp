@@ -92,7 +92,7 @@ std::string Applier::record_text(const Lock& lock, const ChangePlan& plan) const
   Lock record = lock;
   record.target = target_;
   record.packages = plan.wanted;
-  record.inputs.clear();
+  
   if (record.requests.empty()) {
     // Someone else's lock does not say what was asked for, so all of it has to stay.
     std::ranges::transform(plan.wanted, std::back_inserter(record.requests), &LockedPackage::name);

@@ -31,13 +31,17 @@ ProjectLock::ProjectLock(const Project& project, const TargetOptions& options) :
   std::optional<Target> recorded;
   if (existing_ && existing_->target && existing_->target->name.empty()) {
     recorded = existing_->target;
-    recorded->python =
-        manifest.python ? std::nullopt : std::optional(recorded->python->truncated(2));
+    if (manifest.python) {
+      recorded->python.reset();
+    }
   }
   target_ = choose_target(options, project, recorded);
   Target from_manifest{.python = manifest.python};
   from_manifest.credit(std::string(Manifest::kFileName));
   target_.fill_from(from_manifest);
+  if (options.python_executable) {
+    target_.python.reset();
+  }
 }
 
 std::vector<Requirement> ProjectLock::requirements() const {
@@ -104,9 +108,13 @@ std::optional<std::string> ProjectLock::staleness(bool declared_only) const {
   return std::nullopt;
 }
 
-bool ProjectLock::write(Lock lock, bool dry_run) const {
+Lock ProjectLock::stamp(Lock lock) const {
   lock.inputs = inputs_digest();
   lock.target->system.reset();
+  return lock;
+}
+
+bool ProjectLock::write(const Lock& lock, bool dry_run) const {
   const std::string text = lock.to_toml(project_.root);
   const bool changes = try_read_file(file_) != text;
   if (changes && !dry_run) {
@@ -152,7 +160,7 @@ std::vector<LockOutcome> lock_project(const ChangeOptions& options, bool locked,
     const Remote remote = Remote::open(options.sources, python.base_executable, problem.requests);
     outcomes.push_back(
         {lock.file(), lock.existing(),
-         resolve_and_report(problem, project, remote, options.sources.cache_dir, reporter), true});
+         lock.stamp(resolve_and_report(problem, project, remote, options.sources.cache_dir, reporter)), true});
   }
   // Only now, so that a target that fails leaves every lock as it was.
   for (std::size_t i = 0; i < outcomes.size(); ++i) {

@@ -23,8 +23,10 @@ class ProjectLock {
   Problem problem(const SourceOptions& sources) const;
   // What makes the lock out of date, if anything. With `declared_only`, another machine does not.
   std::optional<std::string> staleness(bool declared_only) const;
+  // Marks a new resolution as the answer to this manifest.
+  Lock stamp(Lock lock) const;
   // Returns whether that changes the file.
-  bool write(Lock lock, bool dry_run) const;
+ bool write(const Lock& lock, bool dry_run) const;
 
  private:
   std::vector<Requirement> requirements() const;

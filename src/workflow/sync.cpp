@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/hash.hpp"
 #include "host/python.hpp"
 #include "workflow/locking.hpp"
 
@@ -18,12 +19,46 @@ const Metadata* find_pin_against(const Lock& lock, const Problem& problem) {
       const LockedPackage* other = lock.find(requirement.name);
       return other != nullptr && other->version && !requirement.specifier.admits(*other->version);
     };
-    if ((same != nullptr && same->version != kept.version) ||
+    if ((same != nullptr && !same->is_direct() && same->version != kept.version) ||
         std::ranges::any_of(kept.requirements_for(problem.markers()), is_broken)) {
       return &kept;
     }
   }
   return nullptr;
+}
+
+using Solve = std::function<Lock(const Problem&)>;
+
+// The lock file holds what the manifest alone leads to. Where other people's packages stand in its
+// way, this one environment gets a resolution of its own, which its record keeps.
+Lock bend_to_environment(const Lock& lock, Problem problem, const Destination& destination,
+                         const KeepOptions& keep, const Catalog& catalog, const Solve& solve, Reporter& reporter) {
+  for (const auto& package : lock.packages) {
+    if (package.version && !package.is_direct()) {
+      problem.preferences[package.name] = *package.version;
+    }
+  }
+  respect_environment(problem, destination, keep, catalog);
+  const Metadata* pin = find_pin_against(lock, problem);
+  if (pin == nullptr) {
+    return lock;
+  }
+  reporter.note(fmt::format("{} {} is being kept, so this environment differs from the lock; --exact lets it go",
+                            pin->name, pin->version.text()));
+  Strings inputs = {lock.inputs};
+  std::ranges::transform(lock.packages, std::back_inserter(inputs), &LockedPackage::display);
+  for (const auto& kept : problem.kept) {
+    inputs.push_back(kept.name + "==" + kept.version.text());
+  }
+  const std::string digest = sha256_hex(join(inputs, "\n"));
+  const auto& record = destination.record();
+  const auto is_obtainable = [&](const auto& each) { return each.has_files() || destination.find(each.name) != nullptr; };
+  if (record && record->inputs == digest && problem.rejected.empty() && std::ranges::all_of(record->packages, is_obtainable)) {
+    return *record;
+  }
+  Lock own = solve(problem);
+  own.inputs = digest;
+  return own;
 }
 
 // For a new environment: this machine's default Python, if the lock allows it, or else one it does.
@@ -61,13 +96,8 @@ ChangeOutcome sync_project(const ChangeOptions& options, bool locked, const Proj
   Destination destination(options.environment, project, options.dry_run, reporter);
   ProjectLock file(project, target_options);
   Target target = file.target();
-  if (!target.python && destination.is_new() && file.existing() && file.existing()->target) {
-    target.fill_from(Target{.python = python_for(*file.existing()),
-                            .origins = {{"python", display_path(file.file())}}});
-  }
-  destination.settle_python(target, target_options, options.sources.cache_dir,
-                            options.sources.offline);
-  if (!file.target().python || target_options.python_executable) {
+  destination.settle_python(target, target_options, options.sources.cache_dir, options.sources.offline);
+  if (!file.target().python) {
     file.target().python = target.python;
     file.target().origins["python"] = Target::kThisMachine;
   }
@@ -78,47 +108,28 @@ ChangeOutcome sync_project(const ChangeOptions& options, bool locked, const Proj
   problem.heed_checks = options.check;
   release_pins(problem, options.upgrade, options.upgrade_packages);
   keep_skipped(problem, destination);
-  const Remote remote =
-      Remote::open(options.sources, destination.python().base_executable, problem.requests);
-  Applier applier(options, project, destination, target, remote, reporter);
+  const Remote remote = Remote::open(options.sources, destination.python().base_executable, problem.requests);
+  const Applier applier(options, project, destination, target, remote, reporter);
   const auto staleness = file.staleness(locked);
   if (locked) {
     return staleness ? throw stale_lock(file, *staleness) : applier.apply(*file.existing());
   }
 
-  // The file holds what the manifest alone leads to. Other people's packages bend only this
-  // environment.
+  const Solve solve = [&](const Problem& each) {
+    return resolve_and_report(each, project, remote, options.sources.cache_dir, reporter);
+  };
   std::optional<Lock> new_lock;
   const auto resolve = [&](const std::vector<Rejection>& rejected) {
-    const auto solve = [&](Problem variant) {
-      variant.rejected = rejected;
-      return resolve_and_report(variant, project, remote, options.sources.cache_dir, reporter);
-    };
+    problem.rejected = rejected;
     if (staleness || options.upgrade || !options.upgrade_packages.empty() || !rejected.empty()) {
-      new_lock = solve(problem);
+      new_lock = file.stamp(solve(problem));
     }
-    const Lock& lock = new_lock ? *new_lock : *file.existing();
-    Problem here = problem;
-    for (const auto& package : lock.packages) {
-      if (package.version && !package.is_direct()) {
-        here.preferences[package.name] = *package.version;
-      } else {
-        here.requests.push_back({.name = package.name});
-      }
-    }
-    respect_environment(here, destination, options.keep, project.catalog);
-    const Metadata* pin = find_pin_against(lock, here);
-    if (pin == nullptr) {
-      return lock;
-    }
-    reporter.note(fmt::format("{} {} is being kept, so this environment will differ from {}",
-                              pin->name, pin->version.text(), display_path(file.file())));
-    return solve(here);
+    return bend_to_environment(new_lock ? *new_lock : *file.existing(), problem, destination, options.keep,
+                               project.catalog, solve, reporter);
   };
   ChangeOutcome outcome = applier.apply(resolve({}), resolve);
   if (new_lock && file.write(*new_lock, options.dry_run)) {
-    reporter.status(
-        fmt::format("{} {}", options.dry_run ? "Would write" : "Wrote", display_path(file.file())));
+    reporter.status(fmt::format("{} {}", options.dry_run ? "Would write" : "Wrote", display_path(file.file())));
   }
   return outcome;
 }
