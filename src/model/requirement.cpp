@@ -68,7 +68,15 @@ std::string locate(std::string_view location, const fs::path& base) {
   return Url::of_file(path).address();
 }
 
+// A requirement becomes one line of uv's input, and must stay one.
+void require_one_line(std::string_view text) {
+  if (text.find_first_of("\r\n") != std::string_view::npos) {
+    throw bad_input("a requirement has to be one line", "give each requirement on its own");
+  }
+}
+
 Requirement parse_named(std::string_view text) {
+  require_one_line(text);
   Requirement requirement;
   requirement.name = parse_package_name(leading_name(text));
   std::string_view rest = trim(text.substr(leading_name(text).size()));
@@ -113,6 +121,7 @@ Requirement Requirement::parse(std::string_view text) {
 
 Requirement Requirement::parse_typed(std::string_view text, const fs::path& base) {
   text = trim(text);
+  require_one_line(text);
   Requirement requirement;
   if (is_bare_location(text)) {
     requirement.marker = take_marker(text, true);

@@ -91,6 +91,7 @@ EnvironmentChange Applier::fetch(ChangePlan& plan, Store& store) const {
 std::string Applier::record_text(const Lock& lock, const ChangePlan& plan) const {
   Lock record = lock;
   record.target = target_;
+record.target->origins["python"] = Target::kThisMachine;
   record.packages = plan.wanted;
   
   if (record.requests.empty()) {

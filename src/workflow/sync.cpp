@@ -61,28 +61,28 @@ Lock bend_to_environment(const Lock& lock, Problem problem, const Destination& d
   return own;
 }
 
-// For a new environment: this machine's default Python, if the lock allows it, or else one it does.
-std::optional<Version> python_for(const Lock& lock) {
-  const Specifier allowed = Specifier::parse(lock.requires_python);
-  const auto suits = [&](const Interpreter& python) {
-    const auto has_own_tag = [&](const Artifact& wheel) {
-      return contains(wheel.file_name, fmt::format("-cp3{}-cp3", python.version.minor()));
-    };
-    const auto has_any_tag = [](const Artifact& wheel) {
-      return matches_glob("*-cp3*-cp3*", wheel.file_name);
-    };
-    return allowed.admits(python.version) &&
-           std::ranges::all_of(lock.packages, [&](const auto& package) {
-             return std::ranges::any_of(package.wheels, has_own_tag) || !package.marker.empty() ||
-                    package.wheels.empty() || !std::ranges::all_of(package.wheels, has_any_tag);
-           });
-  };
+// Whether the lock allows this Python, and has a wheel for it of each package that has wheels.
+bool suits_lock(const Interpreter& python, const Lock& lock, const Target& target) {
+  const WheelPlatform platform{python.version, python.free_threaded, *target.arch, *target.glibc};
+  return Specifier::parse(lock.requires_python).admits(python.version) &&
+         std::ranges::all_of(lock.packages, [&](const LockedPackage& package) {
+           return package.wheels.empty() || !package.marker.empty() || package.wheel_for(platform) != nullptr;
+         });
+}
+
+// A new environment gets this machine's default Python, unless the lock was made for another.
+void suggest_python(Target& target, const Lock& lock, const fs::path& file, const Destination& destination) {
+  if (target.python || !destination.is_new()) {
+    return;
+  }
+  const auto suits = [&](const Interpreter& python) { return suits_lock(python, lock, target); };
   if (const auto usual = find_interpreter(std::nullopt); usual && suits(*usual)) {
-    return std::nullopt;
+    return;
   }
   const auto others = find_interpreters();
   const auto found = std::ranges::find_if(others, suits);
-  return found != others.end() ? std::optional(found->version) : allowed.pin(true);
+  target.fill_from({.python = found != others.end() ? found->version : Specifier::parse(lock.requires_python).pin(true),
+                    .origins = {{"python", display_path(file)}}});
 }
 
 }  // namespace
@@ -96,6 +96,9 @@ ChangeOutcome sync_project(const ChangeOptions& options, bool locked, const Proj
   Destination destination(options.environment, project, options.dry_run, reporter);
   ProjectLock file(project, target_options);
   Target target = file.target();
+  if (locked && file.existing()) {
+    suggest_python(target, *file.existing(), file.file(), destination);
+  }
   destination.settle_python(target, target_options, options.sources.cache_dir, options.sources.offline);
   if (!file.target().python) {
     file.target().python = target.python;
@@ -143,10 +146,7 @@ ChangeOutcome sync_lock(const fs::path& file, const ChangeOptions& options, cons
     recorded->python.reset();
   }
   Target target = choose_target(options.target, project, recorded);
-  if (!target.python && destination.is_new()) {
-    target.fill_from(
-        Target{.python = python_for(lock), .origins = {{"python", display_path(file)}}});
-  }
+  suggest_python(target, lock, file, destination);
   destination.settle_python(target, options.target, options.sources.cache_dir,
                             options.sources.offline);
   announce_target(target, reporter);

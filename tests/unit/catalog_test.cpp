@@ -1,0 +1,94 @@
+#include "model/catalog.hpp"
+
+#include <gmock/gmock.h>
+
+#include "model/target.hpp"
+
+namespace sw {
+namespace {
+
+const Catalog& built_in_catalog() {
+  static const Catalog catalog = Catalog::load();
+  return catalog;
+}
+
+TEST(GpuNames, AreFoundAsPeopleAndDriversSpellThem) {
+  const std::map<std::string, std::string> capabilities = {
+      {"h100", "9.0"}, {"NVIDIA H100 80GB HBM3", "9.0"}, {"NVIDIA A100-SXM4-80GB", "8.0"},
+      {"NVIDIA A100 80GB PCIe", "8.0"}, {"NVIDIA GH200 480GB", "9.0"}, {"Tesla V100-SXM2-32GB", "7.0"},
+      {"rtx4090", "8.9"}, {"4090", "8.9"}, {"NVIDIA GeForce RTX 4070 Ti SUPER", "8.9"},
+      {"NVIDIA GeForce RTX 3080 Laptop GPU", "8.6"}, {"NVIDIA RTX 6000 Ada Generation", "8.9"},
+      {"Quadro RTX 6000", "7.5"}, {"A6000", "8.6"}, {"A10G", "8.6"}, {"p100", "6.0"}, {"Tesla T4", "7.5"},
+      {"GeForce GTX TITAN X", "5.2"}, {"AGX Orin", "8.7"}, {"sm_90a", "9.0"}, {"SM120", "12.0"},
+      {" 8.6 ", "8.6"}, {"Future Card (sm_130)", "13.0"}};
+  for (const auto& [name, capability] : capabilities) {
+    EXPECT_EQ(built_in_catalog().find_gpu(name).capability.text(), capability) << name;
+  }
+}
+
+TEST(GpuNames, EachFindsItselfAndSurvivesBeingWrittenDown) {
+  for (const auto& gpu : built_in_catalog().gpus()) {
+    EXPECT_EQ(built_in_catalog().find_gpu(gpu.name), gpu) << gpu.name;
+    EXPECT_EQ(built_in_catalog().find_gpu(gpu.display()), gpu) << gpu.name;
+  }
+}
+
+TEST(GpuNames, ThatMeanTwoChipsOrNoneAreRefused) {
+  for (const char* name : {"RTX 6000", "NVIDIA", "", "90", "A1000000"}) {
+    EXPECT_THROW(built_in_catalog().find_gpu(name), Error) << name;
+  }
+}
+
+bool code_serves(const char* code, const char* gpu) {
+  return built_in_catalog().code_runs_on(GpuCode::parse(code), Capability::parse(gpu));
+}
+
+TEST(GpuCode, MachineCodeServesLaterMinorsOfItsMajor) {
+  EXPECT_TRUE(code_serves("sm_86", "8.9"));
+  EXPECT_TRUE(code_serves("sm_100", "10.3"));
+  EXPECT_FALSE(code_serves("sm_86", "8.0"));
+  EXPECT_FALSE(code_serves("sm_100", "12.0"));
+}
+
+TEST(GpuCode, JetsonsTakeOnlyTheirOwn) {
+  EXPECT_FALSE(code_serves("sm_86", "8.7"));
+  EXPECT_FALSE(code_serves("sm_87", "8.9"));
+  EXPECT_TRUE(code_serves("sm_101", "11.0"));
+}
+
+TEST(GpuCode, OnlyPlainPtxCrossesAMajor) {
+  EXPECT_TRUE(code_serves("compute_80", "12.0"));
+  EXPECT_FALSE(code_serves("compute_90a", "10.0"));
+  EXPECT_FALSE(code_serves("sm_100a", "10.3"));
+  EXPECT_TRUE(code_serves("sm_100f", "10.3"));
+  EXPECT_FALSE(code_serves("compute_100f", "12.0"));
+}
+
+TEST(Catalog, EveryBuildNamesACudaThatItKnows) {
+  for (const auto& [name, package] : built_in_catalog().packages()) {
+    for (const auto& build : package.builds) {
+      EXPECT_TRUE(!build.cuda || built_in_catalog().cuda_release(*build.cuda) != nullptr)
+          << name << build.versions.text();
+    }
+  }
+}
+
+TEST(Target, TakesTheUsualSpellings) {
+  EXPECT_EQ(parse_cuda("cuda10.2").text(), "10.2");
+  EXPECT_EQ(parse_cuda("CU124").text(), "12.4");
+  EXPECT_EQ(parse_cuda("12.x").text(), "12");
+  EXPECT_EQ(parse_cudnn("cuDNN 8").text(), "8");
+  EXPECT_EQ(parse_driver("R580").text(), "580");
+  EXPECT_EQ(parse_arch("ARM64"), "aarch64");
+}
+
+TEST(Target, ABranchStandsForItsNewestDriver) {
+  const Version needed = Version::parse("580.65.06");
+  EXPECT_TRUE(driver_reaches(parse_driver("580"), needed));
+  EXPECT_TRUE(driver_reaches(parse_driver("580.105.08"), needed));
+  EXPECT_FALSE(driver_reaches(parse_driver("580.10"), needed));
+  EXPECT_FALSE(driver_reaches(parse_driver("575"), needed));
+}
+
+}  // namespace
+}  // namespace sw

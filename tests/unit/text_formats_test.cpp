@@ -1,0 +1,71 @@
+#include <gmock/gmock.h>
+#include <rapidcheck/gtest.h>
+
+#include "base/process.hpp"
+#include "base/toml.hpp"
+#include "base/toml_writer.hpp"
+#include "base/url.hpp"
+#include "model/record.hpp"
+#include "resolve/index_page.hpp"
+
+namespace sw {
+namespace {
+
+std::string any_ascii_text() {
+  return *rc::gen::container<std::string>(rc::gen::map(rc::gen::inRange(1, 128), [](int c) { return static_cast<char>(c); }));
+}
+
+RC_GTEST_PROP(Toml, WhatIsWrittenReadsBackTheSame, ()) {
+  const std::string key = any_ascii_text();
+  const std::string value = any_ascii_text();
+  Json document;
+  document["outer"][key]["list"] = Json::array({value, value});
+  const TomlValue read = TomlValue::parse(format_toml(document), "written");
+  RC_ASSERT(read.at("outer").at(key).texts_at("list") == Strings(2, value));
+}
+
+TEST(Toml, AnUnquotedNumberKeepsItsDigits) {
+  const TomlValue document = TomlValue::parse("a = { \"é\" = 1, python = 3.10 } # why", "typed");
+  EXPECT_EQ(document.at("a").text_at("python"), "3.10");
+}
+
+RC_GTEST_PROP(Record, AnyPathSurvives, ()) {
+  const std::string path = "x" + any_ascii_text();
+  RC_ASSERT(parse_record(format_record({{path, "sha256=abc", 3}})).at(0).path == path);
+}
+
+RC_GTEST_PROP(ShellQuote, TheShellSeesTheSameWord, ()) {
+  const std::string word = any_ascii_text();
+  RC_ASSERT(run_process({{"sh", "-c", "printf %s " + shell_quote(word)}}).output == word);
+}
+
+TEST(Url, HoldsItsLoginApart) {
+  const Url url = Url::parse("https://me:p%40ss@Example.com/a%2Bb.whl?token=1#sha256=0");
+  EXPECT_EQ(url.password(), "p@ss");
+  EXPECT_EQ(url.file_name(), "a+b.whl");
+  EXPECT_EQ(url.origin(), "https://example.com:443");
+  EXPECT_EQ(url.display(), "https://Example.com/a%2Bb.whl");
+  EXPECT_EQ(url.resolve("b").with_credentials(), "https://Example.com/b");
+}
+
+TEST(Url, CredentialsInFreeTextAreMasked) {
+  EXPECT_EQ(redact_credentials("at https://me:a/b@host/x and http://token@host:80/y"),
+            "at https://****@host/x and http://****@host:80/y");
+  EXPECT_EQ(redact_credentials("git+https://host:8443/repo@main"), "git+https://host:8443/repo@main");
+}
+
+TEST(IndexPage, ReadsHtmlAsServersWriteIt) {
+  const auto files = parse_index_page(
+      "<A HREF='../f/a-1%2Bcpu-py3-none-any.whl#sha256=AB' data-requires-python=\">=3.9,&lt;4\"\n"
+      " data-yanked>x</A><abbr href=no></abbr><a name=top></a><a href=a-2.tar.gz>",
+      Url::parse("https://example.com/simple/a/"));
+  ASSERT_EQ(files.size(), 2);
+  EXPECT_EQ(files[0].artifact.file_name, "a-1+cpu-py3-none-any.whl");
+  EXPECT_EQ(files[0].artifact.sha256(), "ab");
+  EXPECT_EQ(files[0].requires_python, ">=3.9,<4");
+  EXPECT_TRUE(files[0].yanked);
+  EXPECT_EQ(files[1].artifact.url.address(), "https://example.com/simple/a/a-2.tar.gz");
+}
+
+}  // namespace
+}  // namespace sw
