@@ -42,7 +42,12 @@ void summarise_gpu_code(const Evidence& evidence, Report& report) {
     if (main == nullptr) {
       continue;
     }
-    GpuRow row{package.name, package.version ? package.version->text() : "", main->cuda,
+    std::optional<Version> cuda = main->cuda;
+    if (const PackageFacts* facts = installation.catalog.package(package.name);
+        facts != nullptr && facts->cuda_major) {
+      cuda = std::max(cuda, {Version::of({static_cast<unsigned>(*facts->cuda_major)})});
+    }
+    GpuRow row{package.name, package.version ? package.version->text() : "", cuda,
                serving_code(installation.catalog, *main)};
     for (const auto& gpu : report.gpus) {
       row.coverage.push_back(package_coverage(evidence, *main, gpu.capability));

@@ -66,6 +66,7 @@ std::string Evidence::consequence(const Failure& failure) const {
       return fmt::format("{} cannot load", attempt.package->display());
     case Attempt::Standing::Gpu:
       return fmt::format("{} cannot use a GPU", attempt.package->display());
+    case Attempt::Standing::Variant:
     case Attempt::Standing::Part:
       return fmt::format("a part of {} cannot load", attempt.package->display());
     default:

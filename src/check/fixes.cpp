@@ -99,6 +99,10 @@ std::string fix_reinstall(const Installation& installation, const Package& packa
   return (remove_first.empty() ? "" : command_text(remove) + " && ") + command_text(install);
 }
 
+std::string gencode_flag(Capability gpu) {
+ return "-gencode=arch=" + GpuCode{gpu, 0, true}.text() + ",code=" + gpu.sm();
+}
+
 std::string fix_add_library_path(const Strings& folders) {
   return "export LD_LIBRARY_PATH=" + shell_quote(join(folders, ":")) +
          "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}";

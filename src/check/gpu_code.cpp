@@ -81,7 +81,11 @@ std::vector<GpuLibrary> list_loaded(const Installation& installation, const Impo
   for (const Attempt* attempt : attempts) {
     const bool required = attempt->standing >= Attempt::Standing::Gpu;
     for (const Loaded* object : attempt->result.scope) {
-      if (object->elf() == nullptr || object->remote || listed.contains(object->binary)) {
+      // What the system gave to a load that fails says nothing of the load that will work.
+      const bool by_chance =
+          !attempt->result.works() && installation.inventory.owner(object->binary) == nullptr;
+      if (object->elf() == nullptr || object->remote || by_chance ||
+          listed.contains(object->binary)) {
         continue;
       }
       for (const Binary* binary : with_parts(installation, *object)) {

@@ -14,8 +14,10 @@ namespace sw {
 struct Attempt {
   // How much the package depends on the file, from least to most.
   enum class Standing {
-    Optional,  // the catalog says so, or it is one of several builds of which another loads
+    Spare,     // one of several builds of a file, of which another stands for them all
+    Optional,  // the catalog says so
     Plugin,    // a library that nothing is seen to load, in a package that works without it
+    Variant,   // the last of several builds, of which none loads; the package picks one itself
     Guarded,   // a module whose import is prepared to fail
     Part,      // a module that importing the package does not reach
     Gpu,       // without it the package runs, but not on a GPU

@@ -76,8 +76,12 @@ std::string module_stem(const std::string& path) {
   return name.substr(0, name.find('.'));
 }
 
+std::string module_path(const std::string& path) {
+  return path_in(folder_of(path), module_stem(path));
+}
+
 std::string variant_family(const std::string& path) {
-  std::string family = path_in(folder_of(path), module_stem(path));
+  std::string family = module_path(path);
   std::erase_if(family, [](char c) { return c >= '0' && c <= '9'; });
   return family;
 }
@@ -97,6 +101,12 @@ std::string Package::display() const {
 
 bool Package::requires_package(const std::string& other) const {
   return std::ranges::find(requirements, other, &Requirement::name) != requirements.end();
+}
+
+bool Package::always_requires(const std::string& other) const {
+  return std::ranges::any_of(requirements, [&](const Requirement& requirement) {
+    return requirement.name == other && !contains(requirement.marker, "extra");
+  });
 }
 
 bool Package::has_modules() const {

@@ -45,7 +45,8 @@ struct Package {
   std::string display() const;
   // Under any marker or extra.
   bool requires_package(const std::string& other) const;
-  bool has_modules() const;
+  bool always_requires(const std::string& other) const;
+ bool has_modules() const;
   // One of conda's, with libraries in the prefix and no Python code.
   bool is_conda_library() const { return installer == "conda" && info_folder.empty(); }
 };
@@ -94,6 +95,8 @@ bool is_shared_object_name(std::string_view name);
 // "_C" of torch/_C.cpython-312-x86_64-linux-gnu.so.
 std::string module_stem(const std::string& path);
 
+// The path without its endings, as an import statement leads to it.
+std::string module_path(const std::string& path);
 // The same for builds of one file for several releases of something, such as libops_cuda124.so.
 std::string variant_family(const std::string& path);
 // The Python that a module's name ties it to, if it does.

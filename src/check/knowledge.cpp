@@ -23,10 +23,26 @@ Choice read_word(const TomlValue& table, std::string_view key, const Strings& wo
 }
 
 void update_loading(PackageLoading& loading, const TomlValue& table) {
-  table.allow_only({"opens", "provides", "preloads", "optional", "preloads-on-request",
-                    "preload-call", "opener", "gpu-libraries", "gpu-from", "gpu-requirement",
-                    "same-cuda-as", "assemblers", "assembler-variable", "cpu-by-name",
-                    "gpu-by-name", "dispatching", "passive", "interchangeable", "source"});
+  table.allow_only({"opens",
+                    "provides",
+                    "preloads",
+                    "optional",
+                    "preloads-on-request",
+                    "preload-call",
+                    "opener",
+                    "gpu-libraries",
+                    "gpu-from",
+                    "gpu-requirement",
+                    "same-cuda-as",
+                    "assemblers",
+                    "assembler-variable",
+                    "cpu-by-name",
+                    "gpu-by-name",
+                    "dispatching",
+                    "compiles-at-run-time",
+                    "passive",
+                    "interchangeable",
+                    "source"});
   for (const auto& item : table.items_at("opens")) {
     item.allow_only({"file", "for", "global", "retries"});
     loading.opens.push_back({item.at("file").text(),
@@ -61,6 +77,7 @@ void update_loading(PackageLoading& loading, const TomlValue& table) {
                                   {"cpu-by-name", &loading.cpu_by_name},
                                   {"gpu-by-name", &loading.gpu_by_name},
                                   {"dispatching", &loading.dispatching},
+                                  {"compiles-at-run-time", &loading.compiles_at_run_time},
                                   {"passive", &loading.passive},
                                   {"interchangeable", &loading.interchangeable}}) {
     *flag = table.boolean_at(key, *flag);

@@ -44,6 +44,7 @@ struct PackageLoading {
   bool cpu_by_name = false;
   bool gpu_by_name = false;
   bool dispatching = false;
+  bool compiles_at_run_time = false;
   bool passive = false;
   bool interchangeable = false;
 };

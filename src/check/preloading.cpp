@@ -18,12 +18,6 @@ std::optional<std::string> first_copy(const Installation& installation, const st
   return std::nullopt;
 }
 
-bool always_requires(const Package& package, const Package& other) {
-  return std::ranges::any_of(package.requirements, [&](const Requirement& requirement) {
-    return requirement.name == other.name && !contains(requirement.marker, "extra");
-  });
-}
-
 // Whether its own code, or that of a package that it uses, opens the library.
 bool is_preloaded(const Installation& installation, const Package& package,
                   const NativeFile& library, bool globally) {
@@ -58,8 +52,8 @@ bool is_made_global(const Installation& installation, const Package& package,
 }  // namespace
 
 bool depends_on(const Installation& installation, const Package& package, const Package& other) {
-  return package.requires_package(other.name) ||
-         installation.sources.imports_package(package, other);
+  // A framework's tests and tools import the packages that are built on it.
+return !other.always_requires(package.name) && (package.requires_package(other.name) || installation.sources.imports_package(package, other));
 }
 
 std::vector<const Package*> find_imported_before(const Installation& installation,
@@ -72,7 +66,8 @@ std::vector<const Package*> find_imported_before(const Installation& installatio
                     file.binary->elf->linkage().needed.end());
     }
   }
-  std::map<const Package*, Strings> offered;
+  std::erase_if(needed, [&](const std::string& name) { return matches_any_glob(installation.knowledge.system_libraries, name); });
+std::map<const Package*, Strings> offered;
   for (const auto& name : needed) {
     const auto copies = inventory.copies_of(name);
     const auto is_own = [&](const NativeFile* copy) {
@@ -89,8 +84,8 @@ std::vector<const Package*> find_imported_before(const Installation& installatio
     const bool provided = std::ranges::any_of(
         names, [&](const auto& name) { return matches_any_glob(other.loading.provides, name); });
     if (&other != &package &&
-        (provided || (!other.loading.provides.empty() && always_requires(package, other)) ||
-         (!names.empty() && other.has_modules() && depends_on(installation, package, other)))) {
+        (provided || (!other.loading.provides.empty() && package.always_requires(other.name)) ||
+         (!names.empty() && other.has_modules() && package.loading.provides.empty() && !package.loading.preloads_on_request && depends_on(installation, package, other)))) {
       earlier.push_back(&other);
     }
   }

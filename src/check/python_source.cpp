@@ -129,10 +129,6 @@ Strings modules_named(const ImportStatement& statement, const std::string& site,
   return paths;
 }
 
-std::string module_path(const NativeFile& file) {
-  return path_in(folder_of(file.path), module_stem(file.path));
-}
-
 }  // namespace
 
 SourceFacts read_python_source(std::string_view text) {
@@ -149,7 +145,8 @@ SourceFacts read_python_source(std::string_view text) {
     if (line == "try:") {
       blocks.emplace_back(lines[i].indent, try_swallows_errors(lines, i) ? When::Guarded : when);
     } else if (line.ends_with(':')) {
-      blocks.emplace_back(lines[i].indent, std::max(when, When::Sometimes));
+      const bool function = line.starts_with("def ") || line.starts_with("async def ");
+blocks.emplace_back(lines[i].indent, std::max(when, function ? When::OnCall : When::Sometimes));
     }
     add_imports(line, when, facts);
     if (calls_an_opener(line)) {
@@ -202,7 +199,7 @@ bool PythonSources::always_loads(const Package& package, const NativeFile& file)
   for (std::string folder = folder_of(file.path);
        lies_in(folder, package.site) && folder != package.site; folder = folder_of(folder)) {
     const auto& modules = modules_loaded_by(package.site, folder);
-    if (file.role == NativeFile::Role::Module && modules.contains(module_path(file))) {
+    if (file.role == NativeFile::Role::Module && modules.contains(module_path(file.path))) {
       return true;
     }
     for (const auto& source :
@@ -227,7 +224,7 @@ std::optional<ImportStatement::When> PythonSources::how_imported(const Package& 
       continue;
     }
     for (const auto& statement : facts_of(source).imports) {
-      if (contains(modules_named(statement, package.site, source), module_path(file))) {
+      if (contains(modules_named(statement, package.site, source), module_path(file.path))) {
         strongest = std::min(strongest.value_or(statement.when), statement.when);
       }
     }

@@ -36,6 +36,8 @@ Strings wanted_names(const LoadProblem& problem);
 // What it means that `library` has no code that this GPU can run.
 Severity weigh_unserved(const Evidence& evidence, const GpuLibrary& library, Capability gpu,
                         const std::optional<Version>& newest_isa = std::nullopt);
+// The framework whose build this package has to follow. Null if there is none.
+const Package* leader_of(const Evidence& evidence, const Package& package);
 // Whether no package is known to fail on this GPU.
 bool runs_on_gpu(const Evidence& evidence, Capability gpu);
 

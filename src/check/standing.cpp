@@ -35,8 +35,8 @@ class PackageStandings {
       return attempt.standing;
     }
     const bool works = attempt.result.works();
-    if (!works && has_working_variant(*file)) {
-      return Standing::Optional;
+    if (const auto standing = works ? std::nullopt : as_variant(*file)) {
+      return *standing;
     }
     if (file->role == NativeFile::Role::Module) {
       return works ? Standing::Required : of_failing_module(*file);
@@ -54,20 +54,38 @@ class PackageStandings {
     return std::ranges::count(working_, role, &NativeFile::role) != 0;
   }
 
-  bool has_working_variant(const NativeFile& file) const {
+  // Packages ship one file in builds for several Pythons, CUDAs or releases of a framework.
+  std::optional<Standing> as_variant(const NativeFile& file) const {
     const std::string stem = module_stem(file.path);
     const std::string family = variant_family(file.path);
-    return std::ranges::any_of(working_, [&](const NativeFile* other) {
-      if (variant_family(other->path) != family) {
-        return false;
+    std::vector<const NativeFile*> builds;
+    for (const auto& other : package_.natives) {
+      if (variant_family(other.path) == family && other.role == file.role &&
+          (python_tag(file.path) || module_path(other.path) != module_path(file.path) ||
+           &other == &file)) {
+        builds.push_back(&other);
       }
-      // One module for several Pythons or processors, or a choice that the package's code makes.
-      return (folder_of(other->path) == folder_of(file.path) && module_stem(other->path) == stem &&
-              python_tag(file.path)) ||
-             (installation_.sources.mentions(package_,
-                                             stem.substr(0, stem.find_first_of("0123456789"))) &&
-              !installation_.sources.always_loads(package_, file));
-    });
+    }
+    bool one_works = false;
+    for (const NativeFile* other : builds) {
+      if (std::ranges::count(working_, other) != 0) {
+        one_works = true;
+        if (module_path(other->path) == module_path(file.path)) {
+          return Standing::Spare;
+        }
+      }
+    }
+    PythonSources& sources = installation_.sources;
+    const bool chosen_by_code =
+        builds.size() > 1 &&
+        (file.role == NativeFile::Role::Library
+             ? sources.opens_libraries(package_)
+             : sources.mentions(package_, stem.substr(0, stem.find_first_of("0123456789")))) &&
+        !sources.always_loads(package_, file);
+    if (!chosen_by_code || (!one_works && file.role != NativeFile::Role::Library)) {
+      return std::nullopt;
+    }
+    return one_works || builds.back() != &file ? Standing::Spare : Standing::Variant;
   }
 
   Standing of_failing_module(const NativeFile& file) const {
@@ -82,7 +100,7 @@ class PackageStandings {
                  ? Standing::Part
                  : Standing::Required;
     }
-    if (when > ImportStatement::When::Always) {
+    if (when >= ImportStatement::When::OnCall) {
       return Standing::Guarded;
     }
     const bool has_other_core =
@@ -151,6 +169,9 @@ Severity weigh(const Installation& installation, Imports& imports, const Attempt
       return target.wants_gpu() || (!target.gpus && attempt.package->loading.gpu_by_name)
                  ? Severity::Error
                  : Severity::Note;
+    case Standing::Variant:
+      return Severity::Warning;
+    case Standing::Spare:
     case Standing::Optional:
       return problem.kind == Kind::Damaged ? Severity::Warning : Severity::Note;
     default:
@@ -191,10 +212,13 @@ std::vector<Failure> weigh_failures(const Installation& installation, Imports& i
   std::vector<Failure> failures;
   for (const auto& attempt : imports.attempts()) {
     for (const auto& problem : attempt.result.problems) {
-      failures.push_back({&attempt, &problem, weigh(installation, imports, attempt, problem)});
+      if (attempt.standing != Attempt::Standing::Spare ||
+          problem.kind == LoadProblem::Kind::Damaged) {
+        failures.push_back({&attempt, &problem, weigh(installation, imports, attempt, problem)});
+      }
     }
   }
-  std::ranges::stable_sort(failures, std::greater(), &Failure::severity);
+  std::ranges::stable_sort(failures, std::greater(), [](const Failure& failure) { return std::pair(failure.severity, failure.attempt->standing); });
   std::set<std::tuple<LoadProblem::Kind, const void*, std::string, std::string, bool>> seen;
   std::erase_if(failures, [&](const Failure& failure) {
     const LoadProblem& problem = *failure.problem;

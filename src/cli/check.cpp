@@ -1,22 +1,10 @@
-#include "base/process.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "cli/report_text.hpp"
-#include "host/python.hpp"
 #include "workflow/inspect.hpp"
 
 namespace sw {
 namespace {
-
-// The one on PATH may be a shim, which only running it sees through.
-std::filesystem::path python_on_path() {
-  for (const char* name : {"python3", "python"}) {
-    if (const auto found = find_on_path(name)) {
-      return query_interpreter(*found).executable;
-    }
-  }
-  throw bad_input("there is no Python on PATH", "name an environment instead of --system");
-}
 
 int run_check(const Arguments& arguments, Console& console) {
   const Project project = read_project(arguments);
@@ -27,7 +15,7 @@ int run_check(const Arguments& arguments, Console& console) {
                          .cache_dir = read_cache_dir(arguments),
                          .hash_everything = arguments.has("--hash")};
   if (request.path.empty() && arguments.has("--system")) {
-    request.path = python_on_path();
+    request.path = read_environment_options(arguments).prefix(project);
   } else if (request.path.empty() && !request.environment) {
     request.path = request.target.python_executable.value_or("");
   }
@@ -41,9 +29,7 @@ int run_check(const Arguments& arguments, Console& console) {
   } else {
     console.print(format_report(report));
   }
-  const bool refused = report.verdict == Verdict::Fails ||
-                       (report.verdict == Verdict::Unknown && arguments.has("--strict"));
-  return refused ? 1 : 0;
+  return exit_status(report.verdict, arguments.has("--strict"));
 }
 
 }  // namespace

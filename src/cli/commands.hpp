@@ -11,9 +11,11 @@ CliCommand lock_command();
 CliCommand sync_command();
 CliCommand run_command();
 CliCommand check_command();
+CliCommand verify_command();
 CliCommand probe_command();
 CliCommand compat_command();
 CliCommand why_command();
 std::vector<CliCommand> cache_commands();
+std::vector<CliCommand> catalog_commands();
 
 }  // namespace sw

@@ -10,8 +10,11 @@ namespace {
 
 // Names come from the files that were checked, and must not drive the terminal.
 std::string without_controls(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7f; }, '?');
+  const bool garbled = !is_utf8_text(text);
+  const auto is_unfit = [&](unsigned char c) {
+    return (c < ' ' && c != '\n') || c == 0x7f || (garbled && c > 0x7f);
+  };
+  std::ranges::replace_if(text, is_unfit, '?');
   return text;
 }
 
@@ -78,6 +81,10 @@ std::string format_gpu_table(const Report& report) {
 }
 
 std::string format_finding(const Finding& finding) {
+  if (finding.severity == Severity::Note) {
+    return without_controls(
+        fmt::format("note [{}] {}\n", finding.code, split(finding.message, '\n').front()));
+  }
   return without_controls(
       fmt::format("{} [{}] {}\n{}", finding.uncertain ? "unknown" : severity_name(finding.severity),
                   finding.code, replace_all(finding.message, "\n", "\n  "),
@@ -89,7 +96,13 @@ std::string format_report(const Report& report) {
   if (const std::string head = format_gpu_table(report) + format_support(report); !head.empty()) {
     blocks.push_back(head);
   }
-  std::ranges::transform(report.findings, std::back_inserter(blocks), format_finding);
+  std::string notes;
+  for (const auto& finding : report.findings) {
+    (finding.severity == Severity::Note ? notes : blocks.emplace_back()) += format_finding(finding);
+  }
+  if (!notes.empty()) {
+    blocks.push_back(notes);
+  }
   Strings counts;
   for (const Severity severity : {Severity::Error, Severity::Warning, Severity::Note}) {
     if (const std::size_t count = report.count(severity); count > 0) {
@@ -100,6 +113,10 @@ std::string format_report(const Report& report) {
                                count_of(report.packages, "package"), verdict_name(report.verdict),
                                counts.empty() ? "" : fmt::format(" ({})", join(counts, ", "))));
   return join(blocks, "\n");
+}
+
+int exit_status(Verdict verdict, bool strict) {
+  return verdict == Verdict::Fails || (verdict == Verdict::Unknown && strict) ? 1 : 0;
 }
 
 Json report_json(const Report& report) {

@@ -19,6 +19,7 @@ struct DriverNeed {
   Version cuda;
   std::optional<Version> driver;  // unset if that CUDA is newer than the catalog
   std::string remedy;             // other than a new driver or build
+  Severity severity = Severity::Error;
 };
 
 // A package that holds builds for several CUDAs needs only its oldest.
@@ -49,12 +50,17 @@ void add_assembler_needs(const Installation& installation, const Package& packag
       used.insert(path_in(package.site, chosen->file));
     }
   }
+  // A compiler that came along with a framework serves only those who ask it to compile.
+  const bool came_along =
+      std::ranges::any_of(installation.inventory.packages(),
+                          [&](const Package& each) { return each.requires_package(package.name); });
   for (const auto& path : used) {
     if (const auto cuda = Version::try_parse(
             find_toolkit_banner(installation.binaries.open(path)->constants()))) {
       needs.push_back(
           {&package, path, *cuda, driver_for(installation.catalog, *cuda),
-           fmt::format("set {} to the ptxas of an older CUDA", loading.assembler_variable)});
+           fmt::format("set {} to the ptxas of an older CUDA", loading.assembler_variable),
+           came_along ? Severity::Warning : Severity::Error});
     }
   }
 }
@@ -82,6 +88,7 @@ std::vector<DriverNeed> find_driver_needs(const Evidence& evidence) {
           {&package, package.natives.front().path, cuda, driver_for(installation.catalog, cuda)});
     }
   }
+  std::ranges::stable_sort(needs, std::greater(), &DriverNeed::severity);
   return needs;
 }
 
@@ -89,13 +96,13 @@ Finding describe_needs(const Evidence& evidence, const std::vector<DriverNeed>& 
                        const Version& driver) {
   const DriverNeed& first = needs.front();
   Finding finding{.code = "driver",
+                  .severity = first.severity,
                   .package = first.package->name,
                   .file = first.file,
                   .subject = fmt::format("CUDA {}", first.cuda.major())};
   std::vector<const Package*> packages;
   std::optional<Version> needed;
-  for (const auto& need : needs) {
-    needed = std::max(needed, need.driver);
+  for (const auto& need : needs) { if (need.severity != first.severity) { continue; } needed = std::max(needed, need.driver);
     packages.push_back(need.package);
     if (need.package != first.package) {
       add_once(finding.involved, need.package->name);
@@ -191,7 +198,7 @@ std::optional<Version> effective_driver(const Evidence& evidence) {
 std::optional<Version> oldest_usable_driver(const Evidence& evidence) {
   std::optional<Version> oldest;
   for (const auto& need : find_driver_needs(evidence)) {
-    oldest = std::max(oldest, need.driver);
+    oldest = need.severity == Severity::Error ? std::max(oldest, need.driver) : oldest;
   }
   return oldest > Version() ? oldest : std::nullopt;
 }

@@ -20,10 +20,11 @@ bool claims_differ(const std::string& path, const RecordEntry& one, const Record
   return one.hash != other.hash;
 }
 
-// Packages leave tests and examples at the top level by accident, and nothing imports those.
+// Packages leave tests, examples and scripts at the top level by accident, and nothing imports
+// those.
 bool is_importable_code(const Package& package, const std::string& path) {
   static const Strings strays = {"tests", "test", "examples", "docs", "scripts", "benchmarks"};
-  return path.ends_with(".py") && lies_in(path, package.site) &&
+  return path.ends_with(".py") && lies_in(path, package.site) && folder_of(path) != package.site &&
          !contains(strays, split_words(path.substr(package.site.size()), "/").front());
 }
 

@@ -76,10 +76,7 @@ std::vector<Gap> find_gaps(const Evidence& evidence, const std::vector<Gpu>& gpu
 
 // The package whose finding covers this gap: another build of it would bring other libraries.
 const Package& blamed_for(const Evidence& evidence, const Gap& gap, const std::vector<Gap>& gaps) {
-  const PackageFacts* facts = evidence.installation.catalog.package(gap.library->user->name);
-  const Package* leader =
-      facts != nullptr ? evidence.installation.inventory.find(facts->follows) : nullptr;
-  for (const Package* package : {leader, gap.library->user}) {
+  for (const Package* package : {leader_of(evidence, *gap.library->user), gap.library->user}) {
     if (std::ranges::any_of(gaps, [&](const Gap& other) {
           return other.library->owner == package && other.gpu == gap.gpu &&
                  other.severity == Severity::Error;
@@ -108,7 +105,7 @@ Finding describe_gaps(const Evidence& evidence, const Package& package,
     if (gap.severity == first.severity) {
       add_once(gpus, gap.gpu.display());
       add_once(targets, sm);
-      add_once(flags, fmt::format("-gencode=arch=compute_{},code={}", sm.substr(3), sm));
+      add_once(flags, gencode_flag(gap.gpu.capability));
       if (gap.library->owner != &package) {
         add_once(others, gap.library->owner->name);
       }
@@ -162,6 +159,11 @@ Severity weigh_unserved(const Evidence& evidence, const GpuLibrary& library, Cap
       library.catalogued || library.role == Role::Dispatching || library.owner != library.user;
   // A package with kernels for this GPU may hold more for newer ones, and ask before using them.
   return !is_core && (for_newer_gpus || variant_serves) ? Severity::Warning : Severity::Error;
+}
+
+const Package* leader_of(const Evidence& evidence, const Package& package) {
+  const PackageFacts* facts = evidence.installation.catalog.package(package.name);
+  return facts != nullptr && !facts->follows.empty() ? evidence.installation.inventory.find(facts->follows) : nullptr;
 }
 
 bool runs_on_gpu(const Evidence& evidence, Capability gpu) {

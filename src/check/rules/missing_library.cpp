@@ -36,10 +36,11 @@ class MissingLibraries {
     const bool same_reason =
         reason_ == other.reason_ || (is_of_cuda() && other.is_of_cuda() &&
                                      std::max(reason_, other.reason_) <= Reason::OtherMajor);
-    if (&other.package_ != &package_ || other.failure_.severity != failure_.severity ||
-        !same_reason) {
-      return false;
-    }
+    if (&other.package_ != &package_ || other.failure_.severity != failure_.severity) { return false; }
+if (!same_reason) {
+  // For a part that the package can do without, the libraries that are nowhere say enough.
+  return failure_.severity != Severity::Error && reason_ == Reason::Absent;
+}
     reason_ = std::max(reason_, other.reason_);
     names_.push_back(name);
     return true;
@@ -209,7 +210,7 @@ class MissingLibraries {
     for (const auto& name : names_) {
       if (const Strings others = installation_.inventory.other_versions_of(name); !others.empty()) {
         const std::string& other = others.front();
-        present.push_back(other);
+        add_once(present, other);
         const Binary* binary = installation_.inventory.copies_of(other).front()->binary;
         const auto used = std::ranges::find(evidence_.gpu_libraries, binary, &GpuLibrary::binary);
         const Package* user = used != evidence_.gpu_libraries.end()
@@ -245,11 +246,17 @@ class MissingLibraries {
 }  // namespace
 
 void find_missing_libraries(const Evidence& evidence, Findings& findings) {
+  auto failures = evidence.failures_of(LoadProblem::Kind::NotFound);
+  const Inventory& inventory = evidence.installation.inventory;
+  std::ranges::stable_sort(failures, std::greater(), [&](const Failure& failure) {
+    const std::string& name = failure.problem->object->name;
+    const bool absent = inventory.copies_of(name).empty() && inventory.other_versions_of(name).empty();
+    return std::pair(failure.severity, absent && failure.severity != Severity::Error);
+  });
   std::vector<MissingLibraries> causes;
-  for (const auto& failure : evidence.failures_of(LoadProblem::Kind::NotFound)) {
+  for (const auto& failure : failures) {
     const MissingLibraries missing(evidence, failure);
-    if (std::ranges::none_of(causes,
-                             [&](MissingLibraries& cause) { return cause.absorb(missing); })) {
+    if (std::ranges::none_of(causes, [&](MissingLibraries& cause) { return cause.absorb(missing); })) {
       causes.push_back(missing);
     }
   }

@@ -67,8 +67,12 @@ void find_old_interfaces(const Evidence& evidence, Findings& findings) {
       }
       const auto [binary, required] = files[i].second;
       const Package& package = *installation.inventory.owner(binary);
+      // A binding library leaves its mark even in packages that never pass an array.
+      const bool unlikely =
+          results[i] != Severity::Error && !package.always_requires(provider->name);
+      const Severity most = required ? *results[i] : Severity::Warning;
       groups.add({.code = interface.code,
-                  .severity = required ? *results[i] : Severity::Warning,
+                  .severity = unlikely ? Severity::Note : most,
                   .package = package.name,
                   .file = binary->path,
                   .message = fmt::format(

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "check/fixes.hpp"
 #include "check/rules.hpp"
@@ -29,61 +30,68 @@ Severity weigh_new_ptx(const Evidence& evidence, const GpuLibrary& library, cons
   if (left.coverage == Coverage::None) {
     return weigh_unserved(evidence, library, gpu.capability, newest);
   }
-  return library.required && library.role == GpuCodeReading::Role::Plain ? Severity::Warning
-                                                                         : Severity::Note;
+  const bool plain = library.role == GpuCodeReading::Role::Plain && !library.owner->loading.dispatching;
+  return library.required && plain ? Severity::Warning : Severity::Note;
+}
+
+std::optional<Finding> judge_ptx(const Evidence& evidence, const GpuLibrary& library, const Gpu& gpu,
+                                 const std::optional<Version>& driver) {
+  const Catalog& catalog = evidence.installation.catalog;
+  const Service service = judge_service(catalog, library, gpu.capability);
+  const Version newest = driver ? newest_ptx_for(catalog, *driver) : Version();
+  if (service.coverage == Coverage::None || service.ptx_isa <= newest) {
+    return std::nullopt;
+  }
+  const bool only_ptx = service.coverage == Coverage::PtxOnly;
+  const Severity severity = driver ? weigh_new_ptx(evidence, library, gpu, newest) : Severity::Note;
+  if (driver ? severity == Severity::Note : !only_ptx || !library.required) {
+    return std::nullopt;
+  }
+  const CudaRelease* release = release_of_ptx(catalog, *service.ptx_isa);
+  const bool beyond_catalog = release == nullptr && driver &&
+                              driver->major() > catalog.cuda_releases().back().driver_branch.major();
+  return Finding{
+      .code = "ptx-driver",
+      .severity = beyond_catalog ? Severity::Warning : severity,
+      .package = library.owner->name,
+      .file = library.binary->path,
+      .message = fmt::format("{}{} has only PTX for the {}, which takes {} to compile; the target's is {}\n{} has PTX {}{}",
+                             only_ptx ? "" : "a part of ", library.owner->display(), gpu.display(),
+                             release != nullptr ? fmt::format("driver {} or later", release->driver_branch.text())
+                                                : "a driver newer than the catalog",
+                             driver ? driver->text() : "not known", evidence.show(library.binary->path), service.ptx_isa->text(),
+                             release != nullptr ? ", from CUDA " + release->version.text() : ""),
+      .fix = fix_other_build(evidence.installation, {library.owner, library.user},
+                             "upgrade the driver, or rebuild it with nvcc " + gencode_flag(gpu.capability)),
+      .involved = Strings(library.user != library.owner ? 1 : 0, library.user->name),
+      .uncertain = beyond_catalog};
 }
 
 }  // namespace
 
 void find_new_ptx(const Evidence& evidence, Findings& findings) {
-  const Installation& installation = evidence.installation;
-  const Catalog& catalog = installation.catalog;
   const auto driver = effective_driver(evidence);
+  std::vector<GpuLibrary> libraries = evidence.gpu_libraries;
+  std::erase_if(libraries, [](const GpuLibrary& library) { return !library.has_code(); });
+  // A package that is at fault itself stands for the libraries that it brings.
+  std::ranges::stable_partition(libraries, [](const GpuLibrary& each) { return each.owner == each.user; });
   FindingGroups groups;
-  for (const auto& gpu : installation.target.gpus.value_or(std::vector<Gpu>())) {
-    for (const auto& library : evidence.gpu_libraries) {
-      const Service service =
-          library.has_code() ? judge_service(catalog, library, gpu.capability) : Service();
-      const Version newest = driver ? newest_ptx_for(catalog, *driver) : Version();
-      if (service.coverage == Coverage::None || !service.ptx_isa || *service.ptx_isa <= newest ||
-          (!driver && (service.coverage != Coverage::PtxOnly || !library.required))) {
-        continue;
+  for (const auto& gpu : evidence.installation.target.gpus.value_or(std::vector<Gpu>())) {
+    std::map<std::string, Severity> reported;
+    for (const auto& earlier : findings) {
+      if (earlier.code == "gpu-arch" && earlier.severity == Severity::Error &&
+          contains(split(earlier.subject, ','), gpu.capability.sm())) {
+        reported[earlier.package] = Severity::Error;
       }
-      const CudaRelease* release = release_of_ptx(catalog, *service.ptx_isa);
-      const Severity severity =
-          driver ? weigh_new_ptx(evidence, library, gpu, newest) : Severity::Note;
-      const bool beyond_catalog =
-          release == nullptr && driver &&
-          driver->major() > catalog.cuda_releases().back().driver_branch.major();
-      if (driver && severity == Severity::Note) {
-        continue;
+    }
+    for (const auto& library : libraries) {
+      auto finding = judge_ptx(evidence, library, gpu, driver);
+      if (finding && std::ranges::none_of(std::array{library.owner, library.user, leader_of(evidence, *library.user)}, [&](const Package* package) {
+            return package != nullptr && reported.contains(package->name) && reported[package->name] >= finding->severity;
+          })) {
+        reported[finding->package] = finding->severity;
+        groups.add(std::move(*finding));
       }
-      const std::string sm = gpu.capability.sm();
-      Finding finding{
-          .code = "ptx-driver",
-          .severity = beyond_catalog ? Severity::Warning : severity,
-          .package = library.owner->name,
-          .file = library.binary->path,
-          .message = fmt::format(
-              "{}{} has only PTX for the {}, which takes {} to compile; the target's is {}\n{} has "
-              "PTX {}{}",
-              service.coverage == Coverage::PtxOnly ? "" : "a part of ", library.owner->display(),
-              gpu.display(),
-              release != nullptr ? fmt::format("driver {} or later", release->driver_branch.text())
-                                 : "a driver newer than the catalog",
-              driver ? driver->text() : "not known", evidence.show(library.binary->path),
-              service.ptx_isa->text(),
-              release != nullptr ? ", from CUDA " + release->version.text() : ""),
-          .fix = fix_other_build(
-              installation, {library.owner},
-              fmt::format(
-                  "upgrade the driver, or rebuild it with nvcc -gencode=arch=compute_{},code={}",
-                  sm.substr(3), sm)),
-          .uncertain = beyond_catalog};
-      if (library.user != library.owner) {
-        finding.involved = {library.user->name};
-      }
-      groups.add(std::move(finding));
     }
   }
   groups.move_to(findings);

@@ -17,7 +17,7 @@ void find_wrong_python(const Evidence& evidence, Findings& findings) {
       if (!python || !tag || tag == python) {
         continue;
       }
-      const std::string module = path_in(folder_of(file.path), module_stem(file.path));
+      const std::string module = module_path(file.path);
       const bool has_other = installation.tree.is_file(module + ".py") ||
                              std::ranges::any_of(package.natives, [&](const NativeFile& other) {
                                return other.path.starts_with(module + ".") &&

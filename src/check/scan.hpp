@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "model/catalog.hpp"
+
+namespace sw {
+
+struct ScannedBuild {
+  std::string package;
+  BuildFacts facts;
+  std::string source;
+};
+
+// The catalog row that a wheel's binaries and metadata bear out. It is unpacked under `scratch`
+// for as long as this takes.
+ScannedBuild scan_wheel(const std::filesystem::path& wheel, const std::filesystem::path& scratch,
+                        const Catalog& catalog);
+
+}  // namespace sw
