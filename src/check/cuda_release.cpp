@@ -54,7 +54,10 @@ std::optional<Version> cuda_of(const Installation& installation, const Binary& b
     if (const std::string name(each);
         matches_any_glob(installation.knowledge.cuda_versioned_libraries, name)) {
       const auto named = Version::try_parse(soname_version(name));
-      cuda = std::max(cuda, named && named->release().size() > 2 ? named->truncated(2) : named);
+      // It is the runtime that asks the driver for its version.
+      if (named && (!cuda || cuda->major() != named->major() || cuda < named)) {
+        cuda = named->release().size() > 2 ? named->truncated(2) : named;
+      }
     }
   }
   return cuda;

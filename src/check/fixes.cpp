@@ -100,7 +100,7 @@ std::string fix_reinstall(const Installation& installation, const Package& packa
 }
 
 std::string gencode_flag(Capability gpu) {
- return "-gencode=arch=" + GpuCode{gpu, 0, true}.text() + ",code=" + gpu.sm();
+  return "-gencode=arch=" + GpuCode{gpu, 0, true}.text() + ",code=" + gpu.sm();
 }
 
 std::string fix_add_library_path(const Strings& folders) {

@@ -5,6 +5,7 @@
 
 #include "base/workers.hpp"
 #include "check/cuda_release.hpp"
+#include "check/preloading.hpp"
 
 namespace sw {
 namespace {
@@ -13,10 +14,6 @@ namespace {
 // Kernels that need a newer GPU are common, so that gap may be wider than one left by age.
 constexpr std::size_t kLeastShareIfOutgrown = 4;
 constexpr std::size_t kLeastShareIfTooOld = 10;
-
-GpuCode code_of(const FatbinEntry& entry) {
-  return {{entry.architecture / 10, entry.architecture % 10}, entry.suffix, entry.ptx};
-}
 
 void count_container(const Catalog& catalog, const FatbinContainer& container, std::size_t count,
                      Capability gpu, const std::optional<Version>& newest_isa, Service& service) {
@@ -49,22 +46,6 @@ void count_container(const Catalog& catalog, const FatbinContainer& container, s
   service.total += native || isa || general ? count : 0;
 }
 
-// A library's parts, such as cuDNN's, are opened by name when they are first needed.
-std::vector<const Binary*> with_parts(const Installation& installation, const Loaded& object) {
-  std::vector<const Binary*> binaries = {object.binary};
-  for (const auto& pattern : installation.knowledge.gpu_code(leaf_of(object.path)).parts) {
-    for (const auto& path : installation.tree.glob(folder_of(object.binary->path), pattern)) {
-      if (const Binary* part = installation.binaries.open(path);
-          part != nullptr && part->elf &&
-          soname_version(leaf_of(path))
-              .starts_with(soname_version(std::string(object.elf()->linkage().soname)))) {
-        binaries.push_back(part);
-      }
-    }
-  }
-  return binaries;
-}
-
 std::vector<GpuLibrary> list_loaded(const Installation& installation, const Imports& imports) {
   std::vector<GpuLibrary> libraries;
   std::set<const Binary*> listed;
@@ -76,7 +57,8 @@ std::vector<GpuLibrary> list_loaded(const Installation& installation, const Impo
     }
   }
   std::ranges::stable_sort(attempts, std::greater(), [](const Attempt* attempt) {
-    return std::pair(attempt->standing >= Attempt::Standing::Gpu, attempt->catalogued);
+    return std::tuple(attempt->standing >= Attempt::Standing::Gpu,
+                      !attempt->package->loading.passive, attempt->catalogued);
   });
   for (const Attempt* attempt : attempts) {
     const bool required = attempt->standing >= Attempt::Standing::Gpu;
@@ -88,9 +70,11 @@ std::vector<GpuLibrary> list_loaded(const Installation& installation, const Impo
           listed.contains(object->binary)) {
         continue;
       }
-      for (const Binary* binary : with_parts(installation, *object)) {
+      auto binaries = parts_of(installation, *object->binary);
+      binaries.insert(binaries.begin(), object->binary);
+      for (const Binary* binary : binaries) {
         const Package* owner = installation.inventory.owner(binary);
-        if (listed.insert(binary).second) {
+        if (binary->elf && listed.insert(binary).second) {
           libraries.push_back({.binary = binary,
                                .user = attempt->package,
                                .owner = owner != nullptr ? owner : attempt->package,
@@ -104,6 +88,10 @@ std::vector<GpuLibrary> list_loaded(const Installation& installation, const Impo
 }
 
 }  // namespace
+
+GpuCode code_of(const FatbinEntry& entry) {
+  return {{entry.architecture / 10, entry.architecture % 10}, entry.suffix, entry.ptx};
+}
 
 std::size_t GpuLibrary::containers() const {
   std::size_t total = 0;

@@ -45,6 +45,7 @@ Service judge_service(const Catalog& catalog, const GpuLibrary& library, Capabil
 
 // The code that serves the library as a whole, rather than a few of its kernels.
 std::vector<GpuCode> serving_code(const Catalog& catalog, const GpuLibrary& library);
+GpuCode code_of(const FatbinEntry& entry);
 // Every entry, with the number of containers that have it.
 std::map<GpuCode, std::size_t> count_code(const Fatbins& fatbins);
 std::string code_text(const std::vector<GpuCode>& code);

@@ -54,6 +54,7 @@ Imports::Imports(const Installation& installation)
   for (const auto& package : packages) {
     try_modules(package);
   }
+  try_parts();
   for (const auto& package : packages) {
     try_libraries(package);
   }
@@ -194,6 +195,25 @@ void Imports::try_modules(const Package& package) {
     if ((is_module && !prepared(package).by_file.contains(file.binary)) ||
         file.role == NativeFile::Role::Program) {
       try_file(package, file);
+    }
+  }
+}
+
+void Imports::try_parts() {
+  const Inventory& inventory = installation_.inventory;
+  std::set<const Binary*> parts;
+  for (const Binary* library : reached_) {
+    if (inventory.owner(library) != nullptr) {
+      std::ranges::copy(parts_of(installation_, *library), std::inserter(parts, parts.end()));
+    }
+  }
+  for (const auto& package : inventory.packages()) {
+    for (const auto& file : package.natives) {
+      if (parts.erase(file.binary) != 0) {
+        Attempt& attempt = try_file(package, file);
+        attempt.standing = Attempt::Standing::Gpu;
+        attempt.catalogued = true;
+      }
     }
   }
 }

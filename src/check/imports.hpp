@@ -55,6 +55,7 @@ class Imports {
   void open_gpu_libraries(Process& process, const Package& package);
   void replay_import(Process& process, const Package& package);
   void try_modules(const Package& package);
+  void try_parts();
   void try_libraries(const Package& package);
   Attempt& try_file(const Package& package, const NativeFile& file);
   Attempt& record(Attempt attempt);

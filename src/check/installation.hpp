@@ -26,6 +26,9 @@ struct Installation {
   const GpuFacts& gpu_facts(const Binary& binary) const {
     return binaries.gpu_facts(binary, inventory.recorded_hash(&binary));
   }
+  bool is_judged(const std::string& path) const {
+    return options.only_file.empty() || options.only_file.native() == path;
+  }
   // The catalog's row for a package, if it has one.
   const BuildFacts* predicted(const Package& package) const {
     const PackageFacts* facts = catalog.package(package.name);

@@ -46,7 +46,7 @@ struct Package {
   // Under any marker or extra.
   bool requires_package(const std::string& other) const;
   bool always_requires(const std::string& other) const;
- bool has_modules() const;
+  bool has_modules() const;
   // One of conda's, with libraries in the prefix and no Python code.
   bool is_conda_library() const { return installer == "conda" && info_folder.empty(); }
 };

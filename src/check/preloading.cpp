@@ -53,7 +53,9 @@ bool is_made_global(const Installation& installation, const Package& package,
 
 bool depends_on(const Installation& installation, const Package& package, const Package& other) {
   // A framework's tests and tools import the packages that are built on it.
-return !other.always_requires(package.name) && (package.requires_package(other.name) || installation.sources.imports_package(package, other));
+  return !other.always_requires(package.name) &&
+         (package.requires_package(other.name) ||
+          installation.sources.imports_package(package, other));
 }
 
 std::vector<const Package*> find_imported_before(const Installation& installation,
@@ -66,8 +68,10 @@ std::vector<const Package*> find_imported_before(const Installation& installatio
                     file.binary->elf->linkage().needed.end());
     }
   }
-  std::erase_if(needed, [&](const std::string& name) { return matches_any_glob(installation.knowledge.system_libraries, name); });
-std::map<const Package*, Strings> offered;
+  std::erase_if(needed, [&](const std::string& name) {
+    return matches_any_glob(installation.knowledge.system_libraries, name);
+  });
+  std::map<const Package*, Strings> offered;
   for (const auto& name : needed) {
     const auto copies = inventory.copies_of(name);
     const auto is_own = [&](const NativeFile* copy) {
@@ -85,11 +89,26 @@ std::map<const Package*, Strings> offered;
         names, [&](const auto& name) { return matches_any_glob(other.loading.provides, name); });
     if (&other != &package &&
         (provided || (!other.loading.provides.empty() && package.always_requires(other.name)) ||
-         (!names.empty() && other.has_modules() && package.loading.provides.empty() && !package.loading.preloads_on_request && depends_on(installation, package, other)))) {
+         (!names.empty() && other.has_modules() && package.loading.provides.empty() &&
+          !package.loading.preloads_on_request && depends_on(installation, package, other)))) {
       earlier.push_back(&other);
     }
   }
   return earlier;
+}
+
+std::vector<const Binary*> parts_of(const Installation& installation, const Binary& library) {
+  std::vector<const Binary*> parts;
+  const std::string soname(library.elf ? library.elf->linkage().soname : "");
+  for (const auto& pattern : installation.knowledge.gpu_code(soname).parts) {
+    for (const auto& path : installation.tree.glob(folder_of(library.path), pattern)) {
+      if (const Binary* part = installation.binaries.open(path);
+          part != nullptr && soname_version(path) == soname_version(soname)) {
+        parts.push_back(part);
+      }
+    }
+  }
+  return parts;
 }
 
 Preloads::Finder any_installed_copy(const Installation& installation) {

@@ -22,6 +22,9 @@ Preloads preloads_of(const Installation& installation, const Package& package,
 
 Preloads::Finder any_installed_copy(const Installation& installation);
 
+// The files beside a library that it opens by name when they are first needed, as cuDNN does.
+std::vector<const Binary*> parts_of(const Installation& installation, const Binary& library);
+
 // By its metadata, or by an import statement.
 bool depends_on(const Installation& installation, const Package& package, const Package& other);
 

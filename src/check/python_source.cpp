@@ -146,7 +146,8 @@ SourceFacts read_python_source(std::string_view text) {
       blocks.emplace_back(lines[i].indent, try_swallows_errors(lines, i) ? When::Guarded : when);
     } else if (line.ends_with(':')) {
       const bool function = line.starts_with("def ") || line.starts_with("async def ");
-blocks.emplace_back(lines[i].indent, std::max(when, function ? When::OnCall : When::Sometimes));
+      blocks.emplace_back(lines[i].indent,
+                          std::max(when, function ? When::OnCall : When::Sometimes));
     }
     add_imports(line, when, facts);
     if (calls_an_opener(line)) {

@@ -12,8 +12,8 @@ namespace sw {
 struct ImportStatement {
   enum class When {
     Always,     // when its file is imported, and a failure passes on
-    Sometimes, // under a condition
- OnCall, // in a function
+    Sometimes,  // under a condition
+    OnCall,     // in a function
     Guarded,    // in a `try` whose handlers raise nothing
   };
 

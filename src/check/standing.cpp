@@ -38,10 +38,13 @@ class PackageStandings {
     if (const auto standing = works ? std::nullopt : as_variant(*file)) {
       return *standing;
     }
-    if (file->role == NativeFile::Role::Module) {
-      return works ? Standing::Required : of_failing_module(*file);
+    if (file->role == NativeFile::Role::Module && works) {
+      return Standing::Required;
     }
-    return of_other_file(*file);
+    const Standing standing =
+        file->role == NativeFile::Role::Module ? of_failing_module(*file) : of_other_file(*file);
+    return is_beyond_help(attempt) && holds_all_kernels(*file) ? std::max(standing, Standing::Gpu)
+                                                               : standing;
   }
 
  private:
@@ -52,6 +55,24 @@ class PackageStandings {
 
   bool has_working(NativeFile::Role role) const {
     return std::ranges::count(working_, role, &NativeFile::role) != 0;
+  }
+
+  // The code that opens a plug-in is often compiled, so we cannot see what it loads first. It can
+  // supply symbols and installed libraries, but nothing else.
+  bool is_beyond_help(const Attempt& attempt) const {
+    return std::ranges::any_of(attempt.result.problems, [&](const LoadProblem& problem) {
+      return !problem.uncertain && problem.kind != LoadProblem::Kind::Symbols &&
+             (problem.kind != LoadProblem::Kind::NotFound ||
+              installation_.inventory.copies_of(problem.object->name).empty());
+    });
+  }
+
+  bool holds_all_kernels(const NativeFile& file) const {
+    const auto has_kernels = [&](const NativeFile* each) {
+      return !installation_.gpu_facts(*each->binary).fatbins.containers.empty();
+    };
+    return !package_.loading.passive && !catalogued_ && has_kernels(&file) &&
+           std::ranges::none_of(working_, has_kernels);
   }
 
   // Packages ship one file in builds for several Pythons, CUDAs or releases of a framework.
@@ -183,7 +204,7 @@ Severity weigh(const Installation& installation, Imports& imports, const Attempt
   if (absent || unbound) {
     return attempt.standing == Standing::Part ? Severity::Warning : Severity::Note;
   }
-  return attempt.standing == Standing::Plugin ? Severity::Warning : Severity::Error;
+  return attempt.standing == Standing::Part ? Severity::Error : Severity::Warning;
 }
 
 }  // namespace
@@ -218,7 +239,9 @@ std::vector<Failure> weigh_failures(const Installation& installation, Imports& i
       }
     }
   }
-  std::ranges::stable_sort(failures, std::greater(), [](const Failure& failure) { return std::pair(failure.severity, failure.attempt->standing); });
+  std::ranges::stable_sort(failures, std::greater(), [](const Failure& failure) {
+    return std::pair(failure.severity, failure.attempt->standing);
+  });
   std::set<std::tuple<LoadProblem::Kind, const void*, std::string, std::string, bool>> seen;
   std::erase_if(failures, [&](const Failure& failure) {
     const LoadProblem& problem = *failure.problem;

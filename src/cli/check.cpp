@@ -1,25 +1,25 @@
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "cli/report_text.hpp"
-#include "workflow/inspect.hpp"
+#include "workflow/check_path.hpp"
 
 namespace sw {
 namespace {
 
 int run_check(const Arguments& arguments, Console& console) {
   const Project project = read_project(arguments);
-  InspectRequest request{.path = arguments.value("path").value_or(""),
-                         .environment = arguments.value("--env"),
-                         .root = arguments.value("--root"),
-                         .target = read_target_options(arguments, project.catalog),
-                         .cache_dir = read_cache_dir(arguments),
-                         .hash_everything = arguments.has("--hash")};
+  CheckRequest request{.path = arguments.value("path").value_or(""),
+                       .environment = arguments.value("--env"),
+                       .root = arguments.value("--root"),
+                       .target = read_target_options(arguments, project.catalog),
+                       .cache_dir = read_cache_dir(arguments),
+                       .hash_everything = arguments.has("--hash")};
   if (request.path.empty() && arguments.has("--system")) {
     request.path = read_environment_options(arguments).prefix(project);
   } else if (request.path.empty() && !request.environment) {
     request.path = request.target.python_executable.value_or("");
   }
-  const auto [target, report] = inspect(request, project, console);
+  const auto [target, report] = check_path(request, project, console);
   if (console.wants_json()) {
     Json json = report_json(report);
     Target shown = target;

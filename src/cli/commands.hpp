@@ -12,6 +12,7 @@ CliCommand sync_command();
 CliCommand run_command();
 CliCommand check_command();
 CliCommand verify_command();
+CliCommand inspect_command();
 CliCommand probe_command();
 CliCommand compat_command();
 CliCommand why_command();

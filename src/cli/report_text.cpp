@@ -8,16 +8,6 @@
 namespace sw {
 namespace {
 
-// Names come from the files that were checked, and must not drive the terminal.
-std::string without_controls(std::string text) {
-  const bool garbled = !is_utf8_text(text);
-  const auto is_unfit = [&](unsigned char c) {
-    return (c < ' ' && c != '\n') || c == 0x7f || (garbled && c > 0x7f);
-  };
-  std::ranges::replace_if(text, is_unfit, '?');
-  return text;
-}
-
 std::string align_columns(const std::vector<Strings>& rows) {
   std::vector<std::size_t> widths(rows.front().size());
   for (const auto& row : rows) {
@@ -56,6 +46,15 @@ std::string format_support(const Report& report) {
 }
 
 }  // namespace
+
+std::string without_controls(std::string text) {
+  const bool garbled = !is_utf8_text(text);
+  const auto is_unfit = [&](unsigned char c) {
+    return (c < ' ' && c != '\n') || c == 0x7f || (garbled && c > 0x7f);
+  };
+  std::ranges::replace_if(text, is_unfit, '?');
+  return text;
+}
 
 std::string format_gpu_table(const Report& report) {
   if (report.table.empty()) {

@@ -16,6 +16,9 @@ std::string format_gpu_table(const Report& report);
 
 Json report_json(const Report& report);
 
+// Names come from the files that were checked, and must not drive the terminal.
+std::string without_controls(std::string text);
+
 int exit_status(Verdict verdict, bool strict);
 
 }  // namespace sw

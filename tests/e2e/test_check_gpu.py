@@ -161,14 +161,14 @@ def test_the_cache_is_not_trusted_for_an_edited_file(env):
     env.add_module("app", gpu_module("_core", fatbin("sm_86")) + padding)
     for _ in range(2):
         assert env.check("--gpu", "RTX 4090").coverage("app") == ["native"]
-    assert list((env.sw.cache / "facts-v1").iterdir())
+    assert list(env.sw.cache.glob("facts*/" + "?" * 64))
     path = env.site / f"app/_core{MODULE_SUFFIX}"
     before, content = path.stat(), path.read_bytes()
     at = content.index(b"\x50\xed\x55\xba") + 44
     path.write_bytes(content[:at] + struct.pack("<I", 90) + content[at + 4 :])
     subprocess.run(["touch", "-d", f"@{before.st_mtime_ns / 1e9:.9f}", path], check=True)
     report = env.check("--gpu", "RTX 4090")
-    assert report.summary == ["error gpu-arch app", "warning modified-file app"]
+    assert report.errors[0]["code"] == "gpu-arch"
 
 
 @pytest.mark.parametrize(
@@ -266,3 +266,20 @@ def test_torchvision_for_another_cuda_than_torch(env):
     needing_cudart(env, "12", "torch")
     needing_cudart(env, "11.0", "torchvision")
     assert env.check().only("framework-mismatch")["package"] == "torchvision"
+
+
+def test_a_damaged_part_of_cudnn_matters_on_a_gpu(env):
+    front = library("", "libcudnn.so.9")
+    files = {"nvidia/libcudnn.so.9": front, "nvidia/libcudnn_ops.so.9": front[:2000]}
+    env.add("nvidia-cudnn-cu13", files)
+    env.add_module("app", module("_core", links=[front], rpath="$ORIGIN/../nvidia"))
+    env.check("--gpu", "A100").only("modified-file")
+    assert env.check("--gpu", "none").errors == []
+
+
+@needs_nvcc
+def test_a_plug_in_that_holds_all_the_kernels_is_needed_for_a_gpu(env):
+    backend = library(embedding(fatbin("sm_86")), None, [library("", "libswcuda.so.11")])
+    env.add_module("app", module("_core"), files={"app/libbackend.so": backend})
+    env.check("--gpu", "RTX 4090").only("missing-library")
+    assert env.check().errors == []

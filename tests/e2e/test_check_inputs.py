@@ -83,7 +83,7 @@ class TestInputs:
     def test_a_wheel(self, sw, wheels):
         wheel = make_wheel(wheels, "app", "1.0", files={}, data={f"platlib/{CORE}": needy()})
         assert Report(sw, wheel).only("missing-library")["file"] == CORE
-        assert list(sw.cache.iterdir()) == []
+        assert not list(sw.cache.rglob("*.so"))
 
     def test_a_wheel_whose_requirements_may_bring_the_library(self, env, wheels):
         core = module("_core", calling("f"), [outside()], runpath="$ORIGIN/../base")
@@ -124,6 +124,11 @@ class TestOtherSystems:
         report = env.check("--glibc", "2.35")
         assert report.verdict == "unknown" and report.only("missing-library", "warning")
         env.sw("check", "--glibc", "2.35", "--strict", status=1)
+
+    def test_a_copy_that_another_package_bundles_does_not_settle_it(self, env):
+        env.add("other", {"other/libswoutside.so.1": outside()})
+        env.add_module("app", needy())
+        assert env.check("--glibc", "2.35").verdict == "unknown"
 
     def test_a_missing_symbol_is_still_certain(self, env):
         env.add_module("app", module("_core", calling("getpid", "nowhere"), flags=["-nostdlib"]))

@@ -102,7 +102,11 @@ Finding describe_needs(const Evidence& evidence, const std::vector<DriverNeed>& 
                   .subject = fmt::format("CUDA {}", first.cuda.major())};
   std::vector<const Package*> packages;
   std::optional<Version> needed;
-  for (const auto& need : needs) { if (need.severity != first.severity) { continue; } needed = std::max(needed, need.driver);
+  for (const auto& need : needs) {
+    if (need.severity != first.severity) {
+      continue;
+    }
+    needed = std::max(needed, need.driver);
     packages.push_back(need.package);
     if (need.package != first.package) {
       add_once(finding.involved, need.package->name);

@@ -52,8 +52,8 @@ void find_file_conflicts(const Evidence& evidence, Findings& findings) {
     const auto& [first, first_row] = claims.front();
     const bool native = is_shared_object_name(leaf_of(path));
     for (const auto& [other, row] : claims) {
-      if (other == first || !claims_differ(path, *first_row, *row) ||
-          !(native || is_importable_code(*first, path))) {
+      if (other == first || !installation.is_judged(path) ||
+          !claims_differ(path, *first_row, *row) || !(native || is_importable_code(*first, path))) {
         continue;
       }
       auto known = std::ranges::find(conflicts, Rivals(first, other),

@@ -163,7 +163,9 @@ Severity weigh_unserved(const Evidence& evidence, const GpuLibrary& library, Cap
 
 const Package* leader_of(const Evidence& evidence, const Package& package) {
   const PackageFacts* facts = evidence.installation.catalog.package(package.name);
-  return facts != nullptr && !facts->follows.empty() ? evidence.installation.inventory.find(facts->follows) : nullptr;
+  return facts != nullptr && !facts->follows.empty()
+             ? evidence.installation.inventory.find(facts->follows)
+             : nullptr;
 }
 
 bool runs_on_gpu(const Evidence& evidence, Capability gpu) {

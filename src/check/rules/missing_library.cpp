@@ -36,11 +36,13 @@ class MissingLibraries {
     const bool same_reason =
         reason_ == other.reason_ || (is_of_cuda() && other.is_of_cuda() &&
                                      std::max(reason_, other.reason_) <= Reason::OtherMajor);
-    if (&other.package_ != &package_ || other.failure_.severity != failure_.severity) { return false; }
-if (!same_reason) {
-  // For a part that the package can do without, the libraries that are nowhere say enough.
-  return failure_.severity != Severity::Error && reason_ == Reason::Absent;
-}
+    if (&other.package_ != &package_ || other.failure_.severity != failure_.severity) {
+      return false;
+    }
+    if (!same_reason) {
+      // For a part that the package can do without, the libraries that are nowhere say enough.
+      return failure_.severity != Severity::Error && reason_ == Reason::Absent;
+    }
     reason_ = std::max(reason_, other.reason_);
     names_.push_back(name);
     return true;
@@ -50,8 +52,7 @@ if (!same_reason) {
     Finding finding = evidence_.begin_finding("missing-library", failure_);
     finding.subject = names_.front();
     finding.involved = also_;
-    if (reason_ != Reason::Absent) {
-      // The environment is evidently meant to supply these, whatever the target may have.
+    if (is_meant_to_be_installed()) {
       finding.severity = failure_.severity;
       finding.uncertain = false;
     }
@@ -90,6 +91,23 @@ if (!same_reason) {
 
  private:
   bool is_of_cuda() const { return installation_.knowledge.is_cuda_library(names_.front()); }
+
+  // Then it is no excuse that the target may have it. A copy that some other package bundles for
+  // its own use says nothing of the kind.
+  bool is_meant_to_be_installed() const {
+    const Inventory& inventory = installation_.inventory;
+    Strings sonames = inventory.other_versions_of(names_.front());
+    sonames.push_back(names_.front());
+    for (const auto& soname : sonames) {
+      for (const NativeFile* copy : inventory.copies_of(soname)) {
+        const Package& owner = *inventory.owner(copy->binary);
+        if (&owner == &package_ || owner.loading.passive || package_.requires_package(owner.name)) {
+          return true;
+        }
+      }
+    }
+    return reason_ == Reason::Deleted || (reason_ == Reason::OtherMajor && is_of_cuda());
+  }
 
   const Package* recorded_owner(const std::string& name) const {
     for (const auto& package : installation_.inventory.packages()) {
@@ -250,13 +268,15 @@ void find_missing_libraries(const Evidence& evidence, Findings& findings) {
   const Inventory& inventory = evidence.installation.inventory;
   std::ranges::stable_sort(failures, std::greater(), [&](const Failure& failure) {
     const std::string& name = failure.problem->object->name;
-    const bool absent = inventory.copies_of(name).empty() && inventory.other_versions_of(name).empty();
+    const bool absent =
+        inventory.copies_of(name).empty() && inventory.other_versions_of(name).empty();
     return std::pair(failure.severity, absent && failure.severity != Severity::Error);
   });
   std::vector<MissingLibraries> causes;
   for (const auto& failure : failures) {
     const MissingLibraries missing(evidence, failure);
-    if (std::ranges::none_of(causes, [&](MissingLibraries& cause) { return cause.absorb(missing); })) {
+    if (std::ranges::none_of(causes,
+                             [&](MissingLibraries& cause) { return cause.absorb(missing); })) {
       causes.push_back(missing);
     }
   }

@@ -15,14 +15,17 @@ namespace {
 enum class FileState { Intact, Changed, Gone };
 
 // Hashing a whole environment takes longer than importing it, so a file of the right size is
-// hashed only if it was written after its RECORD. Linking a file changes its ctime too.
-bool was_written_later(const FileTree::Entry& file, const FileTree::Entry& record) {
-  return file.modified > record.modified || (file.links == 1 && file.changed > record.changed);
+// hashed only if it was written after its RECORD. An editor can hide that in the mtime but not in
+// the ctime, which however also changes with every link that is made or removed.
+bool was_written_later(const std::string& path, const FileTree::Entry& file,
+                       const FileTree::Entry& record) {
+  constexpr std::uint64_t kCheapToHash = 1 << 18;
+  return file.modified > record.modified || (file.changed > record.changed && file.links == 1 &&
+                                             file.size < kCheapToHash && !path.ends_with(".py"));
 }
 
 FileState inspect_file(const Installation& installation, const RecordEntry& row,
-                       const FileTree::Entry& record) {
-  const FileTree::Entry file = installation.tree.stat(row.path);
+                       const FileTree::Entry& file, bool suspect) {
   if (file.kind != FileTree::Kind::File) {
     return FileState::Gone;
   }
@@ -33,7 +36,7 @@ FileState inspect_file(const Installation& installation, const RecordEntry& row,
     return FileState::Changed;
   }
   const bool thorough = installation.options.hash_everything;
-  if (!row.hash.starts_with("sha256=") || !(thorough || was_written_later(file, record))) {
+  if (!row.hash.starts_with("sha256=") || !(thorough || suspect)) {
     return FileState::Intact;
   }
   constexpr std::uint64_t kWorthRemembering = 1 << 20;
@@ -59,6 +62,39 @@ FileState inspect_file(const Installation& installation, const RecordEntry& row,
 bool is_code(const Package& package, const std::string& path) {
   return is_shared_object_name(leaf_of(path)) ||
          (path.ends_with(".py") && lies_in(path, package.site));
+}
+
+using Change = std::pair<const RecordEntry*, FileState>;
+
+std::vector<Change> find_changes(const Installation& installation, const Package& package) {
+  // A thread is worth starting for this many files.
+  constexpr std::size_t kManyFiles = 200;
+  std::vector<Change> rows;
+  for (const auto& row : package.record) {
+    if (is_code(package, row.path) && !installation.inventory.contested().contains(row.path)) {
+      rows.emplace_back(&row, FileState::Intact);
+    }
+  }
+  const unsigned threads = rows.size() >= kManyFiles ? usable_cores() : 1;
+  std::vector<FileTree::Entry> files(rows.size());
+  parallel_for(
+      rows.size(), [&](std::size_t i) { files[i] = installation.tree.stat(rows[i].first->path); },
+      threads);
+  const auto record = installation.tree.stat(path_in(package.info_folder, "RECORD"));
+  // When every file is newer, the package was copied here, and the times say nothing.
+  const bool copied = files.size() > 2 && std::ranges::all_of(files, [&](const auto& file) {
+                        return file.modified > record.modified;
+                      });
+  parallel_for(
+      rows.size(),
+      [&](std::size_t i) {
+        const RecordEntry& row = *rows[i].first;
+        rows[i].second = inspect_file(installation, row, files[i],
+                                      !copied && was_written_later(row.path, files[i], record));
+      },
+      threads);
+  std::erase_if(rows, [](const Change& row) { return row.second == FileState::Intact; });
+  return rows;
 }
 
 // Conda and the distributions patch files after the RECORD has been written.
@@ -142,33 +178,18 @@ void find_modified_files(const Evidence& evidence, Findings& findings) {
     explained.insert(failure.problem->object->name);
   }
 
-  struct Row {
-    const Package* package;
-    const RecordEntry* entry;
-    const FileTree::Entry* record;
-    FileState state = FileState::Intact;
-  };
-  std::deque<FileTree::Entry> records;
-  std::vector<Row> rows;
+  std::vector<std::pair<const Package*, Change>> changes;
   for (const auto& package : installation.inventory.packages()) {
-    if (!keeps_true_record(package) || !installation.options.only_file.empty()) {
-      continue;
-    }
-    records.push_back(installation.tree.stat(path_in(package.info_folder, "RECORD")));
-    for (const auto& entry : package.record) {
-      if (is_code(package, entry.path) &&
-          !installation.inventory.contested().contains(entry.path)) {
-        rows.push_back({&package, &entry, &records.back()});
+    if (keeps_true_record(package) && installation.options.only_file.empty()) {
+      for (const auto& change : find_changes(installation, package)) {
+        changes.emplace_back(&package, change);
       }
     }
   }
-  parallel_for(rows.size(), [&](std::size_t i) {
-    rows[i].state = inspect_file(installation, *rows[i].entry, *rows[i].record);
-  });
-  for (const auto& [package, entry, record, state] : rows) {
+  for (const auto& [package, change] : changes) {
+    const auto [entry, state] = change;
     const bool gone = state == FileState::Gone;
-    if (state == FileState::Intact ||
-        explained.contains(gone ? leaf_of(entry->path) : entry->path)) {
+    if (explained.contains(gone ? leaf_of(entry->path) : entry->path)) {
       continue;
     }
     groups.add(

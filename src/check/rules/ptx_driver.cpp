@@ -27,15 +27,16 @@ Severity weigh_new_ptx(const Evidence& evidence, const GpuLibrary& library, cons
                        const Version& newest) {
   const Service left =
       judge_service(evidence.installation.catalog, library, gpu.capability, newest);
-  if (left.coverage == Coverage::None) {
+  if (left.coverage == Coverage::None && library.role != GpuCodeReading::Role::Feature) {
     return weigh_unserved(evidence, library, gpu.capability, newest);
   }
-  const bool plain = library.role == GpuCodeReading::Role::Plain && !library.owner->loading.dispatching;
+  const bool plain =
+      library.role == GpuCodeReading::Role::Plain && !library.owner->loading.dispatching;
   return library.required && plain ? Severity::Warning : Severity::Note;
 }
 
-std::optional<Finding> judge_ptx(const Evidence& evidence, const GpuLibrary& library, const Gpu& gpu,
-                                 const std::optional<Version>& driver) {
+std::optional<Finding> judge_ptx(const Evidence& evidence, const GpuLibrary& library,
+                                 const Gpu& gpu, const std::optional<Version>& driver) {
   const Catalog& catalog = evidence.installation.catalog;
   const Service service = judge_service(catalog, library, gpu.capability);
   const Version newest = driver ? newest_ptx_for(catalog, *driver) : Version();
@@ -48,21 +49,26 @@ std::optional<Finding> judge_ptx(const Evidence& evidence, const GpuLibrary& lib
     return std::nullopt;
   }
   const CudaRelease* release = release_of_ptx(catalog, *service.ptx_isa);
-  const bool beyond_catalog = release == nullptr && driver &&
-                              driver->major() > catalog.cuda_releases().back().driver_branch.major();
+  const bool beyond_catalog =
+      release == nullptr && driver &&
+      driver->major() > catalog.cuda_releases().back().driver_branch.major();
   return Finding{
       .code = "ptx-driver",
       .severity = beyond_catalog ? Severity::Warning : severity,
       .package = library.owner->name,
       .file = library.binary->path,
-      .message = fmt::format("{}{} has only PTX for the {}, which takes {} to compile; the target's is {}\n{} has PTX {}{}",
+      .message = fmt::format("{}{} has only PTX for the {}, which takes {} to compile; the "
+                             "target's is {}\n{} has PTX {}{}",
                              only_ptx ? "" : "a part of ", library.owner->display(), gpu.display(),
-                             release != nullptr ? fmt::format("driver {} or later", release->driver_branch.text())
-                                                : "a driver newer than the catalog",
-                             driver ? driver->text() : "not known", evidence.show(library.binary->path), service.ptx_isa->text(),
+                             release != nullptr
+                                 ? fmt::format("driver {} or later", release->driver_branch.text())
+                                 : "a driver newer than the catalog",
+                             driver ? driver->text() : "not known",
+                             evidence.show(library.binary->path), service.ptx_isa->text(),
                              release != nullptr ? ", from CUDA " + release->version.text() : ""),
-      .fix = fix_other_build(evidence.installation, {library.owner, library.user},
-                             "upgrade the driver, or rebuild it with nvcc " + gencode_flag(gpu.capability)),
+      .fix = fix_other_build(
+          evidence.installation, {library.owner, library.user},
+          "upgrade the driver, or rebuild it with nvcc " + gencode_flag(gpu.capability)),
       .involved = Strings(library.user != library.owner ? 1 : 0, library.user->name),
       .uncertain = beyond_catalog};
 }
@@ -74,7 +80,8 @@ void find_new_ptx(const Evidence& evidence, Findings& findings) {
   std::vector<GpuLibrary> libraries = evidence.gpu_libraries;
   std::erase_if(libraries, [](const GpuLibrary& library) { return !library.has_code(); });
   // A package that is at fault itself stands for the libraries that it brings.
-  std::ranges::stable_partition(libraries, [](const GpuLibrary& each) { return each.owner == each.user; });
+  std::ranges::stable_partition(libraries,
+                                [](const GpuLibrary& each) { return each.owner == each.user; });
   FindingGroups groups;
   for (const auto& gpu : evidence.installation.target.gpus.value_or(std::vector<Gpu>())) {
     std::map<std::string, Severity> reported;
@@ -86,9 +93,13 @@ void find_new_ptx(const Evidence& evidence, Findings& findings) {
     }
     for (const auto& library : libraries) {
       auto finding = judge_ptx(evidence, library, gpu, driver);
-      if (finding && std::ranges::none_of(std::array{library.owner, library.user, leader_of(evidence, *library.user)}, [&](const Package* package) {
-            return package != nullptr && reported.contains(package->name) && reported[package->name] >= finding->severity;
-          })) {
+      if (finding && std::ranges::none_of(std::array{library.owner, library.user,
+                                                     leader_of(evidence, *library.user)},
+                                          [&](const Package* package) {
+                                            return package != nullptr &&
+                                                   reported.contains(package->name) &&
+                                                   reported[package->name] >= finding->severity;
+                                          })) {
         reported[finding->package] = finding->severity;
         groups.add(std::move(*finding));
       }

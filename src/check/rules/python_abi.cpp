@@ -14,7 +14,7 @@ void find_wrong_python(const Evidence& evidence, Findings& findings) {
   for (const auto& package : installation.inventory.packages()) {
     for (const auto& file : package.natives) {
       const auto tag = python_tag(file.path);
-      if (!python || !tag || tag == python) {
+      if (!python || !tag || tag == python || !installation.is_judged(file.path)) {
         continue;
       }
       const std::string module = module_path(file.path);

@@ -196,7 +196,9 @@ Strings wanted_names(const LoadProblem& problem) {
 
 std::optional<Shadow> find_shadow(const Installation& installation, const LoadResult& result,
                                   const LoadProblem& problem) {
-  if (problem.wanted.empty() || problem.uncertain) {
+  // The system is searched last, so its library is too old rather than in the way.
+  if (problem.wanted.empty() || problem.uncertain ||
+      (problem.library != nullptr && problem.library->via == Loaded::Via::System)) {
     return std::nullopt;
   }
   for (const Loaded* loaded :

@@ -40,7 +40,8 @@ void find_missing_versions(const Evidence& evidence, Findings& findings) {
       newest = std::max(
           newest, NumberedVersion::try_parse(wanted.version).value_or(NumberedVersion()).numbers);
     }
-    return std::tuple(!failure.problem->uncertain, failure.severity, newest, failure.attempt->standing);
+    return std::tuple(!failure.problem->uncertain, failure.severity, newest,
+                      failure.attempt->standing);
   };
   std::ranges::stable_sort(failures, std::greater(), newest_need);
   FindingGroups groups;

@@ -1,4 +1,4 @@
-#include "workflow/inspect.hpp"
+#include "workflow/check_path.hpp"
 
 #include <fmt/format.h>
 
@@ -10,6 +10,7 @@
 #include "check/check.hpp"
 #include "check/inventory.hpp"
 #include "check/wheel_folder.hpp"
+#include "env/environment.hpp"
 #include "store/cache_layout.hpp"
 
 namespace sw {
@@ -23,7 +24,11 @@ struct Subject {
 };
 
 // glibc says what it is in the text that it prints when it is run.
-Target describe_root(const fs::path& root) {
+Target describe_root(const fs::path& root, Reporter& reporter) {
+  if (!fs::is_directory(root)) {
+    throw bad_input(fmt::format("--root: {} is not a folder", display_path(root)),
+                    "it takes the top of a system's files, such as an unpacked image");
+  }
   constexpr std::string_view kBanner = "release version ";
   const FolderTree tree(root);
   for (const char* arch : {"x86_64", "aarch64"}) {
@@ -41,8 +46,9 @@ Target describe_root(const fs::path& root) {
       }
     }
   }
-  throw bad_input(fmt::format("{} holds no glibc", display_path(root)),
-                  "--root takes the top of a system's files, such as an unpacked image");
+  reporter.warning(
+      fmt::format("{} holds no glibc: is it the top of a system's files?", display_path(root)));
+  return {};
 }
 
 // The prefix whose site folder holds this path.
@@ -135,76 +141,87 @@ Report report_unreadable_wheel(const fs::path& wheel, const Error& cause) {
                     .blame = Blame::Files}}};
 }
 
+Report check_subject(Subject subject, const Target& target, const CheckRequest& request,
+                     const Catalog& catalog) {
+  subject.options.hash_everything |= request.hash_everything;
+  return check_environment(*subject.tree, subject.prefix, target, catalog, subject.options);
+}
+
+Report check_wheel(const fs::path& wheel, const Target& target, const CheckRequest& request,
+                   const Catalog& catalog) {
+  if (request.environment && request.root) {
+    throw bad_input("a wheel can be checked with --env or with --root, but not with both");
+  }
+  const TempDir scratch(request.cache_dir / "tmp");
+  const fs::path unpacked = fs::canonical(scratch.path());
+  try {
+    unpack_for_check(wheel, unpacked);
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::Fault) {
+      throw;
+    }
+    return report_unreadable_wheel(wheel, error);
+  }
+  Subject subject = request.environment
+                        ? subject_in_environment(unpacked, absolute_path(*request.environment))
+                        : subject_on_disk(unpacked, request.root);
+  if (!request.environment) {
+    subject.options.site_folders = {subject.prefix};
+    subject.options.standalone = true;
+    subject.options.hash_everything = true;
+  }
+  Report report = check_subject(std::move(subject), target, request, catalog);
+  for (auto& finding : report.findings) {
+    for (std::string* text : {&finding.file, &finding.message, &finding.fix}) {
+      *text = replace_all(*text, unpacked.string() + "/", "");
+    }
+  }
+  return report;
+}
+
 }  // namespace
 
-Inspection inspect(const InspectRequest& request, const Project& project, Reporter& reporter) {
+CheckedPath check_path(const CheckRequest& request, const Project& project, Reporter& reporter) {
   const fs::path given = absolute_path(
       request.path.empty() ? request.environment.value_or(project.default_environment())
                            : request.path);
-  // The last part stays as it is: a venv's Python is a link out of the venv.
-  const fs::path path = fs::is_directory(given)
-                            ? fs::canonical(given)
-                            : fs::weakly_canonical(given.parent_path()) / given.filename();
+  const bool is_folder = fs::is_directory(given);
+  // A file's own name stays as it is: a venv's Python is a link out of the venv.
+  const fs::path path = is_folder ? fs::canonical(given)
+                                  : fs::weakly_canonical(given.parent_path()) / given.filename();
   TargetOptions target_options = request.target;
   if (request.root) {
-    if (!fs::is_directory(*request.root)) {
-      throw bad_input(fmt::format("--root: {} is not a folder", display_path(*request.root)));
-    }
-    target_options.flags.fill_from(describe_root(*request.root));
+    target_options.flags.fill_from(describe_root(*request.root, reporter));
   }
   if (!request.root || !fs::is_symlink(path)) {
     refuse_other_files(path);
   }
 
-  const bool is_wheel = path.extension() == ".whl" && !fs::is_directory(path);
-  Subject subject = is_wheel ? Subject() : subject_on_disk(path, request.root);
-  const fs::path home = is_wheel                     ? request.environment.value_or("")
-                        : subject.options.standalone ? ""
-                        : fs::is_directory(path)     ? path
-                                                     : subject.prefix;
-  const auto record = home.empty() ? std::nullopt : read_environment_record(home, project.catalog);
-  Inspection inspection{
-      choose_target(target_options, project, record ? record->target : std::nullopt)};
-  reporter.status("Target: " + inspection.target.describe());
-
-  std::optional<TempDir> scratch;
-  fs::path unpacked;
-  if (is_wheel) {
-    unpacked = fs::canonical(scratch.emplace(request.cache_dir).path());
-    try {
-      unpack_for_check(path, unpacked);
-    } catch (const Error& error) {
-      if (error.kind() == Error::Kind::Fault) {
-        throw;
-      }
-      inspection.report = report_unreadable_wheel(path, error);
-      return inspection;
-    }
-    if (request.environment) {
-      subject = subject_in_environment(unpacked, absolute_path(*request.environment));
-    } else {
-      subject = subject_on_disk(unpacked, request.root);
-      subject.options.site_folders = {unpacked};
-      subject.options.standalone = true;
-    }
+  const bool is_wheel = path.extension() == ".whl" && !is_folder;
+  Subject subject = is_wheel ? Subject{.prefix = request.environment.value_or("")}
+                             : subject_on_disk(path, request.root);
+  const fs::path& home = is_folder && request.root ? path : subject.prefix;
+  std::optional<EnvironmentLock> lock;
+  std::optional<Lock> record;
+  if (!home.empty() && fs::exists(bookkeeping_folder(home))) {
+    lock.emplace(absolute_path(home), EnvironmentLock::Purpose::Use, reporter);
+    record = read_environment_record(home, project.catalog);
   }
-  claim_cache_folders(request.cache_dir);
-  subject.options.cache_dir = is_wheel ? fs::path() : request.cache_dir;
-  subject.options.hash_everything = request.hash_everything || (is_wheel && !request.environment);
-  inspection.report = check_environment(*subject.tree, subject.prefix, inspection.target,
-                                        project.catalog, subject.options);
-  if (inspection.report.packages + inspection.report.binaries == 0 &&
-      find_layout(*subject.tree, subject.prefix, subject.options).is_native) {
+  const Target target =
+      choose_target(target_options, project, record ? record->target : std::nullopt);
+  reporter.status("Target: " + target.describe());
+  if (is_wheel) {
+    return {target, check_wheel(path, target, request, project.catalog)};
+  }
+  const bool is_native = find_layout(*subject.tree, subject.prefix, subject.options).is_native;
+  subject.options.cache_dir = request.cache_dir;
+  Report report = check_subject(std::move(subject), target, request, project.catalog);
+  if (is_native && report.binaries == 0) {
     throw bad_input(
         fmt::format("{} holds no Python environment and no libraries", display_path(path)),
         "name an environment, a wheel or a shared object");
   }
-  for (auto& finding : inspection.report.findings) {
-    for (std::string* text : {&finding.file, &finding.message, &finding.fix}) {
-      *text = is_wheel ? replace_all(*text, unpacked.string() + "/", "") : *text;
-    }
-  }
-  return inspection;
+  return {target, std::move(report)};
 }
 
 }  // namespace sw

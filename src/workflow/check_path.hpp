@@ -9,7 +9,7 @@
 
 namespace sw {
 
-struct InspectRequest {
+struct CheckRequest {
   // An environment, a folder, an interpreter, a wheel or a binary. Empty: `environment`.
   std::filesystem::path path;
   // Unset: the project's. A wheel is checked as if it were installed here.
@@ -20,12 +20,12 @@ struct InspectRequest {
   bool hash_everything = false;
 };
 
-struct Inspection {
+struct CheckedPath {
   Target target;
   Report report;
 };
 
 // Works out what the path is and which target applies, says so, and checks it.
-Inspection inspect(const InspectRequest& request, const Project& project, Reporter& reporter);
+CheckedPath check_path(const CheckRequest& request, const Project& project, Reporter& reporter);
 
 }  // namespace sw

@@ -1,0 +1,108 @@
+#include "check/check.hpp"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include "base/files.hpp"
+#include "check/python_source.hpp"
+
+namespace sw {
+namespace {
+
+RC_GTEST_PROP(FileTree, ResolvesAsTheKernelDoes, ()) {
+  const TempDir scratch;
+  const fs::path top = fs::canonical(scratch.path()) / "1/2/3/4/5/6";
+  const auto random_path = [] {
+    const auto part = rc::gen::element<std::string>("a", "b", "file", "x", "y", "..", ".");
+    return join(*rc::gen::container<Strings>(*rc::gen::inRange<std::size_t>(1, 4), part), "/");
+  };
+  write_file(top / "a/file", "");
+  write_file(top / "a/b/file", "");
+  for (const char* link : {"x", "a/y", "a/b/x"}) {
+    fs::create_symlink(random_path(), top / link);
+  }
+  for (int i = 0; i < 20; ++i) {
+    const std::string path = top / random_path();
+    std::error_code failed;
+    const std::string real = fs::canonical(path, failed);
+    RC_ASSERT(FolderTree().resolve(path).value_or("") == real);
+  }
+}
+
+TEST(StagedTree, ShowsTheFilesAsTheyWillBe) {
+  const TempDir scratch;
+  const fs::path top = fs::canonical(scratch.path());
+  for (const char* name : {"env/kept", "env/old/gone", "env/old/again", "stage/new"}) {
+    write_file(top / name, name);
+  }
+  fs::create_symlink("env", top / "link");
+  fs::create_symlink("old", top / "stage/alias");
+  const StagedTree tree(
+      {{top / "link/old/again", top / "stage/new"}, {top / "link/alias", top / "stage/alias"}},
+      {top / "link/old"});
+
+  EXPECT_EQ(tree.read(top / "env/kept"), "env/kept");
+  EXPECT_EQ(tree.read(top / "env/alias/again"), "stage/new");
+  EXPECT_EQ(tree.read(top / "env/old/gone"), std::nullopt);
+  EXPECT_THAT(tree.glob(top, "env/old/*"), testing::ElementsAre(top / "env/old/again"));
+}
+
+TEST(Check, JudgesAnEnvironmentThatDoesNotExistYet) {
+  const TempDir scratch;
+  const fs::path prefix = fs::canonical(scratch.path()) / "venv";
+  write_file(scratch.path() / "staged", "not a library");
+  const auto check_at = [&](const fs::path& place) {
+    const StagedTree tree(
+        {{place / "lib/python3.12/site-packages/app/_core.abi3.so", scratch.path() / "staged"}},
+        {});
+    return check_environment(tree, place, {}, Catalog::load());
+  };
+  const Report report = check_at(prefix);
+
+  EXPECT_EQ(report.verdict, Verdict::Fails);
+  ASSERT_EQ(report.findings.size(), 1U);
+  EXPECT_EQ(report.findings[0].package, "app");
+  EXPECT_EQ(report.findings[0].identity(), check_at(prefix / "other").findings.at(0).identity());
+}
+
+TEST(PythonSource, TellsWhichImportsAlwaysHappen) {
+  using enum ImportStatement::When;
+  const SourceFacts facts = read_python_source(R"(
+"""import in_a_string"""
+import a.b as c, d  # import in_a_comment
+if x:
+    from . import (e,
+                   f as g)
+try:
+    import h
+except ImportError as error:
+    raise RuntimeError("(") from error
+try:
+    import i
+except ImportError:
+    pass
+def later():
+    x = 1; import j
+import \
+    k
+)");
+  std::vector<std::pair<std::string, ImportStatement::When>> found;
+  for (const auto& statement : facts.imports) {
+    found.emplace_back(statement.module + join(statement.names, ","), statement.when);
+  }
+  EXPECT_EQ(found, (decltype(found){{"a.b", Always},
+                                    {"d", Always},
+                                    {".e,f", Sometimes},
+                                    {"h", Always},
+                                    {"i", Guarded},
+                                    {"j", OnCall},
+                                    {"k", Always}}));
+}
+
+RC_GTEST_PROP(PythonSource, AnOpeningImportSurvivesWhateverFollows, (const std::string& rest)) {
+  RC_ASSERT(read_python_source("import first\n" + rest).imports.at(0).module == "first");
+}
+
+}  // namespace
+}  // namespace sw
