@@ -83,7 +83,9 @@ class TestAMisfitThatOnlyTheBinariesShow:
         assert sw.installed() == {"kernels": "2"}
 
 
-def test_a_dependency_gives_way_when_the_package_that_needs_it_is_pinned(sw, index, wheels, publish):
+def test_a_dependency_gives_way_when_the_package_that_needs_it_is_pinned(
+    sw, index, wheels, publish
+):
     releases = {"1": defining("solve"), "2": defining("renamed")}
     cores = {version: library(source, "libcore.so") for version, source in releases.items()}
     for version, core in cores.items():
