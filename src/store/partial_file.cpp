@@ -105,17 +105,17 @@ void PartialFile::clear() {
   describe(std::nullopt, "");
 }
 
-void PartialFile::save_note() {
+void PartialFile::save_note() noexcept {
   if (!size_ || !std::exchange(note_is_behind_, false)) {
     return;
   }
+  try {
   std::string note = fmt::format("{}\n{}\n{}\n", kPiecesFormat, *size_, validator_);
   for (const auto& [begin, end] : held_.runs()) {
     note += fmt::format("{}\n{}\n", begin, end);
   }
-  try {
     replace_file(note_path_, note);
-  } catch (const std::runtime_error&) {
+  } catch (const std::exception&) {
     note_is_behind_ = true;
   }
 }

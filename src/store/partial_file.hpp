@@ -49,7 +49,7 @@ class PartialFile {
   // Forgets the pieces and their description.
   void clear();
   // Writes the note, if that can be done: without it, some pieces only come twice.
-  void save_note();
+  void save_note() noexcept;
 
  private:
   void load_note();

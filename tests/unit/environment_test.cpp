@@ -32,6 +32,7 @@ class EnvironmentTest : public wheels::EnvironmentFixture {
     });
     const bool waited = said.wait_for(std::chrono::minutes(1)) == std::future_status::ready;
     holder.reset();
+    waiter.wait();
     return waited ? said.get() : "";
   }
 
