@@ -110,10 +110,10 @@ void PartialFile::save_note() noexcept {
     return;
   }
   try {
-  std::string note = fmt::format("{}\n{}\n{}\n", kPiecesFormat, *size_, validator_);
-  for (const auto& [begin, end] : held_.runs()) {
-    note += fmt::format("{}\n{}\n", begin, end);
-  }
+    std::string note = fmt::format("{}\n{}\n{}\n", kPiecesFormat, *size_, validator_);
+    for (const auto& [begin, end] : held_.runs()) {
+      note += fmt::format("{}\n{}\n", begin, end);
+    }
     replace_file(note_path_, note);
   } catch (const std::exception&) {
     note_is_behind_ = true;

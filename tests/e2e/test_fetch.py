@@ -29,13 +29,22 @@ def has_payload(sw) -> bool:
 
 
 @pytest.mark.parametrize("sizes", [True, False])
-def test_a_large_file_comes_in_ranges_over_several_connections(sw, index, big, sizes):
+def test_a_large_file_comes_in_ranges(sw, index, big, sizes):
     sw("sync", write_lock(sw, index, big, sizes=sizes))
     requests = index.requests_for(".whl")
     assert {request.status for request in requests} == {206}
-    assert len({request.client_port for request in requests}) > 1
     assert index.bytes_served(".whl") == big.stat().st_size
     assert has_payload(sw)
+
+
+def test_one_range_does_not_wait_for_another(sw, index, big):
+    index.fail("stall", ".whl", after=0, skip=1)
+    with sw.start("sync", write_lock(sw, index, big), env={"UV_HTTP_TIMEOUT": "20"}) as process:
+        while len(index.requests) < 5 and process.poll() is None:
+            index.closing.wait(0.02)
+        process.kill()
+    assert len({request.headers["range"] for request in index.requests}) == 5
+    assert len({request.client_port for request in index.requests}) >= 4
 
 
 def test_a_server_without_ranges_sends_the_file_once(sw, index, big):
