@@ -129,12 +129,11 @@ Service judge_service(const Catalog& catalog, const GpuLibrary& library, Capabil
   for (const auto& [container, count] : library.fatbins->containers) {
     count_container(catalog, container, count, gpu, newest_isa, service);
   }
-  const bool plain =
-      library.role == GpuCodeReading::Role::Plain && !library.owner->loading.dispatching;
+  
   const bool too_few =
       service.served() * kLeastShareIfOutgrown < service.served() + service.outgrown ||
       service.served() * kLeastShareIfTooOld < service.total;
-  if (service.served() > 0 && !(plain && too_few)) {
+  if (service.served() > 0 && !(library.expects_full_service() && too_few)) {
     service.coverage = service.native >= service.by_ptx ? Coverage::Native : Coverage::PtxOnly;
   }
   return service;
@@ -166,7 +165,8 @@ std::vector<GpuCode> serving_code(const Catalog& catalog, const GpuLibrary& libr
   keep_if([&](const GpuCode&, std::size_t count) { return count * 2 >= library.containers(); });
   // Rarer code counts where it alone serves its GPU.
   keep_if([&](const GpuCode& code, std::size_t) {
-    return !code.ptx && catalog.coverage(serving, code.capability) == Coverage::None;
+    const Service service = judge_service(catalog, library, code.capability);
+return !code.ptx && catalog.coverage(serving, code.capability) == Coverage::None && (!library.expects_full_service() || service.served() * 2 >= service.total);
   });
   std::ranges::sort(serving, {}, [](const GpuCode& code) { return std::pair(code.ptx, code); });
   return serving;

@@ -287,9 +287,8 @@ LoadResult Loader::start(Process& process, const std::string& program) {
   if (load.first()->elf() != nullptr) {
     process.program = load.first();
     for (const auto& name : system_.preloads()) {
-      load.add(name, nullptr);
-    }
-  }
+      // The loader warns of one that it cannot find, and goes on.
+if (Process trial = process; open(trial, name, false).scope.front()->is_usable()) { load.add(name, nullptr); } } }
   return load.finish(true);
 }
 

@@ -135,7 +135,11 @@ Preloads preloads_of(const Installation& installation, const Package& package,
     return preloads;
   }
   if (package.loading.preloads_on_request || !package.loading.provides.empty()) {
-    return preloads;  // The catalog has said all there is.
+    // The catalog has said all there is.
+preloads.after_search = [&](const std::string& soname) {
+  return first_copy(installation, soname, [&](const NativeFile&) { return !package.has_modules() && matches_any_glob(package.loading.provides, soname); });
+};
+return preloads;
   }
   preloads.after_search = [&installation, &package, process_after](const std::string& soname) {
     return first_copy(installation, soname, [&](const NativeFile& copy) {

@@ -42,7 +42,7 @@ class PackageStandings {
       return Standing::Required;
     }
     const Standing standing =
-        file->role == NativeFile::Role::Module ? of_failing_module(*file) : of_other_file(*file);
+        file->role == NativeFile::Role::Module ? of_failing_module(*file) : of_other_file(*file, attempt.result);
     return is_beyond_help(attempt) && holds_all_kernels(*file) ? std::max(standing, Standing::Gpu)
                                                                : standing;
   }
@@ -131,7 +131,24 @@ class PackageStandings {
     return has_other_core ? Standing::Part : Standing::Required;
   }
 
-  Standing of_other_file(const NativeFile& file) const {
+  // In a folder that Python cannot import from, below a file that works.
+bool lies_apart(const NativeFile& file) const {
+  const std::string folder = folder_of(file.path);
+  return !installation_.tree.is_file(folder + "/__init__.py") && std::ranges::any_of(working_, [&](const NativeFile* other) {
+    return folder_of(other->path) != folder && lies_in(folder, folder_of(other->path));
+  });
+}
+
+// An optional plug-in lacks what the environment was never meant to have.
+bool misses_what_is_installed(const NativeFile& file, const LoadResult& result) const {
+  const Inventory& inventory = installation_.inventory;
+  return lies_in(file.path, package_.site) && std::ranges::any_of(result.problems, [&](const LoadProblem& problem) {
+    const std::string& name = problem.object->name;
+    return problem.kind == LoadProblem::Kind::NotFound && !(inventory.copies_of(name).empty() && inventory.other_versions_of(name).empty());
+  }) && !installation_.sources.opens_libraries(package_);
+}
+
+Standing of_other_file(const NativeFile& file, const LoadResult& result) const {
     const PrefixLayout& layout = installation_.layout;
     if (layout.is_native) {
       const std::string folder = installation_.inventory.short_path(folder_of(file.path));
@@ -145,10 +162,14 @@ class PackageStandings {
     if (package_.loading.passive) {
       return Standing::Plugin;
     }
+    if (matches_any_glob(package_.loading.provides, leaf_of(file.path))) {
+      return Standing::Required;
+    }
     if (!has_modules && !used_by_others_) {
-      const bool alone =
-          file.role == NativeFile::Role::BareModule || libraries_ == 1 || working_.empty();
-      if (alone) {
+      if (file.role == NativeFile::Role::BareModule) {
+        return lies_apart(file) ? Standing::Plugin : Standing::Required;
+      }
+      if (libraries_ == 1 || working_.empty() || misses_what_is_installed(file, result)) {
         return Standing::Required;
       }
     }
@@ -183,19 +204,17 @@ Severity weigh(const Installation& installation, Imports& imports, const Attempt
   const Target& target = installation.target;
   const bool absent = problem.kind == Kind::NotFound || problem.kind == Kind::WrongArch;
   const bool unbound = problem.kind == Kind::Symbols;
+ const Severity least = problem.kind == Kind::Damaged ? Severity::Warning : Severity::Note;
   switch (attempt.standing) {
     case Standing::Required:
       return Severity::Error;
     case Standing::Gpu:
       return target.wants_gpu() || (!target.gpus && attempt.package->loading.gpu_by_name)
-                 ? Severity::Error
-                 : Severity::Note;
-    case Standing::Variant:
+                 ? Severity::Error : least; case Standing::Variant:
       return Severity::Warning;
     case Standing::Spare:
     case Standing::Optional:
-      return problem.kind == Kind::Damaged ? Severity::Warning : Severity::Note;
-    default:
+      return least; default:
       break;
   }
   if (unbound && is_mismatch(installation, imports, attempt, problem)) {

@@ -175,6 +175,15 @@ def test_the_first_copy_to_be_loaded_shadows_the_other(env, init, severity):
     assert (finding["package"], finding["involved"]) == ("new", ["old"])
 
 
+def test_ld_preload_serves_symbols_and_may_name_what_is_not_there(env, tmp_path):
+    env.add_module("app", module("_core", calling("gemm")))
+    folder = write_files(tmp_path, {"libswblas.so.1": blas("gemm")})
+    for preload in ("libswabsent.so", f"libswabsent.so {folder}/libswblas.so.1"):
+        variables = {"LD_PRELOAD": preload}
+        summary = [] if env.imports("app", env=variables) else ["error missing-symbol app"]
+        assert env.check(env=variables).summary == summary
+
+
 def test_a_toolkit_that_nothing_loads_is_no_finding(env, tmp_path):
     env.add_module("app", module("_core"))
     toolkit = write_files(tmp_path / "cuda", {"libcudart.so.99": library("", "libcudart.so.99")})
@@ -278,6 +287,22 @@ class TestOptionalParts:
         files = {"app/libops_118.so": spare, "app/libops_124.so": library()}
         env.add("app", {"app/__init__.py": init, **files})
         assert env.check().findings == []
+
+    def test_a_file_in_a_folder_of_plug_ins(self, env):
+        plugin = library("", None, [library("", "libswmpi.so.40")])
+        files = {"app/__init__.py": "", "app/core.so": library(), "app/plugins/mpi.so": plugin}
+        write_files(env.site, files)
+        env.check().only("missing-library", "note")
+
+    def test_a_library_that_misses_its_own_neighbour_is_no_plug_in(self, env):
+        main = library("", "libmain.so", [blas("gemm")])
+        write_files(env.site, {"app/libmain.so": main, "app/lib/libswblas.so.1": blas("gemm")})
+        env.check().only("missing-library")
+
+    def test_the_libraries_that_a_framework_provides_are_required(self, env):
+        cuda = library("", "libtorch_cuda.so", [library("", "libswdnn.so.9")])
+        env.add("torch", {"torch/lib/libc10.so": library(), "torch/lib/libtorch_cuda.so": cuda})
+        env.check().only("missing-library")
 
     def test_with_no_evidence_every_module_is_required(self, env):
         write_files(env.site, {"app/good.so": module("good"), "app/bad.so": self.broken("bad")})

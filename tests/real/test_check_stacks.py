@@ -19,9 +19,9 @@ def stack(binary):
         yield made
 
 
-def assert_agrees_with_cuobjdump(stack: Stack) -> None:
+def assert_agrees_with_cuobjdump(stack: Stack, cuda: str) -> None:
     """For every library: the same number of containers with each architecture."""
-    stack.conda("cuda-cuobjdump>=13", root=stack.folder / "tools")
+    stack.conda(f"cuda-cuobjdump={cuda}", root=stack.folder / "tools")
     with_code = 0
     for path in sorted(stack.site.rglob("*.so*")):
         listing = stack.sw.tool(
@@ -59,7 +59,7 @@ def test_torch_on_cuda_11(stack):
 def test_torch_on_cuda_12(stack):
     stack.uv("torch==2.5.1", "torchvision")
     assert stack.is_healthy("RTX 4090", "535.183.01", "torch", "torchvision", "numpy")
-    assert_agrees_with_cuobjdump(stack)
+    assert_agrees_with_cuobjdump(stack, "12")  # 13 gives up on some of its cubins
 
     stack.uv("--target", stack.folder / "old", "nvidia-nvjitlink-cu12==12.2.140")
     variables = {"LD_LIBRARY_PATH": stack.folder / "old/nvidia/nvjitlink/lib"}
@@ -77,7 +77,7 @@ def test_torch_on_cuda_12(stack):
 def test_torch_on_cuda_13(stack):
     stack.uv("torch==2.11.0", "torchvision")
     assert stack.is_healthy("RTX 5090", "580", "torch", "torchvision")
-    assert_agrees_with_cuobjdump(stack)
+    assert_agrees_with_cuobjdump(stack, "13")
     assert stack.errors(*V100) == ["gpu-arch torch"]
     assert stack.errors("--gpu", "H100", "--driver", "570") == ["driver torch"]
 

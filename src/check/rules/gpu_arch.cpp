@@ -47,8 +47,7 @@ std::optional<Gap> find_gap(const Evidence& evidence, const GpuLibrary& library,
     return Gap{&library, gpu, weigh_unserved(evidence, library, gpu.capability),
                service.served() == 0 ? has : share + "; it " + has};
   }
-  if (service.served() == service.total || library.role != GpuCodeReading::Role::Plain ||
-      library.owner->loading.dispatching || !library.required) {
+  if (service.served() == service.total || !library.expects_full_service() || !library.required) {
     return std::nullopt;
   }
   // Whether the rest are ever launched on this GPU is not in the binary.

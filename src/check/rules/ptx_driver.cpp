@@ -30,9 +30,7 @@ Severity weigh_new_ptx(const Evidence& evidence, const GpuLibrary& library, cons
   if (left.coverage == Coverage::None && library.role != GpuCodeReading::Role::Feature) {
     return weigh_unserved(evidence, library, gpu.capability, newest);
   }
-  const bool plain =
-      library.role == GpuCodeReading::Role::Plain && !library.owner->loading.dispatching;
-  return library.required && plain ? Severity::Warning : Severity::Note;
+  return library.required && library.expects_full_service() ? Severity::Warning : Severity::Note;
 }
 
 std::optional<Finding> judge_ptx(const Evidence& evidence, const GpuLibrary& library,
