@@ -32,6 +32,11 @@ add_room(resolve USES store uv)
 add_room(workflow USES check env resolve)
 add_room(cli USES workflow)
 
+# These wait on uv and the network, so optimising them hard would only lengthen the build.
+foreach(room host uv resolve workflow cli)
+  target_compile_options(sw_${room} PRIVATE $<$<CONFIG:Release>:-Og>)
+endforeach()
+
 add_executable(stackwright src/main.cpp)
 target_link_libraries(stackwright PRIVATE sw_cli)
 install(TARGETS stackwright DESTINATION "$<IF:$<BOOL:${SKBUILD}>,${SKBUILD_SCRIPTS_DIR},bin>")

@@ -1,5 +1,4 @@
-# Finds the outside libraries. Those that allow it are compiled in, so that the program needs only
-# libcurl, OpenSSL and ISA-L wherever it is installed.
+# Finds the outside libraries. A wheel (SKBUILD) compiles in or carries all but libcurl and OpenSSL.
 
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
@@ -20,7 +19,12 @@ foreach(header CLI/CLI.hpp fmt/format.h nlohmann/json.hpp toml++/toml.h isa-l/ig
   find_path(${folder} ${header} REQUIRED)
   target_include_directories(header_libraries SYSTEM INTERFACE ${${folder}})
 endforeach()
-target_compile_definitions(header_libraries INTERFACE FMT_HEADER_ONLY)
+if(SKBUILD)
+  target_compile_definitions(header_libraries INTERFACE FMT_HEADER_ONLY)
+else()
+  find_library(FMT_LIBRARY fmt REQUIRED)
+  target_link_libraries(header_libraries INTERFACE ${FMT_LIBRARY})
+endif()
 
 find_library(ISAL_LIBRARY isal REQUIRED)
 add_library(isal INTERFACE)

@@ -59,7 +59,7 @@ Options upgrade_options() {
 
 Options change_options() {
   using enum Option::Takes;
-  return {{"--exact", Nothing, "", "Also remove the packages that something else installed"},
+  return {{"--exact", Nothing, "", "Remove all that is not asked for, whoever installed it"},
           {"--force", Nothing, "", "Replace even a vendor's build of a framework"},
           {"--no-check", Nothing, "", "Commit without checking the binaries"},
           {"--compile-bytecode", Nothing, "", "Compile the Python files now"},

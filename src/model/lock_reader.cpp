@@ -98,7 +98,7 @@ void read_tool_table(Lock& lock, const TomlValue& tool, const Catalog& catalog,
     lock.target->name = table->text_at("name");
     lock.target->credit(origin);
     for (const auto& key : table->texts_at("detected")) {
-      lock.target->origins[key] = Target::kThisMachine;
+      lock.target->origins[key] = Target::kDetectedEarlier;
     }
   }
   for (const auto& table : tool.items_at("rejected")) {

@@ -68,7 +68,7 @@ Json package_table(const LockedPackage& package, const fs::path& folder) {
 Json target_table(const Target& target) {
   Strings detected;
   for (const auto& [key, origin] : target.origins) {
-    if (origin == Target::kThisMachine) {
+    if (target.was_detected(key)) {
       detected.push_back(key);
     }
   }

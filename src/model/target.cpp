@@ -84,6 +84,11 @@ std::string parse_choice(std::string_view text, const std::string& choice, const
 
 }  // namespace
 
+bool Target::was_detected(const std::string& key) const {
+  return origins.contains(key) &&
+         (origins.at(key) == kThisMachine || origins.at(key) == kDetectedEarlier);
+}
+
 bool Target::runs_on_this_system() const {
   const auto from_here = [&](const std::string& key) {
     return origins.contains(key) && origins.at(key) == kThisMachine;
@@ -107,7 +112,7 @@ void Target::fill_from(const Target& other) {
 Target Target::declared_part() const {
   Target declared = *this;
   for_each_field(declared, *this, [&](const std::string& key, auto& value, const auto&) {
-    if (origins.contains(key) && origins.at(key) == kThisMachine) {
+    if (was_detected(key)) {
       value.reset();
       declared.origins.erase(key);
     }

@@ -29,6 +29,7 @@ struct SystemLibraries {
 // Where a stack has to run. A value is unset until something declares or detects it.
 struct Target {
   static constexpr std::string_view kThisMachine = "this machine";
+  static constexpr std::string_view kDetectedEarlier = "detected earlier";
 
   std::string name;                      // in the manifest
   std::optional<std::vector<Gpu>> gpus;  // an empty list means CPU only
@@ -44,6 +45,7 @@ struct Target {
 
   bool wants_gpu() const { return gpus && !gpus->empty(); }
   bool is_cpu_only() const { return gpus && gpus->empty(); }
+  bool was_detected(const std::string& key) const;
   // Whether this machine's own system libraries stand for the target's.
   bool runs_on_this_system() const;
 

@@ -58,7 +58,9 @@ std::optional<Rejection> rejection_for(const Finding& finding, const Lock& lock)
                             lock.find(finding.involved[0])->version->major() > 1;
   std::ranges::stable_partition(suspects, [&](const auto& name) { return can_move(name, lock); });
   const LockedPackage* culprit = lock.find(is_interface ? finding.involved[0] : suspects[0]);
-  if (finding.blame == Blame::Machine || culprit == nullptr || culprit->is_direct()) {
+  // Neither what this machine compiled, nor two packages with the same files, is mended by age.
+  if (finding.blame == Blame::Machine || finding.code == "file-conflict" || culprit == nullptr ||
+      culprit->is_direct() || (culprit->wheels.empty() && culprit->sdist)) {
     return std::nullopt;
   }
   return Rejection{

@@ -80,7 +80,7 @@ Target choose_target(const TargetOptions& options, const Project& project,
   fill_from_machine(target, project.catalog, target.name.empty());
   if (recorded) {
     Target earlier{.gpus = recorded->gpus, .driver = recorded->driver};
-    earlier.credit("detected earlier");
+    earlier.credit(std::string(Target::kDetectedEarlier));
     target.fill_from(earlier);
   }
   return target;
@@ -130,7 +130,7 @@ std::optional<Lock> read_environment_record(const fs::path& prefix, const Catalo
   Lock record = Lock::read(file, catalog);
   if (record.target) {
     for (auto& [key, origin] : record.target->origins) {
-      if (origin != Target::kThisMachine) {
+      if (!record.target->was_detected(key)) {
         origin = fmt::format("recorded in {}", display_path(prefix));
       }
     }

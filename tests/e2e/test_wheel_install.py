@@ -9,7 +9,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support.installing import contents, site_packages, write_lock
+from support.installing import contents, own_part, site_packages, write_lock
 from support.wheels import make_wheel
 
 TOOL = '''#!python
@@ -46,19 +46,6 @@ def rich(wheels):
             "platlib/plat_part.py": "",
         },
     )
-
-
-def own_part(venv: Path) -> dict:
-    """Without the venv's own files and the installer's bookkeeping."""
-    names = {"INSTALLER", "RECORD", "REQUESTED", "pyvenv.cfg", "CACHEDIR.TAG", "pydoc.bat"}
-    return {
-        path: content
-        for path, content in contents(venv).items()
-        if Path(path).name not in names
-        and not path.lower().startswith((".", "bin/activate", "bin/deactivate", "bin/python"))
-        and "_virtualenv" not in path
-        and "__pycache__" not in path
-    }
 
 
 def test_the_files_are_those_that_uv_installs(sw, index, rich):

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.installing import contents
+from support.installing import own_part
 from support.program import snapshot
 from support.real_stacks import real_stack
 
@@ -71,21 +71,8 @@ def test_the_order_of_torch_and_vllm_does_not_matter(sw):
 
 
 def package_files(venv: Path) -> dict:
-    """All but the installer's own records. A program in bin/ counts by its name alone."""
-    records = (
-        "RECORD",
-        "INSTALLER",
-        "REQUESTED",
-        "STACKWRIGHT",
-        "_virtualenv.py",
-        "_virtualenv.pth",
-    )
-    own = ("bin/activate", "bin/deactivate", "bin/pydoc", ".", "pyvenv.cfg", "CACHEDIR.TAG")
-    return {
-        path: None if path.startswith("bin/") else content
-        for path, content in contents(venv).items()
-        if not path.startswith(own) and not path.endswith(records)
-    }
+    """A program in bin/ counts by its name alone, since the standard leaves its text open."""
+    return {path: path.startswith("bin/") or content for path, content in own_part(venv).items()}
 
 
 def test_torch_and_torchvision_for_an_a100_and_the_same_from_uv(stack, sw):

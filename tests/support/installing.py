@@ -58,6 +58,19 @@ def contents(folder: Path) -> dict[str, object]:
     return found
 
 
+def own_part(venv: Path) -> dict:
+    """Without the venv's own files and the installer's bookkeeping."""
+    names = {"INSTALLER", "RECORD", "REQUESTED", "pyvenv.cfg", "CACHEDIR.TAG", "pydoc.bat"}
+    return {
+        path: content
+        for path, content in contents(venv).items()
+        if Path(path).name not in names
+        and not path.lower().startswith((".", "bin/activate", "bin/deactivate", "bin/python"))
+        and "_virtualenv" not in path
+        and "__pycache__" not in path
+    }
+
+
 def site_packages(venv: Path) -> Path:
     return next(venv.glob("lib/python*/site-packages"))
 
