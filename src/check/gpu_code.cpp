@@ -129,7 +129,7 @@ Service judge_service(const Catalog& catalog, const GpuLibrary& library, Capabil
   for (const auto& [container, count] : library.fatbins->containers) {
     count_container(catalog, container, count, gpu, newest_isa, service);
   }
-  
+
   const bool too_few =
       service.served() * kLeastShareIfOutgrown < service.served() + service.outgrown ||
       service.served() * kLeastShareIfTooOld < service.total;
@@ -166,7 +166,8 @@ std::vector<GpuCode> serving_code(const Catalog& catalog, const GpuLibrary& libr
   // Rarer code counts where it alone serves its GPU.
   keep_if([&](const GpuCode& code, std::size_t) {
     const Service service = judge_service(catalog, library, code.capability);
-return !code.ptx && catalog.coverage(serving, code.capability) == Coverage::None && (!library.expects_full_service() || service.served() * 2 >= service.total);
+    return !code.ptx && catalog.coverage(serving, code.capability) == Coverage::None &&
+           (!library.expects_full_service() || service.served() * 2 >= service.total);
   });
   std::ranges::sort(serving, {}, [](const GpuCode& code) { return std::pair(code.ptx, code); });
   return serving;

@@ -22,8 +22,10 @@ struct GpuLibrary {
     return role != GpuCodeReading::Role::Elsewhere && !fatbins->containers.empty();
   }
   // It does not choose among its kernels, so each should have code for any GPU that it serves.
-bool expects_full_service() const { return role == GpuCodeReading::Role::Plain && !owner->loading.dispatching; }
-std::size_t containers() const;
+  bool expects_full_service() const {
+    return role == GpuCodeReading::Role::Plain && !owner->loading.dispatching;
+  }
+  std::size_t containers() const;
 };
 
 std::vector<GpuLibrary> find_gpu_libraries(const Installation& installation,

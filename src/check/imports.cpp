@@ -140,7 +140,7 @@ void Imports::run_openings(Process& process, const Package& package, bool keep_r
       Process trial = process;
       LoadResult result = loader_.open(trial, path, opening.global, preloads);
       if (opening.retries && lacks_installed_library(result, installation_.inventory)) {
-        preloads.after_search = any_installed_copy(installation_);
+        preloads.before_search = any_installed_copy(installation_);
         trial = process;
         result = loader_.open(trial, path, opening.global, preloads);
       }

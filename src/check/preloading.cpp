@@ -136,10 +136,12 @@ Preloads preloads_of(const Installation& installation, const Package& package,
   }
   if (package.loading.preloads_on_request || !package.loading.provides.empty()) {
     // The catalog has said all there is.
-preloads.after_search = [&](const std::string& soname) {
-  return first_copy(installation, soname, [&](const NativeFile&) { return !package.has_modules() && matches_any_glob(package.loading.provides, soname); });
-};
-return preloads;
+    preloads.after_search = [&](const std::string& soname) {
+      return first_copy(installation, soname, [&](const NativeFile&) {
+        return !package.has_modules() && matches_any_glob(package.loading.provides, soname);
+      });
+    };
+    return preloads;
   }
   preloads.after_search = [&installation, &package, process_after](const std::string& soname) {
     return first_copy(installation, soname, [&](const NativeFile& copy) {

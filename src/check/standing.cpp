@@ -41,8 +41,9 @@ class PackageStandings {
     if (file->role == NativeFile::Role::Module && works) {
       return Standing::Required;
     }
-    const Standing standing =
-        file->role == NativeFile::Role::Module ? of_failing_module(*file) : of_other_file(*file, attempt.result);
+    const Standing standing = file->role == NativeFile::Role::Module
+                                  ? of_failing_module(*file)
+                                  : of_other_file(*file, attempt.result);
     return is_beyond_help(attempt) && holds_all_kernels(*file) ? std::max(standing, Standing::Gpu)
                                                                : standing;
   }
@@ -132,23 +133,29 @@ class PackageStandings {
   }
 
   // In a folder that Python cannot import from, below a file that works.
-bool lies_apart(const NativeFile& file) const {
-  const std::string folder = folder_of(file.path);
-  return !installation_.tree.is_file(folder + "/__init__.py") && std::ranges::any_of(working_, [&](const NativeFile* other) {
-    return folder_of(other->path) != folder && lies_in(folder, folder_of(other->path));
-  });
-}
+  bool lies_apart(const NativeFile& file) const {
+    const std::string folder = folder_of(file.path);
+    return !installation_.tree.is_file(folder + "/__init__.py") &&
+           std::ranges::any_of(working_, [&](const NativeFile* other) {
+             return folder_of(other->path) != folder && lies_in(folder, folder_of(other->path));
+           });
+  }
 
-// An optional plug-in lacks what the environment was never meant to have.
-bool misses_what_is_installed(const NativeFile& file, const LoadResult& result) const {
-  const Inventory& inventory = installation_.inventory;
-  return lies_in(file.path, package_.site) && std::ranges::any_of(result.problems, [&](const LoadProblem& problem) {
-    const std::string& name = problem.object->name;
-    return problem.kind == LoadProblem::Kind::NotFound && !(inventory.copies_of(name).empty() && inventory.other_versions_of(name).empty());
-  }) && !installation_.sources.opens_libraries(package_);
-}
+  // An optional plug-in lacks what the environment was never meant to have.
+  bool misses_what_is_installed(const NativeFile& file, const LoadResult& result) const {
+    const Inventory& inventory = installation_.inventory;
+    return lies_in(file.path, package_.site) &&
+           std::ranges::any_of(result.problems,
+                               [&](const LoadProblem& problem) {
+                                 const std::string& name = problem.object->name;
+                                 return problem.kind == LoadProblem::Kind::NotFound &&
+                                        !(inventory.copies_of(name).empty() &&
+                                          inventory.other_versions_of(name).empty());
+                               }) &&
+           !installation_.sources.opens_libraries(package_);
+  }
 
-Standing of_other_file(const NativeFile& file, const LoadResult& result) const {
+  Standing of_other_file(const NativeFile& file, const LoadResult& result) const {
     const PrefixLayout& layout = installation_.layout;
     if (layout.is_native) {
       const std::string folder = installation_.inventory.short_path(folder_of(file.path));
@@ -204,17 +211,20 @@ Severity weigh(const Installation& installation, Imports& imports, const Attempt
   const Target& target = installation.target;
   const bool absent = problem.kind == Kind::NotFound || problem.kind == Kind::WrongArch;
   const bool unbound = problem.kind == Kind::Symbols;
- const Severity least = problem.kind == Kind::Damaged ? Severity::Warning : Severity::Note;
+  const Severity least = problem.kind == Kind::Damaged ? Severity::Warning : Severity::Note;
   switch (attempt.standing) {
     case Standing::Required:
       return Severity::Error;
     case Standing::Gpu:
       return target.wants_gpu() || (!target.gpus && attempt.package->loading.gpu_by_name)
-                 ? Severity::Error : least; case Standing::Variant:
+                 ? Severity::Error
+                 : least;
+    case Standing::Variant:
       return Severity::Warning;
     case Standing::Spare:
     case Standing::Optional:
-      return least; default:
+      return least;
+    default:
       break;
   }
   if (unbound && is_mismatch(installation, imports, attempt, problem)) {

@@ -109,6 +109,16 @@ def test_the_same_for_a_framework_that_the_catalog_has_never_heard_of(env):
     assert env.check().findings == []
 
 
+def test_torch_preloads_installed_libraries_when_its_own_path_fails(env, tmp_path):
+    deps = library("", None, [blas("gemm")])
+    core = library(calling("dnn"), "libc10.so", [library(defining("dnn"), "libswdnn.so.9")])
+    add_torch(env, core, files={"torch/lib/libtorch_global_deps.so": deps})
+    files = {"libswblas.so.1": blas("gemm"), "libswdnn.so.9": blas("dnn", soname="libswdnn.so.9")}
+    env.add("nvidia-all", {f"nvidia/{name}": content for name, content in files.items()})
+    other = write_files(tmp_path / "other", {"libswdnn.so.9": library("", "libswdnn.so.9")})
+    assert env.check(env={"LD_LIBRARY_PATH": other}).findings == []
+
+
 def test_built_for_another_torch(env):
     add_torch(env, library(defining("add"), "libc10.so"), "2.4.0")
     newer = library("namespace at { int mul(int) { return 0; } }", "libc10.so", language="cpp")

@@ -116,7 +116,7 @@ def test_torch_split_over_lib_and_lib64(stack):
     platlib = stack.root / "lib64" / stack.site.relative_to(stack.root / "lib")
     (stack.root / "lib64").unlink(missing_ok=True)
     platlib.mkdir(parents=True)
-    for each in stack.site.glob("torch*"):
+    for each in stack.site.glob("*torch*"):
         shutil.move(each, platlib)
     works = stack.runs("import torch", env={"PYTHONPATH": platlib})
     report = stack.check()

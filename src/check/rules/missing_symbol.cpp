@@ -106,6 +106,29 @@ std::string violated_pin(const Package& package, const Package& provider) {
   return {};
 }
 
+// Writes the message, and returns what a rebuild would have to change.
+std::string explain_symbols(const Evidence& evidence, const Failure& failure, const Loaded* library,
+                            const std::optional<Twin>& twin, Finding& finding) {
+  const LoadProblem& problem = *failure.problem;
+  std::string advice = library != nullptr ? "rebuild it against " + evidence.show(library->path)
+                                          : "link it to the library that has them";
+  if (twin) {
+    const int own = uses_new_abi(twin->wanted) ? 1 : 0;
+    finding.message = fmt::format(
+        "{}: {} was compiled with _GLIBCXX_USE_CXX11_ABI={}, and {} with {}\nundefined: {}",
+        evidence.consequence(failure), evidence.show(finding.file), own,
+        evidence.describe(*library), 1 - own, demangle(twin->wanted));
+    advice = fmt::format("rebuild it with -D_GLIBCXX_USE_CXX11_ABI={}", 1 - own);
+  } else {
+    finding.message = fmt::format(
+        "{}: {} needs {} that {}\nundefined: {}", evidence.consequence(failure),
+        evidence.show(finding.file), count_of(problem.wanted.size(), "symbol"),
+        library != nullptr ? evidence.describe(*library) + " does not have" : "no library has",
+        first_few(wanted_names(problem), 2));
+  }
+  return advice;
+}
+
 }  // namespace
 
 void find_missing_symbols(const Evidence& evidence, Findings& findings) {
@@ -131,22 +154,7 @@ void find_missing_symbols(const Evidence& evidence, Findings& findings) {
     }
     Finding finding = evidence.begin_finding(
         other_abi.contains({&package, provider}) ? "cxx-abi" : "missing-symbol", failure);
-    std::string advice = library != nullptr ? "rebuild it against " + evidence.show(library->path)
-                                            : "link it to the library that has them";
-    if (twin) {
-      const int own = uses_new_abi(twin->wanted) ? 1 : 0;
-      finding.message = fmt::format(
-          "{}: {} was compiled with _GLIBCXX_USE_CXX11_ABI={}, and {} with {}\nundefined: {}",
-          evidence.consequence(failure), evidence.show(finding.file), own,
-          evidence.describe(*library), 1 - own, demangle(twin->wanted));
-      advice = fmt::format("rebuild it with -D_GLIBCXX_USE_CXX11_ABI={}", 1 - own);
-    } else {
-      finding.message = fmt::format(
-          "{}: {} needs {} that {}\nundefined: {}", evidence.consequence(failure),
-          evidence.show(finding.file), count_of(problem.wanted.size(), "symbol"),
-          library != nullptr ? evidence.describe(*library) + " does not have" : "no library has",
-          first_few(wanted_names(problem), 2));
-    }
+    const std::string advice = explain_symbols(evidence, failure, library, twin, finding);
     if (problem.object->needed_by != nullptr) {
       finding.message += "\nneeded by: " + evidence.chain(*failure.attempt, *problem.object);
     }

@@ -100,7 +100,7 @@ std::vector<Change> find_changes(const Installation& installation, const Package
 // Conda and the distributions patch files after the RECORD has been written.
 bool keeps_true_record(const Package& package) {
   const bool of_system = package.installer.empty() && package.site.starts_with("/usr/lib");
-return !of_system && !contains(Strings{"conda", "debian", "rpm", "spack"}, package.installer);
+  return !of_system && !contains(Strings{"conda", "debian", "rpm", "spack"}, package.installer);
 }
 
 void find_damaged(const Evidence& evidence, FindingGroups& groups,

@@ -88,8 +88,9 @@ void find_quiet_shadows(const Evidence& evidence, FindingGroups& groups, Strings
   }
 }
 
-// Two packages that each load by themselves, but bring different libraries under one name.
-void find_import_order_traps(const Evidence& evidence, FindingGroups& groups) {
+// The packages, each way round, that load by themselves but bring different libraries under one
+// name.
+std::set<std::pair<const Package*, const Package*>> find_rivals(const Evidence& evidence) {
   std::map<std::string, std::map<const Binary*, std::vector<const Attempt*>>> users;
   for (const auto& attempt : evidence.imports.attempts()) {
     for (const Loaded* object : attempt.result.scope) {
@@ -106,18 +107,21 @@ void find_import_order_traps(const Evidence& evidence, FindingGroups& groups) {
   for (const auto& [name, by_copy] : users) {
     for (const auto& [copy, firsts] : by_copy) {
       for (const auto& [other_copy, seconds] : by_copy) {
-        for (const Attempt* second : seconds) {
-          if (copy != other_copy && firsts.front()->package != second->package) {
-            pairs.emplace(firsts.front()->package, second->package);
-          }
+        for (const Attempt* second : copy != other_copy ? seconds : decltype(seconds)()) {
+          pairs.emplace(firsts.front()->package, second->package);
         }
       }
     }
   }
+  std::erase_if(pairs, [](const auto& pair) { return pair.first == pair.second; });
+  return pairs;
+}
+
+void find_import_order_traps(const Evidence& evidence, FindingGroups& groups) {
   const auto uses_gpu = [&](const Package* package) {
     return std::ranges::count(evidence.gpu_libraries, package, &GpuLibrary::user) != 0;
   };
-  for (const auto& [first, second] : pairs) {
+  for (const auto& [first, second] : find_rivals(evidence)) {
     Process process = evidence.imports.after_importing(*first);
     for (const auto& attempt : evidence.imports.attempts()) {
       if (attempt.package != second || attempt.standing < Attempt::Standing::Gpu ||
