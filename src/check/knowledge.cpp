@@ -23,25 +23,16 @@ Choice read_word(const TomlValue& table, std::string_view key, const Strings& wo
 }
 
 void update_loading(PackageLoading& loading, const TomlValue& table) {
-  table.allow_only({"opens",
-                    "provides",
-                    "preloads",
-                    "optional",
-                    "preloads-on-request",
-                    "preload-call",
-                    "opener",
-                    "gpu-libraries",
-                    "gpu-from",
-                    "gpu-requirement",
-                    "same-cuda-as",
-                    "assemblers",
-                    "assembler-variable",
-                    "cpu-by-name",
-                    "gpu-by-name",
-                    "dispatching",
-                    "compiles-at-run-time",
-                    "passive",
-                    "interchangeable",
+  table.allow_only({"opens",           "provides",
+                    "preloads",        "also-loads",
+                    "optional",        "preloads-on-request",
+                    "preload-call",    "opener",
+                    "gpu-libraries",   "gpu-from",
+                    "gpu-requirement", "same-cuda-as",
+                    "assemblers",      "assembler-variable",
+                    "cpu-by-name",     "gpu-by-name",
+                    "dispatching",     "compiles-at-run-time",
+                    "passive",         "interchangeable",
                     "source"});
   for (const auto& item : table.items_at("opens")) {
     item.allow_only({"file", "for", "global", "retries"});
@@ -58,6 +49,11 @@ void update_loading(PackageLoading& loading, const TomlValue& table) {
     call->allow_only({"call", "versions"});
     loading.preload_call = call->at("call").text();
     loading.preload_call_versions = Specifier::parse(call->text_at("versions"));
+  }
+  if (const auto more = table.find("also-loads")) {
+    more->allow_only({"libraries", "versions"});
+    loading.also_loads = more->texts_at("libraries");
+    loading.also_loads_versions = Specifier::parse(more->text_at("versions"));
   }
   for (const auto& [major, names] : table.entries_at("gpu-libraries")) {
     loading.gpu_libraries[Version::parse(major).major()] =

@@ -29,6 +29,8 @@ struct PackageLoading {
   std::vector<Opening> opens;
   Strings provides;
   Strings preloads;
+  Strings also_loads;
+  Specifier also_loads_versions;
   Strings optional;
   bool preloads_on_request = false;
   std::string preload_call;

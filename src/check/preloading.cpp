@@ -51,6 +51,11 @@ bool is_made_global(const Installation& installation, const Package& package,
 
 }  // namespace
 
+bool also_loads(const Package& package, const std::string& soname) {
+  return package.version && package.loading.also_loads_versions.admits(*package.version) &&
+         matches_any_glob(package.loading.also_loads, soname);
+}
+
 bool depends_on(const Installation& installation, const Package& package, const Package& other) {
   // A framework's tests and tools import the packages that are built on it.
   return !other.always_requires(package.name) &&
@@ -124,7 +129,7 @@ Preloads preloads_of(const Installation& installation, const Package& package,
   preloads.before_search = [&](const std::string& soname) {
     return first_copy(installation, soname, [&](const NativeFile& copy) {
       const Package* owner = installation.inventory.owner(copy.binary);
-      return matches_any_glob(package.loading.preloads, soname) ||
+      return matches_any_glob(package.loading.preloads, soname) || also_loads(package, soname) ||
              (std::ranges::count(imported_before, owner) != 0 &&
               matches_any_glob(owner->loading.provides, soname));
     });

@@ -25,6 +25,9 @@ Preloads::Finder any_installed_copy(const Installation& installation);
 // The files beside a library that it opens by name when they are first needed, as cuDNN does.
 std::vector<const Binary*> parts_of(const Installation& installation, const Binary& library);
 
+// Whether the catalog says that this release opens the installed library when it is imported.
+bool also_loads(const Package& package, const std::string& soname);
+
 // By its metadata, or by an import statement.
 bool depends_on(const Installation& installation, const Package& package, const Package& other);
 

@@ -119,6 +119,17 @@ def test_torch_preloads_installed_libraries_when_its_own_path_fails(env, tmp_pat
     assert env.check(env={"LD_LIBRARY_PATH": other}).findings == []
 
 
+@pytest.mark.parametrize(("version", "codes"), [("2.5.1", ["shadowed-library"]), ("2.6.0", [])])
+def test_later_torches_preload_nvjitlink(env, tmp_path, version, codes):
+    name = "libnvJitLink.so.12"
+    new = blas("link", "link2", soname=name)
+    env.add("nvidia-nvjitlink-cu12", {f"nvidia/{name}": new})
+    core = library(calling("link2"), "libc10.so", [new], runpath="$ORIGIN/../../nvidia")
+    add_torch(env, core, version)
+    old = write_files(tmp_path / "toolkit", {name: blas("link", soname=name)})
+    assert [each["code"] for each in env.check(env={"LD_LIBRARY_PATH": old}).errors] == codes
+
+
 def test_built_for_another_torch(env):
     add_torch(env, library(defining("add"), "libc10.so"), "2.4.0")
     newer = library("namespace at { int mul(int) { return 0; } }", "libc10.so", language="cpp")

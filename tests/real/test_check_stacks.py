@@ -13,6 +13,15 @@ A100 = ("--gpu", "A100", "--driver", "580")
 V100 = ("--gpu", "V100", "--driver", "580")
 
 
+OPEN_PROVIDER = """
+import ctypes, re, subprocess, onnxruntime, torch
+stem = onnxruntime.__path__[0] + "/capi/libonnxruntime_providers_"
+# With no host behind it the provider cannot start, so only its libraries are looked for.
+for name in re.findall(r"(\\S+) => not found", subprocess.getoutput(f"ldd {stem}cuda.so")):
+    ctypes.CDLL(name)
+"""
+
+
 @pytest.fixture
 def stack(binary):
     with real_stack(binary) as made:
@@ -27,6 +36,8 @@ def assert_agrees_with_cuobjdump(stack: Stack, cuda: str) -> None:
         listing = stack.sw.tool(
             stack.folder / "tools/bin/cuobjdump", "-lelf", "-lptx", path, status=None
         ).stdout
+        # cuobjdump 12.9 takes another flag of some old cubins for the suffix that came with sm_90.
+        listing = re.sub(r"(sm_[5-8]\d)a\.", r"\1.", listing)
         theirs = Counter(
             ("compute_" if kind == "ptx" else "sm_") + name
             for name, kind in re.findall(r"\.sm_(\d+a?)f?\.(cubin|ptx)$", listing, re.MULTILINE)
@@ -35,7 +46,7 @@ def assert_agrees_with_cuobjdump(stack: Stack, cuda: str) -> None:
         for kind in json.loads(stack.sw("inspect", path, "--json").stdout)["containers"]:
             # cuobjdump's names leave out the family suffix.
             ours.update([code.removesuffix("f") for code in kind["code"]] * kind["count"])
-        assert ours == theirs, path
+        assert ours == theirs, (path, ours - theirs, theirs - ours)
         with_code += bool(ours)
     assert with_code > 10
     print(f"{with_code} libraries with GPU code agree")
@@ -66,8 +77,11 @@ def test_torch_on_cuda_12(stack):
     assert not stack.runs("import torch", env=variables)
     assert "libnvJitLink.so.12" in stack.check(env=variables).only("shadowed-library")["message"]
 
+    # This torch does not load libnvrtc, so importing it first is not enough.
     stack.uv("onnxruntime-gpu==1.22.0")
-    assert stack.is_healthy("A100", "570", "onnxruntime-gpu")
+    assert not stack.runs(OPEN_PROVIDER)
+    assert stack.errors(*A100) == ["missing-library onnxruntime-gpu"]
+    stack.sw.tool("uv", "pip", "uninstall", "--python", stack.python, "onnxruntime-gpu")
 
     stack.uv("torch==2.4.0")
     assert not stack.runs("import torchvision")
@@ -93,7 +107,7 @@ def test_an_old_torch_and_an_onnxruntime_for_another_cuda(stack):
     assert stack.check(*A100).errors[0]["blame"] == "build"
 
 
-def test_an_extension_with_the_other_cxx_abi(stack):
+def test_the_other_cxx_abi_and_onnxruntime_beside_torch(stack):
     stack.uv("torch==2.6.0")
     source = """
         #include <string>
@@ -109,6 +123,11 @@ def test_an_extension_with_the_other_cxx_abi(stack):
         write_files(stack.site, {f"ops{MODULE_SUFFIX}": content})
         assert stack.runs("import torch, ops") == (not errors)
         assert stack.errors() == errors
+
+    (stack.site / f"ops{MODULE_SUFFIX}").unlink()
+    stack.uv("onnxruntime-gpu==1.22.0")
+    assert stack.runs(OPEN_PROVIDER)
+    assert stack.is_healthy("A100", "570", "onnxruntime-gpu")
 
 
 def test_torch_split_over_lib_and_lib64(stack):

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "check/fixes.hpp"
+#include "check/preloading.hpp"
 #include "check/rules.hpp"
 
 #include "check/cuda_release.hpp"
@@ -180,7 +181,8 @@ class MissingLibraries {
       if (&other != &package_ && !other.loading.provides.empty() &&
           std::ranges::all_of(names_, [&](const std::string& name) {
             const auto& loaded = evidence_.imports.after_importing(other).by_name;
-            return loaded.contains(name) && loaded.at(name)->is_usable();
+            return (loaded.contains(name) && loaded.at(name)->is_usable()) ||
+                   also_loads(other, name);
           })) {
         return &other;
       }
