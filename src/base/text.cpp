@@ -129,9 +129,11 @@ std::optional<std::string> nearest_match(std::string_view typed, const Strings& 
   constexpr std::size_t kLongestWorthComparing = 100;
   const std::string wanted = to_lower(typed.substr(0, kLongestWorthComparing));
   std::optional<std::string> nearest;
-  std::size_t best = std::max<std::size_t>(2, wanted.size() / 2) + 1;
+  // Between equals, the one that begins alike is the likelier.
+  std::pair<std::size_t, bool> best(std::max<std::size_t>(2, wanted.size() / 3) + 1, false);
   for (const auto& candidate : candidates) {
-    const std::size_t distance = edit_distance(wanted, to_lower(candidate));
+    const std::string lower = to_lower(candidate);
+    const std::pair distance(edit_distance(wanted, lower), !lower.starts_with(wanted.substr(0, 1)));
     if (distance < best) {
       best = distance;
       nearest = candidate;

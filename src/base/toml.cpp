@@ -33,6 +33,16 @@ std::string source_line(const std::string& text, std::size_t number) {
   return number >= 1 && number <= lines.size() ? lines[number - 1] : "";
 }
 
+std::string syntax_hint(const std::string& line) {
+  if (contains(line, "\r")) {
+    return "save the file with LF or CRLF line ends";
+  }
+  if (std::ranges::any_of(line, [](unsigned char c) { return c > 127; })) {
+    return "that line has a character outside ASCII; retype any curly quote or no-break space";
+  }
+  return "each line is a [table] or a key = \"value\", with names and versions in double quotes";
+}
+
 // toml++ counts columns in code points, from 1.
 std::string from_column(const std::string& line, std::size_t column) {
   for (std::size_t at = 0; at < line.size(); ++at) {
@@ -56,7 +66,7 @@ TomlValue TomlValue::parse(std::string text, std::string file_name) {
     const std::string quote = redact_credentials(trim(source_line(document->text, line)));
     throw bad_input(fmt::format("{}:{}: {}\n  {}", document->file_name, line, cause.description(),
                                 quote.substr(0, kLongestQuote)),
-                    "in TOML, names and versions go in straight double quotes: key = \"value\"");
+                    syntax_hint(quote));
   }
   return TomlValue(std::make_shared<Node>(Node{document, &document->root, ""}));
 }

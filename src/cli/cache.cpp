@@ -34,6 +34,7 @@ int run_cache_info(const Arguments& arguments, Console& console) {
 int run_cache_prune(const Arguments& arguments, Console& console) {
   const fs::path folder = read_cache_dir(arguments);
   const bool dry_run = arguments.has("--dry-run");
+  console.status("Looking through " + folder.string());
   print_usage(folder, prune_cache(folder, arguments.has("--all"), dry_run, console),
               dry_run ? "Would remove" : "Removed", console);
   return 0;

@@ -59,7 +59,8 @@ Options upgrade_options() {
 
 Options change_options() {
   using enum Option::Takes;
-  return {{"--exact", Nothing, "", "Remove all that is not asked for, whoever installed it"},
+  return {{"--exact", Nothing, "",
+           "Remove other installers' packages, pip included, unless they are needed"},
           {"--force", Nothing, "", "Replace even a vendor's build of a framework"},
           {"--no-check", Nothing, "", "Commit without checking the binaries"},
           {"--compile-bytecode", Nothing, "", "Compile the Python files now"},
@@ -93,11 +94,11 @@ Options request_options() {
       {"--group", Many, "[FILE:]NAME", "A dependency group of the pyproject.toml"}};
 }
 
-Requests read_requests(const Arguments& arguments) {
+Requests read_requests(const Arguments& arguments, const Catalog& catalog) {
   Requests requests{.indexes = read_index_options(arguments)};
   for (const auto& text : arguments.list("requirements")) {
-    if (text.ends_with(".txt") && fs::is_regular_file(text)) {
-      throw bad_input(fmt::format("{} is a file, not a package", text),
+    if (text.ends_with(".txt")) {
+      throw bad_input(fmt::format("{} names a file, not a package", text),
                       fmt::format("install what it lists with `-r {}`", shell_quote(text)));
     }
     requests.requirements.push_back(Requirement::parse_typed(text, fs::current_path()));
@@ -106,6 +107,22 @@ Requests read_requests(const Arguments& arguments) {
     requests.requirements.push_back(Requirement::parse_editable(path, fs::current_path()));
   }
   add_project_requests(requests, arguments);
+  for (const auto& requirement : requests.requirements) {
+    const auto folder = requirement.url.starts_with("file:")
+                            ? Url::parse(requirement.url).local_path()
+                            : std::nullopt;
+    if (folder && fs::is_directory(*folder) && fs::exists(*folder / "pyproject.toml")) {
+      requests.add_requires_python(*folder / "pyproject.toml");
+    }
+  }
+  for (const auto& name : requests.index_bound) {
+    // Which of a vendor's builds to take is just what the target decides.
+    if (catalog.vendor_of(name) == nullptr) {
+      throw bad_input(
+          fmt::format("[tool.uv.sources] ties {} to an index, which is not supported", name),
+          "install the project itself, with `-e .`, or make that index an extra index");
+    }
+  }
   for (const auto& file : arguments.list("--constraint")) {
     requests.add_requirements_file(file, true);
   }

@@ -13,7 +13,7 @@ ChangeOptions read_change_options(const Arguments& arguments, const Project& pro
 
 // Positional requirements, -r, -c, -e, --extra and --group.
 Options request_options();
-Requests read_requests(const Arguments& arguments);
+Requests read_requests(const Arguments& arguments, const Catalog& catalog);
 
 Json lock_summary_json(const Lock& lock);
 void print_change(const ChangeOutcome& outcome, bool dry_run, Console& console);

@@ -25,7 +25,8 @@ DeclaredOption declare(CLI::App& app, const Option& option) {
     return {option, &app, app.add_flag(option.names, option.help)->disable_flag_override()};
   }
   if (option.takes == Option::Takes::Rest) {
-    app.prefix_command()->footer(fmt::format("After the options: {}  {}", option.value_name, option.help));
+    app.prefix_command()->footer(
+        fmt::format("After the options: {}  {}", option.value_name, option.help));
     return {option, &app, nullptr};
   }
   const std::string help =
@@ -48,7 +49,8 @@ Arguments collect_arguments(const std::vector<DeclaredOption>& declared, const S
       continue;
     }
     Strings& given = values[split(option.names, ',').back()];
-    std::ranges::copy(parsed != nullptr ? parsed->results() : owner->remaining(), std::back_inserter(given));
+    std::ranges::copy(parsed != nullptr ? parsed->results() : owner->remaining(),
+                      std::back_inserter(given));
     if (!option.names.starts_with('-') && !tail.empty()) {
       const bool is_the_commands_own = parsed == nullptr && !given.empty();
       given.insert(given.end(), tail.begin() + (is_the_commands_own ? 0 : 1), tail.end());
@@ -65,6 +67,10 @@ Arguments collect_arguments(const std::vector<DeclaredOption>& declared, const S
 }
 
 Error unexpected_word(const CLI::App& command, const std::string& word) {
+  if (contains(Strings{"uninstall", "remove", "list", "freeze"}, word)) {
+    return bad_input(fmt::format("there is no `{}` command", word),
+                     "pip and uv work on these environments, as in `uv pip uninstall NAME`");
+  }
   Strings known;
   for (const CLI::Option* option : command.get_options()) {
     for (const auto& name : option->get_lnames()) {
@@ -93,7 +99,7 @@ int parse_and_run(int count, char** words, Console& console) {
     const Strings path = split(command.name, ' ');
     CLI::App* parent = path.size() == 1 ? &app : app.get_subcommand(path[0]);
     CLI::App* subcommand = parent->add_subcommand(path.back(), command.help);
-    
+
     command.options.push_back(global_options());
     for (const auto& group : command.options) {
       for (const auto& option : group) {

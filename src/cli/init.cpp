@@ -16,12 +16,17 @@ Json first_manifest(const Arguments& arguments, const Project& project, Console&
   if (!options.name_or_file.empty()) {
     target.fill_from(Target::read_file(options.name_or_file, project.catalog));
   }
+  const Requests requests = read_requests(arguments, project.catalog);
+  suggest_python(target, "requires-python", [&](const Interpreter& python) {
+    return requests.requires_python.admits(python.version);
+  });
   settle_python_without_environment(target, options);
+  require_python(requests.requires_python, *target.python);
   announce_target(target, console);
 
   Json manifest = {
       {"format", 1}, {"python", target.python->truncated(2).text()}, {"requires", Json::array()}};
-  const Requests requests = read_requests(arguments);
+
   for (const auto& requirement : requests.requirements) {
     std::string text = requirement.display();
     if (requirement.url.starts_with("file:")) {

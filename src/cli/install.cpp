@@ -9,9 +9,11 @@ namespace {
 
 int run_install(const Arguments& arguments, Console& console) {
   const Project project = read_project(arguments);
-  const Requests requests = read_requests(arguments);
-  if (requests.requirements.empty() && !arguments.has("--requirement") &&
-      !arguments.has("--group")) {
+  const Requests requests = read_requests(arguments, project.catalog);
+  // A target alone moves an existing environment to it.
+  const Strings enough = {"--requirement", "--group", "--gpu", "--driver", "--glibc", "--cuda"};
+  if (requests.requirements.empty() &&
+      std::ranges::none_of(enough, [&](const auto& key) { return arguments.has(key); })) {
     throw bad_input("there is nothing to install",
                     "name packages, as in `stackwright install torch --gpu H100`, or run "
                     "`stackwright sync` for a manifest");

@@ -42,7 +42,7 @@ Error unknown_gpu(std::string_view typed, const std::string& wanted, const std::
   for (const auto& gpu : known) {
     keys.push_back(join(without_words(name_words(gpu.name), noise_words), ""));
   }
-  std::string hint = "a compute capability such as 9.0 or sm_90 names any GPU";
+  std::string hint = "a compute capability such as 9.0 or sm_90 names any NVIDIA GPU";
   // A capital O for a zero is the commonest slip.
   if (const auto nearest = nearest_match(replace_all(wanted, "o", "0"), keys)) {
     const Gpu& gpu = known.at(std::ranges::find(keys, *nearest) - keys.begin());

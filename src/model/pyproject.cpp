@@ -82,9 +82,44 @@ class PyprojectReader {
           add_extra(extra, requirement.marker);
         }
       } else {
+        apply_uv_source(requirement);
         requests_.requirements.push_back(requirement);
       }
     }
+  }
+
+  // Passing over it would fetch a stranger's package in place of the project's own.
+  void apply_uv_source(Requirement& requirement) {
+    const auto table = document_.find_path({"tool", "uv", "sources"});
+    for (const auto& [name, value] : table ? table->entries() : decltype(table->entries())()) {
+      for (const auto& source :
+           normalize_name(name) == requirement.name ? value.items() : std::vector<TomlValue>()) {
+        if (source.find("index")) {
+          requests_.index_bound.push_back(requirement.name);
+        } else {
+          requirement.url = source_location(source);
+          requirement.specifier = {};
+          requirement.editable = source.boolean_at("editable");
+        }
+      }
+    }
+  }
+
+  std::string source_location(const TomlValue& source) const {
+    if (source.find("marker") || source.find("extra") || source.find("group") ||
+        source.find("workspace")) {
+      throw source.error("a source that is conditional or in a workspace is not supported",
+                         "install the project itself, with `-e .`");
+    }
+    if (const auto path = source.find("path")) {
+      return Url::of_file(absolute_path(file_).parent_path() / path->text()).address();
+    }
+    const std::string revision =
+        source.text_at("rev", source.text_at("tag", source.text_at("branch")));
+    const std::string subdirectory = source.text_at("subdirectory");
+    return (source.find("git") ? "git+" + source.text_at("git") : source.at("url").text()) +
+           (revision.empty() ? "" : "@" + revision) +
+           (subdirectory.empty() ? "" : "#subdirectory=" + subdirectory);
   }
 
   fs::path file_;
@@ -99,11 +134,19 @@ class PyprojectReader {
 void Requests::add_pyproject(const fs::path& file, const Strings& extras, bool all_extras) {
   PyprojectReader reader(file, *this);
   reader.add_dependencies();
+  add_requires_python(file);
   if (all_extras) {
     reader.add_all_extras();
   }
   for (const auto& extra : extras) {
     reader.add_extra(extra, "");
+  }
+}
+
+void Requests::add_requires_python(const fs::path& pyproject) {
+  if (const auto value = TomlValue::read(pyproject).find_path({"project", "requires-python"})) {
+    requires_python =
+        Specifier::parse(requires_python.text() + "," + value->parsed(Specifier::parse).text());
   }
 }
 

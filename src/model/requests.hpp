@@ -24,12 +24,15 @@ struct Requests {
   std::vector<Requirement> requirements;
   std::vector<Requirement> constraints;
   IndexChoice indexes;
+  Strings index_bound;        // the packages that [tool.uv.sources] ties to an index
+  Specifier requires_python;  // of the projects among them
 
   // A file in pip's format, with the files that it includes.
   void add_requirements_file(const std::filesystem::path& file, bool as_constraints = false);
   // The dependencies of a pyproject.toml, with these of its extras and dependency groups.
   void add_pyproject(const std::filesystem::path& file, const Strings& extras, bool all_extras);
   void add_dependency_group(const std::filesystem::path& file, const std::string& group);
+  void add_requires_python(const std::filesystem::path& pyproject);
 };
 
 }  // namespace sw

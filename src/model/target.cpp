@@ -188,6 +188,10 @@ Target Target::read_file(const fs::path& path, const Catalog& catalog) {
   const TomlValue document = TomlValue::parse(text, display_path(path));
   require_format(document, 1);
   Target target = from_toml(document, catalog, {"format", "machine"});
+  if (target.to_json().empty()) {
+    throw bad_input(fmt::format("{} describes no target", display_path(path)),
+                    "write it again with `stackwright probe > FILE` on the target");
+  }
   target.credit(display_path(path));
   return target;
 }
@@ -231,7 +235,7 @@ std::vector<Gpu> parse_gpus(const Strings& names, const Catalog& catalog) {
 
 Version parse_driver(std::string_view text) {
   const auto driver = parse_numbers_after(text, {"r"});
-  if (!driver || driver->major() < 300 || driver->major() > 9999) {
+  if (!driver || driver->major() < 300 || driver->major() > 1999) {
     throw bad_input(fmt::format("`{}` is not an NVIDIA driver version", text),
                     "give the \"Driver Version\" that nvidia-smi shows, such as 535.183.01, or "
                     "its branch, 535");

@@ -43,7 +43,7 @@ std::optional<Version> BuildMenu::choose_build(const std::string& name,
 
 std::optional<Version> BuildMenu::choose_follower_build(const std::string& name,
                                                         const std::vector<Version>& own) {
-  const Version wanted = own.front().with_local(variant_for_follower(name));
+  Version wanted = own.front().with_local(variant_for_follower(name));
   const bool is_own = std::ranges::find(own, wanted) != own.end();
   const bool variant_is_known = variants_.contains(with_.catalog.package(name)->follows);
   if (!variant_is_known) {

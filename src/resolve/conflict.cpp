@@ -43,9 +43,9 @@ class ConflictExplainer {
     add_misfit(conflict, name, newest);
     if (candidates.size() > 1) {
       const Version& oldest = candidates.back().version;
-      conflict.reasons.push_back(fmt::format("nor does any release back to {}, which {}",
-                                             oldest.text(),
+      conflict.reasons.push_back(fmt::format("{} {} {}", name, oldest.text(),
                                              fitness_.judge(name, oldest, kAnyLine)->reason));
+      conflict.reasons.emplace_back("no release between them fits either");
     }
     add_nearest_release(conflict, name, newest);
     return conflict;
@@ -75,6 +75,9 @@ class ConflictExplainer {
                                         request.display())
                           : fmt::format("{} needs {}", request.display(), join_prose(lines, "or")));
       }
+    }
+    if (conflict.reasons.size() == 2) {
+      conflict.reasons.erase(conflict.reasons.begin());
     }
     return common.empty() ? std::optional(conflict) : std::nullopt;
   }
@@ -231,16 +234,18 @@ Conflict from_account(const Problem& problem, const std::string& account) {
     if (!text.starts_with("hint: ")) {
       lines.push_back(text);
     } else if (!contains(text, "building from source is disabled")) {
-      conflict.hints.push_back(replace_all(text.substr(6), "--prerelease=allow", "--pre"));
+      conflict.hints.push_back(
+          replace_all(replace_all(text.substr(6), "--prerelease=allow", "--pre"),
+                      "--python-version", "--python"));
     }
   }
   std::ranges::copy(condense_steps(lines), std::back_inserter(conflict.reasons));
   for (const auto& kept : problem.kept) {
     if (contains(split_words(account, " \n,=<>!{["), kept.name)) {
-      conflict.hints.push_back(
-          fmt::format("{} {} is installed and is being kept; name it too, or pass --exact (--force "
-                      "for a vendor's build), to let it change",
-                      kept.name, kept.version.text()));
+      conflict.hints.push_back(fmt::format(
+          "{} {} is installed and is being kept; name it too{} to let it change", kept.name,
+          kept.version.text(),
+          kept.version.local().empty() ? "" : " (with --force, if it is a vendor's build)"));
     }
   }
   return conflict;
@@ -272,6 +277,10 @@ Conflict explain_conflict(const Problem& problem, const Catalog& catalog, Packag
   }
   if (!conflict) {
     conflict = explainer.explain_blocked_pin(as_requested, unpinned);
+  }
+  if (conflict && conflict->hints.empty() && problem.target.wants_gpu() &&
+      problem.target.gpus->size() > 1) {
+    conflict->hints.emplace_back("give the oldest GPUs a target of their own, in a manifest");
   }
   return conflict ? *conflict : from_account(problem, account);
 }

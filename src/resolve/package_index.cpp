@@ -80,12 +80,9 @@ long read_local_page(const fs::path& path, std::vector<IndexFile>& files) {
 
 }  // namespace
 
-PackageIndex::PackageIndex(const Uv& uv, const Http& http, fs::path cache_dir,
+PackageIndex::PackageIndex(const Uv& uv, const Http& http, const fs::path& cache_dir,
                            WheelPlatform platform)
-    : uv_(uv),
-      http_(http),
-      cache_(std::move(cache_dir) / "index"),
-      platform_(std::move(platform)) {}
+    : uv_(uv), http_(http), cache_(cache_dir / "index"), platform_(std::move(platform)) {}
 
 // Pages are kept only so that --offline can see what was seen last.
 long PackageIndex::read_page(const Url& url, std::vector<IndexFile>& files) const {

@@ -32,7 +32,7 @@ class PackageIndex {
     std::vector<Release> releases;  // newest first
   };
 
-  PackageIndex(const Uv& uv, const Http& http, std::filesystem::path cache_dir,
+  PackageIndex(const Uv& uv, const Http& http, const std::filesystem::path& cache_dir,
                WheelPlatform platform);
 
   // Newest first. As in uv, the first index that knows the name is the only one asked.

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <list>
 
-
 #include "resolve/summary.hpp"
 
 namespace sw {
@@ -236,6 +235,19 @@ Resolver::Outcome Resolver::search(const Problem& problem, bool plan_only) {
   return {.attempts = attempts};
 }
 
+std::optional<Version> Resolver::version_within(std::size_t request, const Specifier& instead) {
+  Problem loosened = problem_;
+  loosened.requests[request].specifier = instead;
+  try {
+    const auto version =
+        search(loosened, true).solution.version_of(loosened.requests[request].name);
+    const PackageFacts* facts = catalog_.package(loosened.requests[request].name);
+    return facts != nullptr && version < facts->floor ? std::nullopt : version;
+  } catch (const Error&) {
+    return std::nullopt;  // The conflict matters more than a failure to advise on it.
+  }
+}
+
 // Finds what each pin would have to be instead, by letting go of it.
 Strings Resolver::suggest_versions() {
   constexpr std::size_t kMostTries = 4;
@@ -251,18 +263,15 @@ Strings Resolver::suggest_versions() {
   pinned.resize(std::min(pinned.size(), kMostTries));
   Strings suggestions;
   for (const std::size_t i : pinned) {
-    Problem loosened = problem_;
-    loosened.requests[i].specifier = {};
-    const std::string& name = loosened.requests[i].name;
-    try {
-      const Outcome outcome = search(loosened, true);
-      if (const auto version = outcome.solution.version_of(name)) {
-        suggestions.push_back(fmt::format("{}=={} would work in place of {}", name,
-                                          version->without_local().text(),
-                                          problem_.requests[i].display()));
-      }
-    } catch (const Error&) {
-      continue;  // The conflict matters more than a failure to advise on it.
+    const Requirement& request = problem_.requests[i];
+    // Near the pin if possible: the same release without its suffix, or an older one.
+    const auto pin = request.specifier.pin();
+    auto version = pin ? version_within(i, Specifier::parse("<=" + pin->without_local().text()))
+                       : std::nullopt;
+    version = version ? version : version_within(i, {});
+    if (version) {
+      suggestions.push_back(fmt::format("{}=={} would work in place of {}", request.name,
+                                        version->without_local().text(), request.display()));
     }
   }
   return suggestions;
@@ -286,6 +295,14 @@ Resolution Resolver::resolve() {
   if (!conflict.names_a_version) {
     const Strings suggestions = suggest_versions();
     conflict.hints.insert(conflict.hints.begin(), suggestions.begin(), suggestions.end());
+  }
+  const auto vendor_may_have_it = [&](const Requirement& each) {
+    return !fitness.vendor_variants(each).empty();
+  };
+  if (!problem_.vendor_indexes && !contains(join(conflict.hints, ""), "vendor's index") &&
+      std::ranges::any_of(problem_.requests, vendor_may_have_it)) {
+    conflict.hints.emplace_back(
+        "the vendor's index has other builds, but vendor indexes are switched off");
   }
   throw misfit(join(conflict.reasons, "\n  "), join(conflict.hints, "\n"));
 }

@@ -34,6 +34,7 @@ class Resolver {
   };
 
   Outcome search(const Problem& problem, bool plan_only);
+  std::optional<Version> version_within(std::size_t request, const Specifier& instead);
   Strings suggest_versions();
 
   Problem problem_;

@@ -84,7 +84,7 @@ void add_rejection(std::vector<Rejection>& rejections, const std::string& packag
 Resolution summarise(const Resolving& with, const LineSearch& search, const Solution& as_requested,
                      const Solution& unpinned) {
   const Problem& problem = with.problem;
-  Resolution resolution;
+  Resolution resolution{.warnings = as_requested.unknown_extras};
   for (const auto& [name, package] : search.plan().packages) {
     if (problem.find_kept(name) != nullptr) {
       resolution.lock.kept.push_back(name);

@@ -10,8 +10,8 @@
 namespace sw {
 namespace {
 
-// uv has platforms for glibc 2.17, 2.28, and 2.31 to 2.40. Rounding up loses no wheel that fits, and
-// the caller refuses those that are too new.
+// uv has platforms for glibc 2.17, 2.28, and 2.31 to 2.40. Rounding up loses no wheel that fits,
+// and the caller refuses those that are too new.
 int uv_glibc_minor(const Version& glibc) {
   const int minor = glibc.minor();
   if (minor <= 28) {
@@ -61,14 +61,19 @@ std::string conflict_or_throw(const ProcessResult& result) {
                 "check the credentials in the index URL or in netrc");
   }
   if (contains(result.errors, "No solution found")) {
-    // Markers, as in name{sys_platform == 'linux'}==1.0, only get in the way: there is one platform.
+    // Markers, as in name{sys_platform == 'linux'}==1.0, only get in the way: there is one
+    // platform.
     for (auto open = message.find('{'); open != std::string::npos; open = message.find('{')) {
       message.erase(open, std::min(message.find('}', open), message.size()) - open + 1);
     }
     return message;
   }
-  if (contains(message, "Failed to build")) {
-    throw misfit(message, "choose a release of that package that has a wheel");
+  if (contains(message, "Failed to build") ||
+      contains(message, "build backend returned an error")) {
+    throw misfit(
+        message,
+        "choose a release that has a wheel\n"
+        "a build sees only its [build-system] requires, so list there whatever setup.py imports");
   }
   throw fault("resolution stopped:\n  " + message,
               "check the index, proxy and certificate settings, and the requirement named above");
@@ -127,8 +132,12 @@ std::set<std::string> Solution::dependencies_of(const std::string& name) const {
 }
 
 std::string Uv::name_of(const Requirement& location, const WheelPlatform& platform) const {
-  return lock({.platform = platform, .requirements = {location}, .any_source = true,
-               .without_dependencies = true}).at(0).name;
+  return lock({.platform = platform,
+               .requirements = {location},
+               .any_source = true,
+               .without_dependencies = true})
+      .at(0)
+      .name;
 }
 
 ProcessResult Uv::compile(const SolveRequest& request, const std::string& output_name,
@@ -196,7 +205,13 @@ Solution Uv::solve(const SolveRequest& request) const {
   if (!result.succeeded()) {
     return {.conflict = conflict_or_throw(result)};
   }
-  return parse_solution(read_file(output), request);
+  Solution solution = parse_solution(read_file(output), request);
+  for (const auto& line : split_lines(result.errors)) {
+    if (contains(line, "does not have an extra named")) {
+      solution.unknown_extras.push_back(replace_all(line, "warning: The", "the"));
+    }
+  }
+  return solution;
 }
 
 std::vector<LockedPackage> Uv::lock(const SolveRequest& request) const {

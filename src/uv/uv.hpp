@@ -33,7 +33,8 @@ struct Solution {
   };
 
   std::map<std::string, Package> packages;
-  std::string conflict;  // uv's account of why there is no solution
+  Strings unknown_extras;  // as uv words them
+  std::string conflict;    // uv's account of why there is no solution
 
   bool found() const { return conflict.empty(); }
   std::optional<Version> version_of(const std::string& name) const;

@@ -39,7 +39,7 @@ Error refusal(const std::vector<Finding>& blocking, const Destination& destinati
                                destination.is_new() ? "was not made" : "is unchanged")};
   std::ranges::transform(blocking, std::back_inserter(lines), finding_text);
   Strings hints = split_words(advice, "\n");
-  hints.emplace_back("--no-check installs it all the same");
+  hints.emplace_back("--no-check installs it all the same; a fix above can then be applied to it");
   return misfit(join(lines, "\n  "), join(hints, "\n"));
 }
 
@@ -91,9 +91,9 @@ EnvironmentChange Applier::fetch(ChangePlan& plan, Store& store) const {
 std::string Applier::record_text(const Lock& lock, const ChangePlan& plan) const {
   Lock record = lock;
   record.target = target_;
-record.target->origins["python"] = Target::kThisMachine;
+  record.target->origins["python"] = Target::kThisMachine;
   record.packages = plan.wanted;
-  
+
   if (record.requests.empty()) {
     // Someone else's lock does not say what was asked for, so all of it has to stay.
     std::ranges::transform(plan.wanted, std::back_inserter(record.requests), &LockedPackage::name);

@@ -77,8 +77,8 @@ void Destination::settle_python(Target& target, const TargetOptions& options,
     target.origins["python"] = is_new_ ? std::string(Target::kThisMachine) : display_path(prefix_);
   } else if (!python_->version.starts_with(*target.python)) {
     throw bad_input(
-        fmt::format("{} has Python {}, and {} asks for {}", display_path(prefix_),
-                    python_->version.text(), target.origins["python"], target.python->text()),
+        fmt::format("{} has Python {}, and the target has {} [{}]", display_path(prefix_),
+                    python_->version.text(), target.python->text(), target.origins["python"]),
         "remove that environment, or name another with --env DIR");
   }
   target.python = python_->version;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "host/machine.hpp"
+#include "host/python.hpp"
 #include "workflow/apply.hpp"
 #include "workflow/python_choice.hpp"
 
@@ -51,11 +53,51 @@ bool describes_another_target(const TargetOptions& options, const Target& target
          (options.flags.python && !lock.target->python->starts_with(*options.flags.python));
 }
 
-Error not_in_lock(const std::string& name, const FoundLock& found) {
-  if (contains(found.lock.kept, name)) {
-    return misfit(fmt::format(
-        "{} was not chosen here: it was installed already, and was kept as it is", name));
+// A problem with no requests yet, and the Python with which uv is to work on it.
+std::pair<Problem, fs::path> pose_problem(Target target, const TargetOptions& options,
+                                          const SourceOptions& sources, const Project& project,
+                                          Reporter& reporter) {
+  const Interpreter python = settle_python_without_environment(target, options);
+  announce_target(target, reporter);
+  Problem problem{.target = target,
+                  .free_threaded = python.free_threaded,
+                  .vendor_indexes = sources.vendor_indexes};
+  problem.take_settings(project.manifest);
+  return {problem, python.base_executable};
+}
+
+// For a package in the environment that no resolution of ours chose.
+std::optional<Explanation> explain_kept(const std::string& name, const fs::path& prefix) {
+  if (!fs::exists(prefix / "bin/python3")) {
+    return std::nullopt;
   }
+  const Interpreter python = query_interpreter(prefix / "bin/python3");
+  const std::vector<InstalledPackage> installed = list_installed(python);
+  const auto package =
+      std::ranges::find_if(installed, [&](const auto& each) { return each.metadata.name == name; });
+  if (package == installed.end()) {
+    return std::nullopt;
+  }
+  Explanation explanation{.package = {.name = name, .version = package->metadata.version},
+                          .source = display_path(prefix),
+                          .newer_are_known = false};
+  explanation.wanted_because.push_back(
+      fmt::format("{} installed it, and it is kept until it is named",
+                  package->installer.empty() ? "something else" : package->installer));
+  const auto markers = MarkerEnvironment::of_cpython(python.version, *detect_system().arch);
+  for (const auto& other : installed) {
+    for (const auto& requirement : other.metadata.requirements_for(markers)) {
+      if (requirement.name == name) {
+        explanation.wanted_because.push_back(fmt::format("{} {} needs {}{}", other.metadata.name,
+                                                         other.metadata.version.text(), name,
+                                                         requirement.specifier.text()));
+      }
+    }
+  }
+  return explanation;
+}
+
+Error not_in_lock(const std::string& name, const FoundLock& found) {
   Strings names;
   std::ranges::transform(found.lock.packages, std::back_inserter(names), &LockedPackage::name);
   const auto nearest = nearest_match(name, names);
@@ -101,13 +143,8 @@ std::vector<Survey::FittingRelease> find_fitting_releases(const Requirement& wan
                           : read_environment_record(project.default_environment(), project.catalog);
   const auto recorded = record ? record->target : std::nullopt;
   Target target = choose_target(with_sole_target(options, project, recorded), project, recorded);
-  const Interpreter python = settle_python_without_environment(target, options);
-  announce_target(target, reporter);
-  Problem problem{.target = target,
-                  .free_threaded = python.free_threaded,
-                  .vendor_indexes = sources.vendor_indexes};
-  problem.take_settings(project.manifest);
-  const Remote remote = Remote::open(sources, python.base_executable);
+  auto [problem, python] = pose_problem(target, options, sources, project, reporter);
+  const Remote remote = Remote::open(sources, python);
   std::vector<Rejection> passed_over;
   auto releases = Survey(problem, project.catalog, remote.uv, remote.http, sources.cache_dir)
                       .fitting_releases(wanted, passed_over);
@@ -125,26 +162,27 @@ Explanation explain_choice(const std::string& name, const TargetOptions& options
                            const EnvironmentOptions& environment, const SourceOptions& sources,
                            const Project& project, Reporter& reporter) {
   auto found = find_lock(options, environment, project);
+  const LockedPackage* entry = found ? found->lock.find(name) : nullptr;
+  if ((entry == nullptr || !entry->has_files()) && !options.flags.gpus &&
+      options.name_or_file.empty()) {
+    if (const auto kept = explain_kept(name, environment.prefix(project))) {
+      return *kept;
+    }
+  }
   const auto recorded = found ? found->lock.target : std::nullopt;
   Target target = choose_target(with_sole_target(options, project, recorded), project, recorded);
   const bool is_hypothetical = !found || describes_another_target(options, target, found->lock);
   if (!is_hypothetical && recorded) {
     target = *recorded;
   }
-  const Interpreter python = settle_python_without_environment(target, options);
-  announce_target(target, reporter);
-
-  Problem problem{.target = target,
-                  .free_threaded = python.free_threaded,
-                  .vendor_indexes = sources.vendor_indexes};
-  problem.take_settings(project.manifest);
+  auto [problem, python] = pose_problem(target, options, sources, project, reporter);
   if (!is_hypothetical) {
     std::ranges::transform(found->lock.requests, std::back_inserter(problem.requests),
                            Requirement::parse);
   } else if (project.manifest) {
     problem.requests = project.manifest->requirements;
   }
-  const Remote remote = Remote::open(sources, python.base_executable, problem.requests);
+  const Remote remote = Remote::open(sources, python, problem.requests);
   if (is_hypothetical) {
     if (!project.manifest) {
       problem.requests.push_back({.name = name});

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "workflow/python_choice.hpp"
+
 namespace sw {
 namespace {
 
@@ -20,7 +22,7 @@ std::vector<Requirement> earlier_requests(const Problem& problem, const Destinat
   return requests;
 }
 
-void add_own_packages(Problem& problem, const Destination& destination, bool exact) {
+void add_own_packages(Problem& problem, const Destination& destination) {
   for (const auto& package : destination.installed()) {
     const Metadata& metadata = package.metadata;
     if (!package.is_ours() || problem.find_kept(metadata.name) != nullptr) {
@@ -30,7 +32,7 @@ void add_own_packages(Problem& problem, const Destination& destination, bool exa
         destination.record() ? destination.record()->find(metadata.name) : nullptr;
     const bool fits_target = entry == nullptr || entry->wheels.empty() ||
                              entry->wheel_for(problem.platform()) != nullptr;
-    if (package.direct_url && !problem.is_requested(metadata.name) && !exact) {
+    if (package.direct_url && !problem.is_requested(metadata.name)) {
       problem.kept.push_back(as_it_stands(package, destination, problem));
     } else if (fits_target) {
       problem.installed.push_back(metadata);
@@ -89,10 +91,9 @@ class InstallResolution {
     if (options.upgrade) {
       std::ranges::transform(problem_.requests, std::back_inserter(released), &Requirement::name);
     }
-    earlier_ =
-        options.keep.exact ? std::vector<Requirement>() : earlier_requests(problem_, destination);
+    earlier_ = earlier_requests(problem_, destination);
     respect_environment(problem_, destination, options.keep, project.catalog);
-    add_own_packages(problem_, destination, options.keep.exact);
+    add_own_packages(problem_, destination);
     release_pins(problem_, false, released);
   }
 
@@ -146,9 +147,15 @@ ChangeOutcome install(const Requests& requests, const ChangeOptions& options,
   Target target =
       choose_target(with_sole_target(options.target, project, destination.recorded_target()),
                     project, destination.recorded_target());
+  if (destination.is_new() && !requests.requires_python.empty()) {
+    suggest_python(target, "requires-python", [&](const Interpreter& python) {
+      return requests.requires_python.admits(python.version);
+    });
+  }
   destination.settle_python(target, options.target, options.sources.cache_dir,
                             options.sources.offline);
   announce_target(target, reporter);
+  require_python(requests.requires_python, *target.python);
   const Remote remote =
       Remote::open(options.sources, destination.python().base_executable, requests.requirements);
 

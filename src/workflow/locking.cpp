@@ -93,7 +93,8 @@ std::optional<std::string> ProjectLock::staleness(bool declared_only) const {
     return "does not exist";
   }
   if (!existing_->target || existing_->inputs != inputs_digest()) {
-    return fmt::format("was not made from this {}", Manifest::kFileName);
+    return fmt::format("does not match {} or its local projects as they are now",
+                       Manifest::kFileName);
   }
   const Json then = resolved_values(*existing_->target);
   const Json then_declared = resolved_values(existing_->target->declared_part());
@@ -158,9 +159,16 @@ std::vector<LockOutcome> lock_project(const ChangeOptions& options, bool locked,
       keep_skipped(problem, Destination(options.environment, project, true, reporter));
     }
     const Remote remote = Remote::open(options.sources, python.base_executable, problem.requests);
-    outcomes.push_back(
-        {lock.file(), lock.existing(),
-         lock.stamp(resolve_and_report(problem, project, remote, options.sources.cache_dir, reporter)), true});
+    outcomes.push_back({lock.file(), lock.existing(),
+                        lock.stamp(resolve_and_report(problem, project, remote,
+                                                      options.sources.cache_dir, reporter)),
+                        true});
+  }
+  if (const fs::path single = project.lock_file(Target());
+      project.target_names().size() > 1 && fs::exists(single)) {
+    reporter.warning(fmt::format(
+        "{} is no longer kept up to date, since each target has its own lock; delete it",
+        display_path(single)));
   }
   // Only now, so that a target that fails leaves every lock as it was.
   for (std::size_t i = 0; i < outcomes.size(); ++i) {

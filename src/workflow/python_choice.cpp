@@ -46,6 +46,31 @@ Interpreter settle_python_without_environment(Target& target, const TargetOption
   return python;
 }
 
+bool suggest_python(Target& target, const std::string& origin,
+                    const std::function<bool(const Interpreter&)>& suits) {
+  if (target.python) {
+    return true;
+  }
+  if (const auto usual = find_interpreter(std::nullopt); usual && suits(*usual)) {
+    return true;
+  }
+  for (const auto& python : find_interpreters()) {
+    if (suits(python)) {
+      target.fill_from({.python = python.version, .origins = {{"python", origin}}});
+      return true;
+    }
+  }
+  return false;
+}
+
+void require_python(const Specifier& requires_python, const Version& python) {
+  if (!requires_python.admits(python)) {
+    throw misfit(
+        fmt::format("the project needs Python {}, not {}", requires_python.text(), python.text()),
+        "choose another with --python, in a new environment");
+  }
+}
+
 Interpreter provide_python(const std::optional<Version>& wanted, const fs::path& cache_dir,
                            bool offline, Reporter& reporter) {
   const std::string version = wanted ? wanted->text() : "3.12";

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/hash.hpp"
-#include "host/python.hpp"
 #include "workflow/locking.hpp"
+#include "workflow/python_choice.hpp"
 
 namespace sw {
 namespace {
@@ -32,7 +32,8 @@ using Solve = std::function<Lock(const Problem&)>;
 // The lock file holds what the manifest alone leads to. Where other people's packages stand in its
 // way, this one environment gets a resolution of its own, which its record keeps.
 Lock bend_to_environment(const Lock& lock, Problem problem, const Destination& destination,
-                         const KeepOptions& keep, const Catalog& catalog, const Solve& solve, Reporter& reporter) {
+                         const KeepOptions& keep, const Catalog& catalog, const Solve& solve,
+                         Reporter& reporter) {
   for (const auto& package : lock.packages) {
     if (package.version && !package.is_direct()) {
       problem.preferences[package.name] = *package.version;
@@ -43,8 +44,10 @@ Lock bend_to_environment(const Lock& lock, Problem problem, const Destination& d
   if (pin == nullptr) {
     return lock;
   }
-  reporter.note(fmt::format("{} {} is being kept, so this environment differs from the lock; --exact lets it go",
-                            pin->name, pin->version.text()));
+  reporter.note(
+      fmt::format("{} {} is being kept, so this environment differs from the lock; to let it "
+                  "change, add it to `requires`",
+                  pin->name, pin->version.text()));
   Strings inputs = {lock.inputs};
   std::ranges::transform(lock.packages, std::back_inserter(inputs), &LockedPackage::display);
   for (const auto& kept : problem.kept) {
@@ -52,8 +55,11 @@ Lock bend_to_environment(const Lock& lock, Problem problem, const Destination& d
   }
   const std::string digest = sha256_hex(join(inputs, "\n"));
   const auto& record = destination.record();
-  const auto is_obtainable = [&](const auto& each) { return each.has_files() || destination.find(each.name) != nullptr; };
-  if (record && record->inputs == digest && problem.rejected.empty() && std::ranges::all_of(record->packages, is_obtainable)) {
+  const auto is_obtainable = [&](const auto& each) {
+    return each.has_files() || destination.find(each.name) != nullptr;
+  };
+  if (record && record->inputs == digest && problem.rejected.empty() &&
+      std::ranges::all_of(record->packages, is_obtainable)) {
     return *record;
   }
   Lock own = solve(problem);
@@ -66,23 +72,19 @@ bool suits_lock(const Interpreter& python, const Lock& lock, const Target& targe
   const WheelPlatform platform{python.version, python.free_threaded, *target.arch, *target.glibc};
   return Specifier::parse(lock.requires_python).admits(python.version) &&
          std::ranges::all_of(lock.packages, [&](const LockedPackage& package) {
-           return package.wheels.empty() || !package.marker.empty() || package.wheel_for(platform) != nullptr;
+           return package.wheels.empty() || !package.marker.empty() ||
+                  package.wheel_for(platform) != nullptr;
          });
 }
 
 // A new environment gets this machine's default Python, unless the lock was made for another.
-void suggest_python(Target& target, const Lock& lock, const fs::path& file, const Destination& destination) {
-  if (target.python || !destination.is_new()) {
-    return;
-  }
+void follow_locks_python(Target& target, const Lock& lock, const fs::path& file,
+                         const Destination& destination) {
   const auto suits = [&](const Interpreter& python) { return suits_lock(python, lock, target); };
-  if (const auto usual = find_interpreter(std::nullopt); usual && suits(*usual)) {
-    return;
+  if (destination.is_new() && !suggest_python(target, display_path(file), suits)) {
+    target.fill_from({.python = Specifier::parse(lock.requires_python).pin(true),
+                      .origins = {{"python", display_path(file)}}});
   }
-  const auto others = find_interpreters();
-  const auto found = std::ranges::find_if(others, suits);
-  target.fill_from({.python = found != others.end() ? found->version : Specifier::parse(lock.requires_python).pin(true),
-                    .origins = {{"python", display_path(file)}}});
 }
 
 }  // namespace
@@ -97,9 +99,10 @@ ChangeOutcome sync_project(const ChangeOptions& options, bool locked, const Proj
   ProjectLock file(project, target_options);
   Target target = file.target();
   if (locked && file.existing()) {
-    suggest_python(target, *file.existing(), file.file(), destination);
+    follow_locks_python(target, *file.existing(), file.file(), destination);
   }
-  destination.settle_python(target, target_options, options.sources.cache_dir, options.sources.offline);
+  destination.settle_python(target, target_options, options.sources.cache_dir,
+                            options.sources.offline);
   if (!file.target().python) {
     file.target().python = target.python;
     file.target().origins["python"] = Target::kThisMachine;
@@ -111,7 +114,8 @@ ChangeOutcome sync_project(const ChangeOptions& options, bool locked, const Proj
   problem.heed_checks = options.check;
   release_pins(problem, options.upgrade, options.upgrade_packages);
   keep_skipped(problem, destination);
-  const Remote remote = Remote::open(options.sources, destination.python().base_executable, problem.requests);
+  const Remote remote =
+      Remote::open(options.sources, destination.python().base_executable, problem.requests);
   const Applier applier(options, project, destination, target, remote, reporter);
   const auto staleness = file.staleness(locked);
   if (locked) {
@@ -127,12 +131,13 @@ ChangeOutcome sync_project(const ChangeOptions& options, bool locked, const Proj
     if (staleness || options.upgrade || !options.upgrade_packages.empty() || !rejected.empty()) {
       new_lock = file.stamp(solve(problem));
     }
-    return bend_to_environment(new_lock ? *new_lock : *file.existing(), problem, destination, options.keep,
-                               project.catalog, solve, reporter);
+    return bend_to_environment(new_lock ? *new_lock : *file.existing(), problem, destination,
+                               options.keep, project.catalog, solve, reporter);
   };
   ChangeOutcome outcome = applier.apply(resolve({}), resolve);
   if (new_lock && file.write(*new_lock, options.dry_run)) {
-    reporter.status(fmt::format("{} {}", options.dry_run ? "Would write" : "Wrote", display_path(file.file())));
+    reporter.status(
+        fmt::format("{} {}", options.dry_run ? "Would write" : "Wrote", display_path(file.file())));
   }
   return outcome;
 }
@@ -146,7 +151,7 @@ ChangeOutcome sync_lock(const fs::path& file, const ChangeOptions& options, cons
     recorded->python.reset();
   }
   Target target = choose_target(options.target, project, recorded);
-  suggest_python(target, lock, file, destination);
+  follow_locks_python(target, lock, file, destination);
   destination.settle_python(target, options.target, options.sources.cache_dir,
                             options.sources.offline);
   announce_target(target, reporter);

@@ -60,9 +60,8 @@ def test_an_environment_remembers_its_target_and_moves_with_a_new_one(sw, index,
     sw("install", "torch", "--gpu", "H100", "--driver", "580", *flags)
     assert "[recorded in .venv]" in sw("install", "torchvision", *flags).stderr
     assert sw.installed()["torchvision"] == "0.26.0"
-    sw("install", "other", "--gpu", "V100", *flags)
+    sw("install", "--gpu", "V100", *flags)
     assert sw.installed() == {
-        "other": "1",
         "torch": "2.10.0",
         "torchvision": "0.25.0",
         "nvidia-cuda-runtime-cu12": "12.8.90",
@@ -249,3 +248,31 @@ def test_an_unknown_package_is_a_misfit_and_a_dead_index_is_a_fault(sw, index):
     assert "nosuch was not found" in sw("install", "nosuch", status=1).stderr
     index.close()
     sw("install", "other", status=2)
+
+
+def test_exact_removes_other_peoples_packages_and_not_earlier_requests(sw):
+    sw("install", "lib")
+    install_with_uv(sw, "other")
+    sw("install", "app", "--exact")
+    sw("install", "lib", "--exact")
+    assert sw.installed() == {"app": "2", "lib": "2"}
+
+
+def test_a_local_source_is_not_mistaken_for_the_package_on_the_index(sw):
+    make_project(sw.project / "ours", "lib", "0.1")
+    head = 'project = { name = "mine", dependencies = ["lib"] }\ntool.uv.sources.lib = '
+    sw.write("pyproject.toml", head + '{ index = "team" }')
+    assert "ties lib to an index" in sw("install", "-r", "pyproject.toml", status=2).stderr
+    sw.write("pyproject.toml", head + '{ path = "ours", editable = true }')
+    sw("install", "-r", "pyproject.toml")
+    assert sw.installed() == {"lib": "0.1"}
+
+
+def test_a_project_gets_no_python_that_it_rules_out(sw):
+    sw.write("pyproject.toml", 'project = { name = "mine", requires-python = ">=3.99" }')
+    for command in ("install", "init"):
+        assert "--python" in sw(command, "-r", "pyproject.toml", status=1).stderr
+
+
+def test_an_unknown_extra_is_pointed_out(sw):
+    assert "extra named `nope`" in sw("install", "other[nope]").stderr

@@ -119,7 +119,8 @@ gpus = ["{{gpu}}"]
 
 def test_several_targets_get_a_lock_each_and_sync_takes_the_matching_one(sw):
     sw.write("stackwright.toml", TWO_TARGETS.format(name="laptop", gpu="none"))
-    sw("lock")
+    sw.write("pylock.toml", "")
+    assert "pylock.toml is no longer kept up to date" in sw("lock").stderr
     assert sw.locked("pylock.cluster.toml") == {"app": "1", "lib": "1"}
     assert sw.locked("pylock.laptop.toml") == {"lib": "1"}
     assert "Target laptop" in sw("sync").stderr

@@ -76,3 +76,12 @@ def test_why_falls_back_on_the_record_when_the_index_is_gone(sw, index):
     index.close()
     result = sw("why", "torch")
     assert "has no code for V100" in result.stdout and "only what was recorded" in result.stderr
+
+
+def test_why_says_so_when_another_installer_chose(sw):
+    sw.tool("uv", "venv")
+    sw.tool("uv", "pip", "install", "torchvision==0.20.1")
+    assert sw("why", "torch", "--json").json["wanted_because"] == [
+        "uv installed it, and it is kept until it is named",
+        "torchvision 0.20.1 needs torch==2.5.1",
+    ]
