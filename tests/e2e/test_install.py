@@ -260,7 +260,8 @@ def test_exact_removes_other_peoples_packages_and_not_earlier_requests(sw):
 
 def test_a_local_source_is_not_mistaken_for_the_package_on_the_index(sw):
     make_project(sw.project / "ours", "lib", "0.1")
-    head = 'project = { name = "mine", dependencies = ["lib"] }\ntool.uv.sources.lib = '
+    head = '[project]\nname = "mine"\nversion = "1"\ndependencies = ["lib"]\n'
+    head += "[tool.uv.sources]\nlib = "
     sw.write("pyproject.toml", head + '{ index = "team" }')
     assert "ties lib to an index" in sw("install", "-r", "pyproject.toml", status=2).stderr
     sw.write("pyproject.toml", head + '{ path = "ours", editable = true }')
