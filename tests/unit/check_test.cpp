@@ -88,6 +88,7 @@ import \
     k
 )");
   std::vector<std::pair<std::string, ImportStatement::When>> found;
+  found.reserve(facts.imports.size());
   for (const auto& statement : facts.imports) {
     found.emplace_back(statement.module + join(statement.names, ","), statement.when);
   }
