@@ -25,6 +25,13 @@ bool lacks_installed_library(const LoadResult& result, const Inventory& inventor
   });
 }
 
+bool can_retry(const Package& package, const Inventory& inventory) {
+  const PackageLoading& loading = package.loading;
+  return loading.retry_needs.empty() || !package.version ||
+         !loading.retry_needs_versions.admits(*package.version) ||
+         !inventory.copies_of(loading.retry_needs).empty();
+}
+
 int cudnn_major_for(const Installation& installation, const Package& package, int cuda) {
   if (const BuildFacts* build = installation.predicted(package); build != nullptr && build->cudnn) {
     return build->cudnn->major();
@@ -139,7 +146,8 @@ void Imports::run_openings(Process& process, const Package& package, bool keep_r
       }
       Process trial = process;
       LoadResult result = loader_.open(trial, path, opening.global, preloads);
-      if (opening.retries && lacks_installed_library(result, installation_.inventory)) {
+      if (opening.retries && can_retry(package, installation_.inventory) &&
+          lacks_installed_library(result, installation_.inventory)) {
         preloads.before_search = any_installed_copy(installation_);
         trial = process;
         result = loader_.open(trial, path, opening.global, preloads);

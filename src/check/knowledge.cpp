@@ -23,16 +23,27 @@ Choice read_word(const TomlValue& table, std::string_view key, const Strings& wo
 }
 
 void update_loading(PackageLoading& loading, const TomlValue& table) {
-  table.allow_only({"opens",           "provides",
-                    "preloads",        "also-loads",
-                    "optional",        "preloads-on-request",
-                    "preload-call",    "opener",
-                    "gpu-libraries",   "gpu-from",
-                    "gpu-requirement", "same-cuda-as",
-                    "assemblers",      "assembler-variable",
-                    "cpu-by-name",     "gpu-by-name",
-                    "dispatching",     "compiles-at-run-time",
-                    "passive",         "interchangeable",
+  table.allow_only({"opens",
+                    "provides",
+                    "preloads",
+                    "also-loads",
+                    "retry-needs",
+                    "optional",
+                    "preloads-on-request",
+                    "preload-call",
+                    "opener",
+                    "gpu-libraries",
+                    "gpu-from",
+                    "gpu-requirement",
+                    "same-cuda-as",
+                    "assemblers",
+                    "assembler-variable",
+                    "cpu-by-name",
+                    "gpu-by-name",
+                    "dispatching",
+                    "compiles-at-run-time",
+                    "passive",
+                    "interchangeable",
                     "source"});
   for (const auto& item : table.items_at("opens")) {
     item.allow_only({"file", "for", "global", "retries"});
@@ -54,6 +65,11 @@ void update_loading(PackageLoading& loading, const TomlValue& table) {
     more->allow_only({"libraries", "versions"});
     loading.also_loads = more->texts_at("libraries");
     loading.also_loads_versions = Specifier::parse(more->text_at("versions"));
+  }
+  if (const auto need = table.find("retry-needs")) {
+    need->allow_only({"library", "versions"});
+    loading.retry_needs = need->at("library").text();
+    loading.retry_needs_versions = Specifier::parse(need->text_at("versions"));
   }
   for (const auto& [major, names] : table.entries_at("gpu-libraries")) {
     loading.gpu_libraries[Version::parse(major).major()] =

@@ -27,6 +27,8 @@ struct Assembler {
 // How one package loads. docs/check.md explains each key.
 struct PackageLoading {
   std::vector<Opening> opens;
+  std::string retry_needs;
+  Specifier retry_needs_versions;
   Strings provides;
   Strings preloads;
   Strings also_loads;

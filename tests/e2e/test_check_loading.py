@@ -109,14 +109,15 @@ def test_the_same_for_a_framework_that_the_catalog_has_never_heard_of(env):
     assert env.check().findings == []
 
 
-def test_torch_preloads_installed_libraries_when_its_own_path_fails(env, tmp_path):
+@pytest.mark.parametrize(("version", "verdict"), [("2.5.1", "ok"), ("2.5.0", "fails")])
+def test_torch_preloads_installed_libraries_when_its_path_fails(env, tmp_path, version, verdict):
     deps = library("", None, [blas("gemm")])
     core = library(calling("dnn"), "libc10.so", [library(defining("dnn"), "libswdnn.so.9")])
-    add_torch(env, core, files={"torch/lib/libtorch_global_deps.so": deps})
+    add_torch(env, core, version, {"torch/lib/libtorch_global_deps.so": deps})
     files = {"libswblas.so.1": blas("gemm"), "libswdnn.so.9": blas("dnn", soname="libswdnn.so.9")}
     env.add("nvidia-all", {f"nvidia/{name}": content for name, content in files.items()})
     other = write_files(tmp_path / "other", {"libswdnn.so.9": library("", "libswdnn.so.9")})
-    assert env.check(env={"LD_LIBRARY_PATH": other}).findings == []
+    assert env.check(env={"LD_LIBRARY_PATH": other}).verdict == verdict
 
 
 @pytest.mark.parametrize(("version", "codes"), [("2.5.1", ["shadowed-library"]), ("2.6.0", [])])
