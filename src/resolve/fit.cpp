@@ -147,7 +147,7 @@ BuildFacts known_facts(const PackageFacts& package, const Version& version,
   build.cpu_only |= suffix.starts_with("cpu");
   build.fixes_cuda = !build.variant.empty() || !suffix.empty();
   if (package.versioned_as == PackageFacts::VersionedAs::Cuda) {
-    build.cuda = version.truncated(2);
+    build.cuda = version.release().size() > 2 ? version.truncated(2) : version;
     build.fixes_cuda = true;
   } else if (package.versioned_as == PackageFacts::VersionedAs::CudaMajor) {
     build.cuda = version.truncated(1);

@@ -134,6 +134,12 @@ def test_jax_gets_the_plugin_of_the_line(resolve, index, wheels):
     assert resolve("jax --gpu none").versions == {"jax": "0.8.0"}
 
 
+def test_cupy_gets_the_libraries_of_the_cuda_that_is_asked_for(resolve, index, wheels):
+    index.add(make_wheel(wheels, "cupy-cuda12x", "14.0", extras={"ctk": ["cuda-toolkit==12.*"]}))
+    index.add(*(make_wheel(wheels, "cuda-toolkit", version) for version in ("12.4.1", "12.9.1")))
+    assert resolve("cupy-cuda12x --gpu A100 --cuda 12.4").versions["cuda-toolkit"] == "12.4.1"
+
+
 def test_a_release_newer_than_the_catalog_is_judged_by_its_metadata(resolve, index, wheels):
     index.add(torch_wheel(wheels, "9.0.0", "cu130"))
     assert resolve("torch --gpu H100 --driver 580").versions["torch"] == "9.0.0"
