@@ -61,7 +61,7 @@ bool can_bind(const Binary::Import& import, std::span<const Loaded* const> scope
       return candidate != named || elf->has_symbol_versions();
     }
   }
-  if (process.assumes_python && is_python_symbol(import.name)) {
+  if (import.weak || (process.assumes_python && is_python_symbol(import.name))) {
     return true;
   }
   return import.version.empty() && std::ranges::any_of(scope, [&](const Loaded* candidate) {
@@ -82,8 +82,7 @@ void bind_object(const Loaded& object, std::span<const Loaded* const> scope, con
   }
   LoadProblem problem{LoadProblem::Kind::Symbols, &object};
   for (const auto& import : object.binary->imports) {
-    if (!import.weak && !lacking.contains(import.version) &&
-        !can_bind(import, scope, process, system) &&
+    if (!lacking.contains(import.version) && !can_bind(import, scope, process, system) &&
         !(preloads.makes_global && preloads.makes_global(import.key))) {
       problem.wanted.push_back(import);
     }

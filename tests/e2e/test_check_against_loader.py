@@ -94,7 +94,8 @@ def test_the_verdict_is_the_loaders(sw, tmp_path):
     opener = write_files(tmp_path, {"opener": library(OPENER, program=True, flags=["-ldl"])})
     (opener / "opener").chmod(0o755)
     outcomes: Counter[str] = Counter()
-    for seed in range(int(os.environ.get("STACKWRIGHT_TEST_GRAPHS", 60))):
+    # In graph 84, even a weak reference makes the loader abort.
+    for seed in sorted({84, *range(int(os.environ.get("STACKWRIGHT_TEST_GRAPHS", 60)))}):
         rng = random.Random(seed)
         root = make_graph(tmp_path / str(seed), rng)
         variables = {"LD_LIBRARY_PATH": tmp_path / f"{seed}/path" if rng.random() < 0.6 else None}
