@@ -84,7 +84,12 @@ void add_rejection(std::vector<Rejection>& rejections, const std::string& packag
 Resolution summarise(const Resolving& with, const LineSearch& search, const Solution& as_requested,
                      const Solution& unpinned) {
   const Problem& problem = with.problem;
-  Resolution resolution{.warnings = as_requested.unknown_extras};
+  Resolution resolution;
+  for (const auto& request : problem.requests) {
+    std::ranges::copy_if(
+        as_requested.unknown_extras, std::back_inserter(resolution.warnings),
+        [&](const auto& line) { return contains(line, "`" + request.name + "=="); });
+  }
   for (const auto& [name, package] : search.plan().packages) {
     if (problem.find_kept(name) != nullptr) {
       resolution.lock.kept.push_back(name);
