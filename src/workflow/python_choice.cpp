@@ -19,6 +19,21 @@ std::optional<fs::path> find_conda_client() {
   return std::nullopt;
 }
 
+// The clients list each new environment under HOME, so they get a home in the cache, and are
+// pointed back at the user's settings.
+VariableChanges conda_variables(const fs::path& home) {
+  VariableChanges variables = {
+      {"HOME", home}, {"CONDA_PKGS_DIRS", home / "packages"}, {"MAMBA_ROOT_PREFIX", home / "root"}};
+  const fs::path users_home = get_variable("HOME").value_or("/");
+  for (const auto& [name, file] :
+       {std::pair("CONDARC", ".condarc"), {"MAMBARC", ".mambarc"}, {"NETRC", ".netrc"}}) {
+    if (!get_variable(name) && fs::exists(users_home / file)) {
+      variables[name] = users_home / file;
+    }
+  }
+  return variables;
+}
+
 }  // namespace
 
 Interpreter any_python() {
@@ -94,11 +109,7 @@ Interpreter provide_python(const std::optional<Version>& wanted, const fs::path&
     const ProcessResult result = run_process(
         {.arguments = {*client, "create", "--yes", "--quiet", "--prefix", prefix,
                        "--override-channels", "--channel", "conda-forge", "python=" + version},
-         // So that the client writes nothing outside the cache.
-         .variables = {{"CONDA_PKGS_DIRS", home / "packages"},
-                       {"MAMBA_ROOT_PREFIX", home / "root"},
-                       {"CONDA_REGISTER_ENVS", "false"},
-                       {"MAMBA_REGISTER_ENVS", "false"}}});
+         .variables = conda_variables(home)});
     if (!result.succeeded()) {
       throw fault(fmt::format("this machine has no Python {}, and fetching it failed:\n{}", version,
                               trim(result.errors)),
