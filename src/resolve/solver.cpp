@@ -115,9 +115,10 @@ Artifact Solver::stub(const Metadata& metadata) {
     text += fmt::format("Requires-Dist: {}\n", requirement.text());
   }
   const std::string info = stem + ".dist-info/";
-  const std::string wheel = write_zip({{info + "METADATA", text},
-                                       {info + "WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"},
-                                       {info + "RECORD", fmt::format("{0}METADATA,,\n{0}WHEEL,,\n{0}RECORD,,\n", info)}});
+  const std::string wheel =
+      write_zip({{info + "METADATA", text},
+                 {info + "WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"},
+                 {info + "RECORD", fmt::format("{0}METADATA,,\n{0}WHEEL,,\n{0}RECORD,,\n", info)}});
   // uv caches by path and time, so the same stub stays in the same place.
   const fs::path path = stubs_ / sha256_hex(text) / (stem + "-py3-none-any.whl");
   if (try_read_file(path) != wheel) {

@@ -26,7 +26,7 @@ class ProjectLock {
   // Marks a new resolution as the answer to this manifest.
   Lock stamp(Lock lock) const;
   // Returns whether that changes the file.
- bool write(const Lock& lock, bool dry_run) const;
+  bool write(const Lock& lock, bool dry_run) const;
 
  private:
   std::vector<Requirement> requirements() const;

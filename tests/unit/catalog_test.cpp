@@ -14,13 +14,28 @@ const Catalog& built_in_catalog() {
 
 TEST(GpuNames, AreFoundAsPeopleAndDriversSpellThem) {
   const std::map<std::string, std::string> capabilities = {
-      {"h100", "9.0"}, {"NVIDIA H100 80GB HBM3", "9.0"}, {"NVIDIA A100-SXM4-80GB", "8.0"},
-      {"NVIDIA A100 80GB PCIe", "8.0"}, {"NVIDIA GH200 480GB", "9.0"}, {"Tesla V100-SXM2-32GB", "7.0"},
-      {"rtx4090", "8.9"}, {"4090", "8.9"}, {"NVIDIA GeForce RTX 4070 Ti SUPER", "8.9"},
-      {"NVIDIA GeForce RTX 3080 Laptop GPU", "8.6"}, {"NVIDIA RTX 6000 Ada Generation", "8.9"},
-      {"Quadro RTX 6000", "7.5"}, {"A6000", "8.6"}, {"A10G", "8.6"}, {"p100", "6.0"}, {"Tesla T4", "7.5"},
-      {"GeForce GTX TITAN X", "5.2"}, {"AGX Orin", "8.7"}, {"sm_90a", "9.0"}, {"SM120", "12.0"},
-      {" 8.6 ", "8.6"}, {"Future Card (sm_130)", "13.0"}};
+      {"h100", "9.0"},
+      {"NVIDIA H100 80GB HBM3", "9.0"},
+      {"NVIDIA A100-SXM4-80GB", "8.0"},
+      {"NVIDIA A100 80GB PCIe", "8.0"},
+      {"NVIDIA GH200 480GB", "9.0"},
+      {"Tesla V100-SXM2-32GB", "7.0"},
+      {"rtx4090", "8.9"},
+      {"4090", "8.9"},
+      {"NVIDIA GeForce RTX 4070 Ti SUPER", "8.9"},
+      {"NVIDIA GeForce RTX 3080 Laptop GPU", "8.6"},
+      {"NVIDIA RTX 6000 Ada Generation", "8.9"},
+      {"Quadro RTX 6000", "7.5"},
+      {"A6000", "8.6"},
+      {"A10G", "8.6"},
+      {"p100", "6.0"},
+      {"Tesla T4", "7.5"},
+      {"GeForce GTX TITAN X", "5.2"},
+      {"AGX Orin", "8.7"},
+      {"sm_90a", "9.0"},
+      {"SM120", "12.0"},
+      {" 8.6 ", "8.6"},
+      {"Future Card (sm_130)", "13.0"}};
   for (const auto& [name, capability] : capabilities) {
     EXPECT_EQ(built_in_catalog().find_gpu(name).capability.text(), capability) << name;
   }

@@ -40,8 +40,9 @@ TEST(Requirement, ShowsNoCredentials) {
 }
 
 bool holds_on_python_310(std::string_view marker) {
-  return marker_holds(marker, MarkerEnvironment::of_cpython(Version::parse("3.10.4"), "x86_64")
-                                  .with_extras({"and-cuda"}));
+  return marker_holds(
+      marker,
+      MarkerEnvironment::of_cpython(Version::parse("3.10.4"), "x86_64").with_extras({"and-cuda"}));
 }
 
 TEST(Marker, ComparesVersionsAsVersions) {
@@ -77,9 +78,10 @@ std::optional<WheelRank> rank_of_tag(const std::string& tag, const char* python 
 }
 
 TEST(WheelName, RanksTheMostSpecificFirst) {
-  const Strings best_first = {"cp311-cp311-manylinux_2_28_x86_64", "cp311-cp311-manylinux2014_x86_64",
-                              "cp311-cp311-linux_x86_64",          "cp39-abi3-manylinux_2_28_x86_64",
-                              "py3-none-manylinux1_x86_64",        "py2.py3-none-any"};
+  const Strings best_first = {
+      "cp311-cp311-manylinux_2_28_x86_64", "cp311-cp311-manylinux2014_x86_64",
+      "cp311-cp311-linux_x86_64",          "cp39-abi3-manylinux_2_28_x86_64",
+      "py3-none-manylinux1_x86_64",        "py2.py3-none-any"};
   for (std::size_t i = 1; i < best_first.size(); ++i) {
     EXPECT_GT(rank_of_tag(best_first[i - 1]), rank_of_tag(best_first[i])) << best_first[i];
   }
@@ -88,9 +90,10 @@ TEST(WheelName, RanksTheMostSpecificFirst) {
 }
 
 TEST(WheelName, RefusesOtherPlatforms) {
-  for (const char* tag : {"cp311-cp311-manylinux_2_31_x86_64", "cp311-cp311-musllinux_1_2_x86_64",
-                          "cp311-cp311-manylinux2014_aarch64", "cp312-abi3-linux_x86_64",
-                          "cp310-cp310-linux_x86_64", "py2-none-any", "py3-none-macosx_11_0_x86_64"}) {
+  for (const char* tag :
+       {"cp311-cp311-manylinux_2_31_x86_64", "cp311-cp311-musllinux_1_2_x86_64",
+        "cp311-cp311-manylinux2014_aarch64", "cp312-abi3-linux_x86_64", "cp310-cp310-linux_x86_64",
+        "py2-none-any", "py3-none-macosx_11_0_x86_64"}) {
     EXPECT_FALSE(rank_of_tag(tag)) << tag;
   }
 }

@@ -12,7 +12,8 @@ namespace sw {
 namespace {
 
 std::string any_ascii_text() {
-  return *rc::gen::container<std::string>(rc::gen::map(rc::gen::inRange(1, 128), [](int c) { return static_cast<char>(c); }));
+  return *rc::gen::container<std::string>(
+      rc::gen::map(rc::gen::inRange(1, 128), [](int c) { return static_cast<char>(c); }));
 }
 
 RC_GTEST_PROP(Toml, WhatIsWrittenReadsBackTheSame, ()) {
@@ -51,7 +52,8 @@ TEST(Url, HoldsItsLoginApart) {
 TEST(Url, CredentialsInFreeTextAreMasked) {
   EXPECT_EQ(redact_credentials("at https://me:a/b@host/x and http://token@host:80/y"),
             "at https://****@host/x and http://****@host:80/y");
-  EXPECT_EQ(redact_credentials("git+https://host:8443/repo@main"), "git+https://host:8443/repo@main");
+  EXPECT_EQ(redact_credentials("git+https://host:8443/repo@main"),
+            "git+https://host:8443/repo@main");
 }
 
 TEST(IndexPage, ReadsHtmlAsServersWriteIt) {
