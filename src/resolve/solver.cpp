@@ -225,6 +225,18 @@ Solution Solver::allow_needed_sources(Solution strict) {
   return strict;
 }
 
+// In `protobuf tensorflow`, the newest protobuf must not push TensorFlow back.
+void Solver::put_dependents_first(const Solution& solution) {
+  std::map<std::string, int> dependents;
+  for (const auto& request : problem_.requests) {
+    for (const auto& name : solution.dependencies_of(request.name)) {
+      ++dependents[name];
+    }
+  }
+  std::ranges::stable_sort(base_.requirements, {},
+                           [&](const Requirement& each) { return dependents[each.name]; });
+}
+
 Solution Solver::solve_as_requested() {
   for (const auto& request : problem_.requests) {
     adopt_from_vendor(request);
@@ -233,7 +245,12 @@ Solution Solver::solve_as_requested() {
   while (!solution.found() && adopt_those_named_in(solution.conflict)) {
     solution = solve(base_);
   }
-  return allow_needed_sources(solution);
+  solution = allow_needed_sources(solution);
+  if (solution.found()) {
+    put_dependents_first(solution);
+    solution = solve(base_);
+  }
+  return solution;
 }
 
 Solution Solver::solve_without_gpu_pins() {

@@ -34,6 +34,7 @@ class Solver {
   bool adopt_from_vendor(const Requirement& requirement);
   bool adopt_those_named_in(const std::string& conflict);
   Solution allow_needed_sources(Solution strict);
+  void put_dependents_first(const Solution& solution);
 
   const Problem& problem_;
   const Catalog& catalog_;

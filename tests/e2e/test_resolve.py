@@ -205,6 +205,14 @@ def test_a_requested_package_is_not_held_back_for_its_dependency(resolve, index,
     assert resolve("anchor busy --gpu V100").versions["busy"] == "2"
 
 
+def test_a_framework_is_not_held_back_for_a_requested_dependency(resolve, index, wheels):
+    index.add(*(make_wheel(wheels, "protobuf", version) for version in "56"))
+    index.add(make_wheel(wheels, "tensorflow", "2.19.0", ["protobuf"], tag=NATIVE))
+    index.add(make_wheel(wheels, "tensorflow", "2.20.0", ["protobuf<6"], tag=NATIVE))
+    versions = resolve("protobuf tensorflow --gpu none").versions
+    assert versions == {"protobuf": "5", "tensorflow": "2.20.0"}
+
+
 def test_a_companion_that_names_no_torch_is_still_paired(resolve, index, wheels):
     index.add(make_wheel(wheels, "torchaudio", "2.10.0", ["torch==2.10.0"], tag=NATIVE))
     index.add(make_wheel(wheels, "torchaudio", "2.11.0", tag=NATIVE))
