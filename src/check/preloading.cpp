@@ -22,7 +22,15 @@ std::optional<std::string> first_copy(const Installation& installation, const st
 bool is_preloaded(const Installation& installation, const Package& package,
                   const NativeFile& library, bool globally) {
   const Package& owner = *installation.inventory.owner(library.binary);
+  // One file may hold the helper that opens libraries, and another name this one.
+  const std::string stem = module_stem(library.path);
+  const auto is_named_to_helper = [&] {
+    return installation.sources.opens_libraries(package) &&
+           (installation.sources.mentions(package, "(\"" + stem + "\")") ||
+            installation.sources.mentions(package, "('" + stem + "')"));
+  };
   return installation.sources.preloads(package, library, globally) ||
+         (&owner == &package && !globally && is_named_to_helper()) ||
          (&owner != &package && installation.sources.preloads(owner, library, globally) &&
           depends_on(installation, package, owner));
 }

@@ -73,14 +73,25 @@ std::vector<SourceLine> logical_lines(std::string_view text) {
   return lines;
 }
 
+// A library that does not load raises ImportError, or OSError through ctypes. A name that is not
+// plainly another error, such as a tuple's, may stand for those.
+bool may_catch_load_errors(const std::string& handler) {
+  static const Strings load_errors = {"ImportError", "OSError", "IOError", "EnvironmentError"};
+  const Strings words = split_words(
+      handler.substr(0, std::min(handler.find(':'), handler.find(" as "))), " \t\r\n,()");
+  return words.size() == 1 || std::any_of(words.begin() + 1, words.end(), [](const auto& name) {
+           return contains(load_errors, name) || !name.ends_with("Error") || contains(name, ".");
+         });
+}
+
 bool try_swallows_errors(const std::vector<SourceLine>& lines, std::size_t start) {
   bool in_handler = false;
   for (std::size_t i = start + 1; i < lines.size(); ++i) {
     if (lines[i].indent <= lines[start].indent) {
-      if (!lines[i].text.starts_with("except")) {
+      if (in_handler || !lines[i].text.starts_with("except")) {
         break;
       }
-      in_handler = true;
+      in_handler = may_catch_load_errors(lines[i].text);
     }
     if (in_handler && has_word(lines[i].text, "raise")) {
       return false;

@@ -75,7 +75,8 @@ struct Lock {
   std::string inputs;  // a digest of all that was declared, to tell when the lock is out of date
   std::optional<CudaLine> line;
   std::optional<Version> driver_needed;
-  Strings kept;  // in the resolution, but left to whoever installed them
+  Strings kept;                // in the resolution, but left to whoever installed them
+  Strings from_named_indexes;  // installed under index options on the command line
   std::vector<Rejection> rejections;
 
   // Relative paths in the file start at its folder.

@@ -88,6 +88,7 @@ void read_tool_table(Lock& lock, const TomlValue& tool, const Catalog& catalog,
   lock.requests = tool.texts_at("requests");
   lock.inputs = tool.text_at("inputs");
   lock.kept = tool.texts_at("kept");
+  lock.from_named_indexes = tool.texts_at("from-named-indexes");
   lock.driver_needed = tool.parsed_at("driver-needed", parse_driver);
   if (const auto line = tool.find("line")) {
     lock.line = {static_cast<int>(line->at("cuda").integer()),

@@ -81,7 +81,8 @@ Json tool_table(const Lock& lock) {
   Json table = {{"format", 1},
                 {"requests", lock.requests},
                 {"inputs", or_null(lock.inputs)},
-                {"kept", or_null(lock.kept)}};
+                {"kept", or_null(lock.kept)},
+                {"from-named-indexes", or_null(lock.from_named_indexes)}};
   if (lock.line) {
     table["line"] = {{"cuda", lock.line->cuda}, {"cudnn", lock.line->cudnn}};
   }

@@ -23,7 +23,7 @@ void report_check(const GateResult& gate, const Stopwatch& checking, Reporter& r
         report.verdict == Verdict::Ok ? "ok"
         : report.verdict == Verdict::Unknown
             ? "no error, but `stackwright check` lists what could not be settled"
-            : "no error that other builds would mend";
+            : "no error that stops this change";
     reporter.status(fmt::format("Checked {} in {}: {}", count_of(report.binaries, "native file"),
                                 checking.text(), verdict));
   }
@@ -110,7 +110,8 @@ std::vector<Finding> Applier::attempt(ChangeOutcome& outcome) const {
   const std::string record = record_text(outcome.lock, plan);
   const auto old_record =
       try_read_file(bookkeeping_folder(destination_.prefix()) / kEnvironmentRecord);
-  if (options_.dry_run || (plan.empty() && old_record == record)) {
+  if (options_.dry_run ||
+      (plan.empty() && old_record == record && options_.upgrade_packages.empty())) {
     return {};
   }
   require_writable_here();
@@ -125,7 +126,12 @@ std::vector<Finding> Applier::attempt(ChangeOutcome& outcome) const {
   Transaction transaction(std::move(change), reporter_);
   if (options_.check) {
     const Stopwatch checking;
-    const GateResult gate = check_staged(transaction, plan, destination_, target_, project_,
+    Strings changing;
+    std::ranges::transform(options_.upgrade_packages, std::back_inserter(changing), normalize_name);
+    for (const auto& addition : plan.add) {
+      changing.push_back(addition.package.name);
+    }
+    const GateResult gate = check_staged(transaction, changing, destination_, target_, project_,
                                          options_.sources.cache_dir);
     if (!gate.blocking.empty()) {
       return gate.blocking;
@@ -154,7 +160,8 @@ ChangeOutcome Applier::apply(Lock lock, const ResolveAgain& resolve_again) const
     }
     if (retries == kMostRetries) {
       throw refusal(blocking, destination_,
-                    fmt::format("so did the {} stacks before it; pin an older release of {}",
+                    fmt::format("so did the {} stacks before it; pin an older release of {}, or "
+                                "run this again to go on past those that were remembered",
                                 retries, learned[0].package));
     }
     for (const auto& rejection : learned) {

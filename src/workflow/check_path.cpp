@@ -124,7 +124,8 @@ void refuse_other_files(const fs::path& path) {
   }
   const std::string name = path.filename();
   if (!fs::is_directory(path) && !is_shared_object_name(name) && !name.ends_with(".whl") &&
-      !name.starts_with("python") && !elf_arch(MappedFile(path).bytes())) {
+      !name.starts_with("python") &&
+      (name.ends_with(".o") || !elf_arch(MappedFile(path).bytes()))) {
     throw bad_input(
         fmt::format("{} is not an environment, a wheel or a shared object", display_path(path)));
   }

@@ -59,7 +59,7 @@ std::optional<Rejection> rejection_for(const Finding& finding, const Lock& lock)
   std::ranges::stable_partition(suspects, [&](const auto& name) { return can_move(name, lock); });
   const LockedPackage* culprit = lock.find(is_interface ? finding.involved[0] : suspects[0]);
   // Neither what this machine compiled, nor two packages with the same files, is mended by age.
-  if (finding.blame == Blame::Machine || finding.code == "file-conflict" || culprit == nullptr ||
+  if (finding.blame != Blame::Build || finding.code == "file-conflict" || culprit == nullptr ||
       culprit->is_direct() || (culprit->wheels.empty() && culprit->sdist)) {
     return std::nullopt;
   }
@@ -95,7 +95,7 @@ std::optional<Strings> neighbours_of(const Finding& finding, const std::string& 
 
 }  // namespace
 
-GateResult check_staged(const Transaction& transaction, const ChangePlan& plan,
+GateResult check_staged(const Transaction& transaction, const Strings& changing,
                         const Destination& destination, const Target& target,
                         const Project& project, const fs::path& cache_dir) {
   const Interpreter& python = destination.python();
@@ -127,8 +127,7 @@ GateResult check_staged(const Transaction& transaction, const ChangePlan& plan,
   const auto is_changing = [&](const std::string& name) {
     const InstalledPackage* installed = destination.find(name);
     return (has_new_target && installed != nullptr && installed->is_ours()) ||
-           std::ranges::any_of(plan.add,
-                               [&](const auto& each) { return each.package.name == name; });
+           contains(changing, name);
   };
   for (const auto& finding : result.report.findings) {
     const bool is_error = finding.severity == Severity::Error;

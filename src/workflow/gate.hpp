@@ -16,7 +16,8 @@ struct GateResult {
   std::vector<Finding> worth_saying;
 };
 
-GateResult check_staged(const Transaction& transaction, const ChangePlan& plan,
+// An error in one of the `changing` packages blocks, even if the environment had it before.
+GateResult check_staged(const Transaction& transaction, const Strings& changing,
                         const Destination& destination, const Target& target,
                         const Project& project, const std::filesystem::path& cache_dir);
 

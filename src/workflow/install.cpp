@@ -78,6 +78,32 @@ void require_listed_hashes(Lock& lock, const Requests& requests) {
   }
 }
 
+// Without the index options that a package came with, its name may lead to a stranger's package.
+void guard_private_packages(Lock& lock, const Destination& destination,
+                            const ChangeOptions& options, const Catalog& catalog) {
+  const IndexChoice& indexes = options.sources.indexes;
+  const bool names_indexes =
+      indexes.default_index || !indexes.extra_indexes.empty() || !indexes.find_links.empty();
+  const Lock record = destination.record().value_or(Lock());
+  for (const auto& package : lock.packages) {
+    const LockedPackage* earlier =
+        contains(record.from_named_indexes, package.name) ? record.find(package.name) : nullptr;
+    const Artifact* old_file = earlier != nullptr ? earlier->only_file() : nullptr;
+    const Artifact* new_file = package.is_direct() ? nullptr : package.only_file();
+    if (old_file != nullptr && new_file != nullptr && !names_indexes && !options.keep.force &&
+        catalog.package(package.name) == nullptr &&
+        old_file->url.origin() != new_file->url.origin()) {
+      throw bad_input(fmt::format("{} was installed from {}, and would now come from {}",
+                                  package.name, old_file->url.display(), new_file->url.display()),
+                      "give the index options that it was installed with, or --force if this is "
+                      "the same package");
+    }
+    if (package.has_files() ? names_indexes : earlier != nullptr) {
+      lock.from_named_indexes.push_back(package.name);
+    }
+  }
+}
+
 class InstallResolution {
  public:
   InstallResolution(Problem problem, const Destination& destination, const ChangeOptions& options,
@@ -87,14 +113,10 @@ class InstallResolution {
         project_(project),
         remote_(remote),
         reporter_(reporter) {
-    Strings released = options.upgrade_packages;
-    if (options.upgrade) {
-      std::ranges::transform(problem_.requests, std::back_inserter(released), &Requirement::name);
-    }
     earlier_ = earlier_requests(problem_, destination);
     respect_environment(problem_, destination, options.keep, project.catalog);
     add_own_packages(problem_, destination);
-    release_pins(problem_, false, released);
+    release_pins(problem_, false, options.upgrade_packages);
   }
 
   // Earlier pins hold for as long as they can, and then give way, as they would in pip.
@@ -141,8 +163,8 @@ class InstallResolution {
 
 }  // namespace
 
-ChangeOutcome install(const Requests& requests, const ChangeOptions& options,
-                      const Project& project, Reporter& reporter) {
+ChangeOutcome install(const Requests& requests, ChangeOptions options, const Project& project,
+                      Reporter& reporter) {
   Destination destination(options.environment, project, options.dry_run, reporter);
   Target target =
       choose_target(with_sole_target(options.target, project, destination.recorded_target()),
@@ -167,10 +189,15 @@ ChangeOutcome install(const Requests& requests, const ChangeOptions& options,
                   .heed_checks = options.check};
   problem.take_settings(project.manifest);
   prepare_requests(problem, remote.uv);
+  if (options.upgrade) {
+    std::ranges::transform(problem.requests, std::back_inserter(options.upgrade_packages),
+                           &Requirement::name);
+  }
   InstallResolution resolution(problem, destination, options, project, remote, reporter);
   const auto resolve = [&](const std::vector<Rejection>& rejected) {
     Lock lock = resolution.resolve(rejected);
     require_listed_hashes(lock, requests);
+    guard_private_packages(lock, destination, options, project.catalog);
     carry_over_entries(lock, destination);
     return lock;
   };

@@ -5,7 +5,7 @@
 namespace sw {
 
 // Adds to an environment, as pip does: what is there stays unless the new requests need it changed.
-ChangeOutcome install(const Requests& requests, const ChangeOptions& options,
-                      const Project& project, Reporter& reporter);
+ChangeOutcome install(const Requests& requests, ChangeOptions options, const Project& project,
+                      Reporter& reporter);
 
 }  // namespace sw

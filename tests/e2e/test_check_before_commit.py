@@ -1,5 +1,7 @@
 """install and sync check what they stage. None of these packages is in the catalog."""
 
+import shlex
+
 import pytest
 from support.native import (
     MODULE_SUFFIX,
@@ -75,6 +77,13 @@ class TestAMisfitThatOnlyTheBinariesShow:
     def test_is_found_in_what_is_installed_when_the_target_changes(self, sw):
         sw("install", "kernels", "--gpu", "H100")
         sw("install", "kernels", *A100)
+        assert sw.installed() == {"kernels": "1"}
+
+    def test_is_mended_by_the_fix_that_check_offers(self, sw):
+        sw.tool("uv", "venv")
+        sw.tool("uv", "pip", "install", "kernels")
+        [finding] = sw("check", "--json", *A100, status=1).json["findings"]
+        sw(*shlex.split(finding["fix"], comments=True)[1:])
         assert sw.installed() == {"kernels": "1"}
 
     def test_is_allowed_outside_the_packages_own_part_of_the_fleet(self, sw):

@@ -5,6 +5,7 @@ import os
 import platform
 import random
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -222,6 +223,29 @@ class TestFiles:
         env.add_module("app", module("_core"))
         (env.site / CORE).unlink()
         assert env.check().only("modified-file")["blame"] == "files"
+
+    @pytest.mark.parametrize("path", ["app", "app/helper.py"])
+    def test_a_deletion_that_breaks_the_import_is_an_error(self, env, path):
+        files = {"app/aside.py": "", "app/helper.py": ""}
+        env.add_module("app", module("_core"), "from . import helper", files)
+        (env.site / "app/aside.py").unlink()
+        env.check().only("modified-file", "warning")
+        subprocess.run(["rm", "-r", env.site / path], check=True)
+        assert not env.imports("app")
+        env.check().only("modified-file")
+
+    def test_a_deleted_library_that_is_opened_by_name(self, env):
+        code = "import ctypes\ndef load(name): return ctypes.CDLL(f'{__path__[0]}/{name}')\n"
+        env.add("app", {"app/__init__.py": code + "load('libx.so')", "app/libx.so": library()})
+        (env.site / "app/libx.so").unlink()
+        assert not env.imports("app")
+        env.check().only("modified-file")
+
+    def test_a_venv_whose_python_is_gone(self, env):
+        env.add_module("app", module("_core"))
+        (env.root / "bin/python").unlink()
+        (env.root / "bin/python").symlink_to(env.root / "gone")
+        assert env.check().only("modified-file")["package"] == "python"
 
     def test_a_deleted_library_is_one_finding(self, env):
         core = module("_core", links=[outside()], runpath="$ORIGIN")

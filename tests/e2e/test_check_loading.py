@@ -360,3 +360,21 @@ class TestProviders:
 
     def test_with_no_gpu_it_does_not_matter(self, env):
         env.check("--gpu", "none").only("missing-library", "note")
+
+
+@pytest.mark.parametrize("caught", ["", "ImportError", "(KeyError, Exception) as e", "KeyError"])
+def test_a_try_guards_an_import_only_if_it_catches_the_failure(env, caught):
+    core = module("_core", links=[library(soname="libswabsent.so.1")])
+    init = f"try:\n    from . import _core\nexcept {caught}:\n    pass\n"
+    env.add("app", {"app/__init__.py": init, f"app/_core{MODULE_SUFFIX}": core})
+    assert (env.check().errors == []) == env.imports("app") == (caught != "KeyError")
+
+
+def test_a_library_that_is_named_to_a_helper_counts_as_preloaded(env):
+    inner = library(soname="libinner.so")
+    helper = "import ctypes\ndef load(name): ctypes.CDLL(f'{__file__[:-9]}lib/{name}.so')\n"
+    files = {"app/helper.py": helper, "app/lib/libinner.so": inner}
+    init = 'from .helper import load\nload("libinner")'
+    env.add_module("app", module("_core", links=[inner]), init, files)
+    assert env.imports("app")
+    assert env.check().findings == []

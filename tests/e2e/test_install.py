@@ -277,3 +277,13 @@ def test_a_project_gets_no_python_that_it_rules_out(sw):
 
 def test_an_unknown_extra_is_pointed_out(sw):
     assert "extra named `nope`" in sw("install", "other[nope]").stderr
+
+
+def test_a_private_package_is_not_upgraded_to_a_strangers(sw, tmp_path):
+    make_wheel(tmp_path / "ours", "lib", "0.1")
+    sw("install", "lib", "--no-index", "--find-links", tmp_path / "ours")
+    sw("install", "other")
+    assert "would now come from" in sw("install", "--upgrade", "lib", status=2).stderr
+    assert sw.installed()["lib"] == "0.1"
+    sw("install", "--upgrade", "lib", "--force")
+    assert sw.installed()["lib"] == "2"

@@ -150,13 +150,16 @@ bool is_vital(const Installation& installation, const Package& package, const st
   if (!lies_in(path, package.site)) {
     return false;
   }
-  if (path.ends_with(".py")) {
-    return leaf_of(path) == "__init__.py" && folder_of(folder_of(path)) == package.site &&
-           !package.loading.passive &&
-           std::ranges::any_of(
-               package.record,
-               [&](const RecordEntry& row) { return row.path == path && row.size > 0; }) &&
-           package.has_modules();
+  const auto lists = [&](const auto& is_it) { return std::ranges::any_of(package.record, is_it); };
+  if (leaf_of(path) == "__init__.py") {
+    // Without it the folder still imports, as an empty namespace, which only others can fill.
+    return folder_of(folder_of(path)) == package.site && !package.loading.passive &&
+           lists([&](const RecordEntry& row) { return row.path == path && row.size > 0; }) &&
+           lists([](const RecordEntry& row) { return is_shared_object_name(leaf_of(row.path)); });
+  }
+  const bool was_its_only_library = is_shared_object_name(leaf_of(path)) && package.natives.empty();
+  if (was_its_only_library && installation.sources.opens_libraries(package)) {
+    return true;
   }
   const std::string relative = path.substr(package.site.size() + 1);
   const NativeFile file{path, nullptr, NativeFile::Role::Module};
@@ -168,12 +171,28 @@ bool is_vital(const Installation& installation, const Package& package, const st
          installation.sources.always_loads(package, file);
 }
 
+void find_lost_python(const Installation& installation, Findings& findings) {
+  const std::string programs = path_in(installation.layout.prefix, "bin");
+  const std::string python = path_in(programs, "python");
+  if (installation.layout.is_venv && installation.target.runs_on_this_system() &&
+      installation.tree.list(programs).contains("python") && !installation.tree.resolve(python)) {
+    findings.push_back({.code = "modified-file",
+                        .package = "python",
+                        .file = python,
+                        .message = "the Python that this environment was made from is gone",
+                        .fix = "# install that Python again, or make the environment afresh",
+                        .blame = Blame::Machine,
+                        .subject = "deleted"});
+  }
+}
+
 }  // namespace
 
 void find_modified_files(const Evidence& evidence, Findings& findings) {
   const Installation& installation = evidence.installation;
   FindingGroups groups;
   std::set<std::string> explained;
+  find_lost_python(installation, findings);
   find_damaged(evidence, groups, explained);
   for (const auto& failure : evidence.failures_of(LoadProblem::Kind::NotFound)) {
     explained.insert(failure.problem->object->name);
@@ -187,6 +206,11 @@ void find_modified_files(const Evidence& evidence, Findings& findings) {
       }
     }
   }
+  // A finding speaks of the first file in its group.
+  std::ranges::stable_partition(changes, [&](const auto& each) {
+    return each.second.second == FileState::Gone &&
+           is_vital(installation, *each.first, each.second.first->path);
+  });
   for (const auto& [package, change] : changes) {
     const auto [entry, state] = change;
     const bool gone = state == FileState::Gone;
