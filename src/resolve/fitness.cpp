@@ -203,16 +203,25 @@ std::optional<Version> Fitness::fitting_build(const std::string& name, const Ver
   return builds.empty() ? std::nullopt : std::optional(builds.front());
 }
 
+bool Fitness::contradicts_a_pin(const std::string& name, const Version& version) {
+  return std::ranges::any_of(problem_.requests, [&](const Requirement& request) {
+    const auto pin = request.specifier.pin();
+    return pin && demand_against(name, version, request.name, *pin) &&
+           demand_against(name, version, request.name, pin->with_local(version.local()));
+  });
+}
+
 std::optional<Version> Fitness::newest_fitting(const std::string& name, const Terms& terms) {
-  std::optional<Version> prerelease;
+  std::optional<Version> last_resort;
   for (const auto& release : candidates(name)) {
     const auto build = fitting_build(name, release.version, terms);
-    if (build && !build->is_prerelease() && !release.yanked) {
+    if (build && !build->is_prerelease() && !release.yanked &&
+        !contradicts_a_pin(name, release.version)) {
       return build;
     }
-    prerelease = prerelease ? prerelease : build;
+    last_resort = last_resort ? last_resort : build;
   }
-  return prerelease;
+  return last_resort;
 }
 
 bool Fitness::is_compiled_against(const std::string& name, const Version& version,

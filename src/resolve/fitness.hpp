@@ -35,7 +35,7 @@ class Fitness {
   std::optional<Version> fitting_build(const std::string& name, const Version& version,
                                        const Terms& terms);
 
-  // The newest such build among the candidates.
+  // The newest such build that uv could choose. No solution has a newer one.
   std::optional<Version> newest_fitting(const std::string& name, const Terms& terms);
 
   // Whether this wheel was compiled against the build of `framework` that stands beside it on the
@@ -54,6 +54,7 @@ class Fitness {
  private:
   std::vector<Requirement> requirements(const std::string& name, const Version& version,
                                         const Terms& terms);
+  bool contradicts_a_pin(const std::string& name, const Version& version);
   std::optional<Misfit> judge_facts(const std::string& name, const BuildFacts& build,
                                     const Terms& terms) const;
 
