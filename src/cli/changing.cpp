@@ -7,13 +7,14 @@
 #include "base/files.hpp"
 #include "cli/options.hpp"
 #include "cli/report_text.hpp"
+#include "cli/version_json.hpp"
 #include "uv/pip_settings.hpp"
 
 namespace sw {
 namespace {
 
 Json package_json(const std::string& name, const std::optional<Version>& version) {
-  return {{"name", name}, {"version", version ? Json(version->text()) : Json()}};
+  return {{"name", name}, {"version", version_json(version)}};
 }
 
 std::string change_line(const Json& package, char sign) {
@@ -139,7 +140,7 @@ Json lock_summary_json(const Lock& lock) {
   return {{"target", target.to_json()},
           {"cuda", lock.line ? Json(lock.line->cuda) : Json()},
           {"cudnn", lock.line ? Json(lock.line->cudnn) : Json()},
-          {"driver_needed", lock.driver_needed ? Json(lock.driver_needed->text()) : Json()},
+          {"driver_needed", version_json(lock.driver_needed)},
           {"packages", packages}};
 }
 

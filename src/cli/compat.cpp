@@ -2,14 +2,11 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "cli/version_json.hpp"
 #include "workflow/inquiry.hpp"
 
 namespace sw {
 namespace {
-
-Json text_or_null(const std::optional<Version>& version) {
-  return version ? Json(version->text()) : Json();
-}
 
 std::string source_word(const Survey::FittingRelease& release) {
   if (release.from_vendor) {
@@ -22,9 +19,9 @@ Json release_json(const Survey::FittingRelease& release) {
   return {{"version", release.build.without_local().text()},
           {"variant", release.build.local().empty() ? Json() : Json(release.build.local())},
           {"from", source_word(release)},
-          {"cuda", text_or_null(release.facts.cuda)},
-          {"cudnn", text_or_null(release.facts.cudnn)},
-          {"driver_needed", text_or_null(release.driver_needed)}};
+          {"cuda", version_json(release.facts.cuda)},
+          {"cudnn", version_json(release.facts.cudnn)},
+          {"driver_needed", version_json(release.driver_needed)}};
 }
 
 std::string release_table(const std::vector<Survey::FittingRelease>& releases) {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "cli/version_json.hpp"
+
 namespace sw {
 namespace {
 
@@ -147,7 +149,7 @@ Json report_json(const Report& report) {
           {"findings", findings},
           {"gpu_code", table},
           {"supported_gpus", texts_of(report.supported_gpus, &Capability::sm)},
-          {"min_driver", report.min_driver ? Json(report.min_driver->text()) : Json()},
+          {"min_driver", version_json(report.min_driver)},
           {"packages", report.packages},
           {"native_files", report.binaries}};
 }

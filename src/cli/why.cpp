@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "cli/version_json.hpp"
 #include "workflow/inquiry.hpp"
 
 namespace sw {
@@ -29,9 +30,8 @@ Json explanation_json(const Explanation& explanation) {
       rejected.push_back({{"version", version}, {"reason", rejection.reason}});
     }
   }
-  const auto& version = explanation.package.version;
   return {{"name", explanation.package.name},
-          {"version", version ? Json(version->text()) : Json()},
+          {"version", version_json(explanation.package.version)},
           {"source", explanation.source},
           {"wanted_because", explanation.wanted_because},
           {"rejected", rejected}};

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include "base/json.hpp"
+#include "model/version.hpp"
+
+namespace sw {
+
+// In JSON results, a version that is not known is null.
+inline Json version_json(const std::optional<Version>& version) {
+  return version ? Json(version->text()) : Json();
+}
+
+}  // namespace sw
