@@ -17,9 +17,9 @@ function(add_room name)
   endif()
 endfunction()
 
-# Compiles the catalog and the Python helpers into the program; see base/embedded.hpp.
+# Compiles the catalog, the recipes and the helper scripts into the program; see base/embedded.hpp.
 function(embed_data_files target)
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} catalog/*.toml src/*.py)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} catalog/*.toml recipes/*.toml src/*.py src/*.sh)
   set(entries "")
   foreach(file ${files})
     file(READ ${PROJECT_SOURCE_DIR}/${file} text)

@@ -1,11 +1,12 @@
 # shellcheck shell=bash disable=SC2034
 # The Debian packages that each job needs.
 
-library_packages=(libcli11-dev libcurl4-openssl-dev libfmt-dev libisal-dev libssl-dev
-  libtomlplusplus-dev nlohmann-json3-dev)
-run_packages=("${library_packages[@]}" ca-certificates cmake g++ ninja-build python3 python3-venv)
-test_packages=("${run_packages[@]}" git libgmock-dev libgtest-dev librapidcheck-dev openssl
-  python3-dev)
+library_packages=(libarchive-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libisal-dev
+  libssl-dev libtomlplusplus-dev nlohmann-json3-dev)
+run_packages=("${library_packages[@]}" ca-certificates cmake g++ git ninja-build patchelf python3
+  python3-venv)
+test_packages=("${run_packages[@]}" ccache libgmock-dev libgtest-dev librapidcheck-dev make openssl
+  pkg-config python3-dev)
 dev_packages=("${test_packages[@]}" clang-19 clang-format-19 clang-tidy-19 mold shellcheck)
 
 # Prints those of its arguments that are not installed.

@@ -61,5 +61,7 @@ def sw(binary, index, tmp_path) -> Program:
         UV_HTTP_RETRIES="1",
         STACKWRIGHT_CACHE_DIR=str(tmp_path / "cache"),
         STACKWRIGHT_CATALOG=str(vendors),
+        STACKWRIGHT_CONDA="none",
+        STACKWRIGHT_COMPILER_CACHE="none",
     )
     return Program(binary, project, variables)

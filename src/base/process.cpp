@@ -56,15 +56,6 @@ Strings changed_environment(const VariableChanges& changes) {
   return entries;
 }
 
-std::vector<char*> c_strings(Strings& strings) {
-  std::vector<char*> pointers;
-  for (auto& text : strings) {
-    pointers.push_back(text.data());
-  }
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 // With no pipes, the child shares our standard streams.
 pid_t spawn(const Command& command, const Pipe* output, const Pipe* errors) {
   posix_spawn_file_actions_t actions;
@@ -115,6 +106,15 @@ void forward_signal(int signal, siginfo_t* origin, void* /*context*/) {
 }
 
 }  // namespace
+
+std::vector<char*> c_strings(Strings& strings) {
+  std::vector<char*> pointers;
+  for (auto& text : strings) {
+    pointers.push_back(text.data());
+  }
+  pointers.push_back(nullptr);
+  return pointers;
+}
 
 ProcessResult run_process(const Command& command) {
   using Clock = std::chrono::steady_clock;
@@ -168,8 +168,28 @@ std::optional<std::string> get_variable(const std::string& name) {
   return value;
 }
 
+std::string output_of(const Strings& arguments) {
+  try {
+    const ProcessResult result = run_process({.arguments = arguments,
+                                              .variables = {{"LC_ALL", "C"}},
+                                              .time_limit = std::chrono::seconds(60)});
+    return result.succeeded() ? std::string(trim(result.output)) : "";
+  } catch (const Error&) {
+    return "";
+  }
+}
+
 std::optional<fs::path> find_on_path(const std::string& program) {
-  for (const auto& folder : split_words(get_variable("PATH").value_or(""), ":")) {
+  return find_in_folders(program, get_variable("PATH").value_or(""));
+}
+
+std::optional<fs::path> find_companion(const std::string& program) {
+  const auto beside = find_in_folders(program, fs::read_symlink("/proc/self/exe").parent_path());
+  return beside ? beside : find_on_path(program);
+}
+
+std::optional<fs::path> find_in_folders(const std::string& program, const std::string& folders) {
+  for (const auto& folder : split_words(folders, ":")) {
     const fs::path candidate = fs::path(folder) / program;
     if (::access(candidate.c_str(), X_OK) == 0 && !fs::is_directory(candidate)) {
       return absolute_path(candidate);

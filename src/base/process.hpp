@@ -37,5 +37,15 @@ int run_in_foreground(const Command& command);
 // An empty variable counts as unset.
 std::optional<std::string> get_variable(const std::string& name);
 std::optional<std::filesystem::path> find_on_path(const std::string& program);
+// `folders` is a list like PATH.
+std::optional<std::filesystem::path> find_in_folders(const std::string& program,
+                                                     const std::string& folders);
+// Beside this program, where pip puts the tools that it depends on, or else on PATH.
+std::optional<std::filesystem::path> find_companion(const std::string& program);
+// What a program prints, trimmed. Empty if it fails or cannot be run.
+std::string output_of(const Strings& arguments);
+
+// The list that exec takes. It points into `strings`.
+std::vector<char*> c_strings(Strings& strings);
 
 }  // namespace sw

@@ -13,6 +13,14 @@ class Progress {
   virtual void advance(std::uint64_t bytes) = 0;
 };
 
+// One long job. It ends when it is destroyed.
+class Activity {
+ public:
+  virtual ~Activity() = default;
+  // How far it has come.
+  virtual void describe(const std::string& state) = 0;
+};
+
 // How the lower rooms tell the user what is going on. Safe to call from any thread.
 class Reporter {
  public:
@@ -23,6 +31,8 @@ class Reporter {
   // `total_bytes` is 0 when it is not known.
   virtual std::unique_ptr<Progress> begin_download(const std::string& name,
                                                    std::uint64_t total_bytes) = 0;
+  // Null if nobody is watching.
+  virtual std::unique_ptr<Activity> begin_activity(const std::string& /*name*/) { return nullptr; }
 };
 
 }  // namespace sw

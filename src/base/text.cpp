@@ -159,6 +159,16 @@ std::string count_of(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string command_text(const Strings& words) {
+  Strings quoted;
+  std::ranges::transform(words, std::back_inserter(quoted), shell_quote);
+  return join(quoted, " ");
+}
+
+void append(Strings& list, const Strings& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
 std::string shell_quote(std::string_view word) {
   const bool plain = !word.empty() && std::ranges::all_of(word, [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("@%+=:,./-_", {&c, 1});

@@ -41,5 +41,9 @@ std::string human_size(std::uint64_t bytes);
 std::string count_of(std::size_t count, std::string_view noun);
 // One word for a POSIX shell, quoted only if it has to be.
 std::string shell_quote(std::string_view word);
+// The words as one line for a POSIX shell.
+std::string command_text(const Strings& words);
+
+void append(Strings& list, const Strings& more);
 
 }  // namespace sw

@@ -201,6 +201,10 @@ bool TomlValue::boolean_at(std::string_view key, bool otherwise) const {
   return value ? value->boolean() : otherwise;
 }
 
+fs::path TomlValue::folder() const {
+  return absolute_path(node_->document->file_name).parent_path();
+}
+
 std::string TomlValue::place() const {
   return fmt::format("{}:{}", node_->document->file_name, node_->value->source().begin.line);
 }

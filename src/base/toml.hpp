@@ -47,23 +47,29 @@ class TomlValue {
   std::string text_at(std::string_view key, std::string_view otherwise = "") const;
   bool boolean_at(std::string_view key, bool otherwise = false) const;
 
-  // Passes text() to `parser`, and adds this place to any error.
-  template <typename Parser>
-  auto parsed(Parser parser) const {
-    const std::string value = text();
+  // Calls `work`, and adds this place to any error.
+  template <typename Work>
+  auto within_place(Work work) const {
     try {
-      return parser(value);
+      return work();
     } catch (const Error& cause) {
       throw cause.within(place());
     }
   }
-
+  // The same, for a parser of text().
+  template <typename Parser>
+  auto parsed(Parser parser) const {
+    const std::string value = text();
+    return within_place([&] { return parser(value); });
+  }
   template <typename Parser>
   auto parsed_at(std::string_view key, Parser parser) const {
     const auto value = find(key);
     return value ? std::optional(value->parsed(parser)) : std::nullopt;
   }
 
+  // Where the document's relative paths start.
+  std::filesystem::path folder() const;
   // "FILE:LINE".
   std::string place() const;
   Error error(const std::string& message, std::string hint = {}) const;

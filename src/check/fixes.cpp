@@ -5,12 +5,6 @@
 namespace sw {
 namespace {
 
-std::string command_text(const Strings& words) {
-  Strings quoted;
-  std::ranges::transform(words, std::back_inserter(quoted), shell_quote);
-  return join(quoted, " ");
-}
-
 bool can_install(const Installation& installation) {
   return !installation.options.standalone && !installation.layout.is_native;
 }
@@ -97,10 +91,6 @@ std::string fix_reinstall(const Installation& installation, const Package& packa
           : Strings{"uv", "pip", "install", "--python", python, "--reinstall", "--no-cache"};
   install.insert(install.end(), {"--no-deps", package.name + "==" + package.version->text()});
   return (remove_first.empty() ? "" : command_text(remove) + " && ") + command_text(install);
-}
-
-std::string gencode_flag(Capability gpu) {
-  return "-gencode=arch=" + GpuCode{gpu, 0, true}.text() + ",code=" + gpu.sm();
 }
 
 std::string fix_add_library_path(const Strings& folders) {

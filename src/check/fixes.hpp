@@ -16,8 +16,6 @@ std::string fix_other_build(const Installation& installation,
 // The same build again, by the tool that installed it.
 std::string fix_reinstall(const Installation& installation, const Package& package,
                           const std::vector<const Package*>& remove_first = {});
-// What makes nvcc compile for this GPU.
-std::string gencode_flag(Capability gpu);
 std::string fix_add_library_path(const Strings& folders);
 std::string fix_drop_library_path(const Installation& installation, const std::string& folder);
 

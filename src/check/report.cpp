@@ -9,6 +9,11 @@ std::size_t Report::count(Severity severity) const {
   return static_cast<std::size_t>(std::ranges::count(findings, severity, &Finding::severity));
 }
 
+std::string Finding::text() const {
+  return "[" + code + "] " + replace_all(message, "\n", "\n    ") +
+         (fix.empty() ? "" : "\n    fix: " + fix);
+}
+
 std::string verdict_name(Verdict verdict) {
   return std::array{"ok", "fails", "unknown"}.at(static_cast<std::size_t>(verdict));
 }

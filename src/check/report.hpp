@@ -36,6 +36,8 @@ struct Finding {
   std::string subject;     // the library, GPU or package that it is about
   bool uncertain = false;  // it could not be settled, which makes the verdict unknown
 
+  // With its code and its fix, for an error or a warning.
+  std::string text() const;
   // The same from one check to the next, wherever the files lie and whatever their versions.
   std::string identity() const { return code + " " + package + " " + subject; }
 };

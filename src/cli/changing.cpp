@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/files.hpp"
+#include "cli/building.hpp"
 #include "cli/options.hpp"
 #include "cli/report_text.hpp"
 #include "cli/version_json.hpp"
@@ -74,6 +75,7 @@ ChangeOptions read_change_options(const Arguments& arguments, const Project& pro
       .environment = read_environment_options(arguments),
       .sources = read_source_options(arguments),
       .keep = {.exact = arguments.has("--exact"), .force = arguments.has("--force")},
+      .build = read_build_options(arguments, project),
       .upgrade = arguments.has("--upgrade"),
       .upgrade_packages = arguments.list("--upgrade-package"),
       .dry_run = arguments.has("--dry-run"),
@@ -135,6 +137,11 @@ Json lock_summary_json(const Lock& lock) {
   for (const auto& package : lock.packages) {
     packages.push_back(package_json(package.name, package.version));
   }
+  for (const auto& build : lock.builds) {
+    if (build.is_native) {
+      packages.push_back(package_json(build.package.name, build.package.version));
+    }
+  }
   Target target = lock.target.value_or(Target());
   target.system.reset();
   return {{"target", target.to_json()},
@@ -156,6 +163,14 @@ void print_change(const ChangeOutcome& outcome, bool dry_run, Console& console) 
     added.push_back(package_json(addition.package.name, addition.package.version));
     lines.emplace(addition.package.name, change_line(added.back(), '+'));
   }
+  for (const auto& package : outcome.plan.native.remove) {
+    removed.push_back(package_json(package.name, Version::try_parse(package.version)));
+    lines.emplace(package.name, change_line(removed.back(), '-'));
+  }
+  for (const auto& name : outcome.plan.native.add) {
+    added.push_back(package_json(name, outcome.lock.find_build(name)->package.version));
+    lines.emplace(name, change_line(added.back(), '+'));
+  }
   const std::string place = display_path(outcome.prefix);
   if (lines.empty()) {
     console.status(fmt::format("Nothing to change in {}", place));
@@ -174,7 +189,11 @@ void print_change(const ChangeOutcome& outcome, bool dry_run, Console& console) 
     result.update(lock_summary_json(outcome.lock));
     result.update({{"added", added}, {"removed", removed}});
     result["check"] = outcome.report ? report_json(*outcome.report) : Json();
+    result["builds"] = Json::array();
+    std::ranges::transform(outcome.builds, std::back_inserter(result["builds"]), build_json);
     console.print_json(result);
+  } else {
+    console.print(pending_builds_text(outcome.builds));
   }
 }
 

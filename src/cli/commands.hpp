@@ -9,6 +9,8 @@ CliCommand install_command();
 CliCommand init_command();
 CliCommand lock_command();
 CliCommand sync_command();
+CliCommand fetch_command();
+CliCommand build_command();
 CliCommand run_command();
 CliCommand check_command();
 CliCommand verify_command();

@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "base/process.hpp"
+#include "base/stopwatch.hpp"
 #include "base/url.hpp"
 
 namespace sw {
@@ -56,6 +57,38 @@ class Console::TransferProgress : public Progress {
   std::list<Transfer>::iterator transfer_;
 };
 
+class Console::ActivityLine : public Activity {
+ public:
+  ActivityLine(Console& console, std::list<Transfer>::iterator row)
+      : console_(console), row_(row), remover_(console, row) {}
+
+  void describe(const std::string& state) override {
+    const auto now = std::chrono::steady_clock::now();
+    const std::string text = fmt::format("{} {}", running_.text(), state);
+    // A log gets a sign of life now and then.
+    if (!console_.terminal_ && now - last_logged_ > std::chrono::minutes(1)) {
+      last_logged_ = now;
+      console_.status(fmt::format("  {}: {}", row_->name, text));
+    }
+    const std::scoped_lock guard(console_.mutex_);
+    row_->state = text;
+    console_.redraw("");
+  }
+
+ private:
+  Console& console_;
+  std::list<Transfer>::iterator row_;
+  TransferProgress remover_;
+  Stopwatch running_;
+  std::chrono::steady_clock::time_point last_logged_ = std::chrono::steady_clock::now();
+};
+
+std::unique_ptr<Activity> Console::begin_activity(const std::string& name) {
+  const std::scoped_lock guard(mutex_);
+  return std::make_unique<ActivityLine>(
+      *this, transfers_.insert(transfers_.end(), {.name = name, .state = ""}));
+}
+
 Console::Console()
     : terminal_(isatty(STDERR_FILENO) == 1 && get_variable("TERM") != "dumb" &&
                 !get_variable("CI")),
@@ -95,7 +128,12 @@ void Console::status(const std::string& line) {
 }
 
 void Console::note(const std::string& line) {
-  status(label("note", kCyan) + line);
+  std::unique_lock guard(mutex_);
+  const bool is_new = notes_.insert(line).second;
+  guard.unlock();
+  if (is_new) {
+    status(label("note", kCyan) + line);
+  }
 }
 
 void Console::warning(const std::string& line) {
@@ -129,7 +167,9 @@ void Console::redraw(const std::string& lines_above) {
   bars_on_screen_ = 0;
   for (const auto& transfer : transfers_) {
     if (terminal_ && !quiet_ && bars_on_screen_ < kMostBars) {
-      const std::string bar = progress_bar(transfer.name, transfer.done, transfer.total);
+      const std::string bar = transfer.state
+                                  ? fmt::format("{:<28.28} {}", transfer.name, *transfer.state)
+                                  : progress_bar(transfer.name, transfer.done, transfer.total);
       text += bar.substr(0, terminal_width() - 1) + "\n";
       ++bars_on_screen_;
     }

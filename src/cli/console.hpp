@@ -3,6 +3,7 @@
 #include <chrono>
 #include <list>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "base/error.hpp"
@@ -28,14 +29,17 @@ class Console : public Reporter {
   void warning(const std::string& line) override;
   std::unique_ptr<Progress> begin_download(const std::string& name,
                                            std::uint64_t total_bytes) override;
+  std::unique_ptr<Activity> begin_activity(const std::string& name) override;
 
  private:
   struct Transfer {
     std::string name;
     std::uint64_t total = 0;
     std::uint64_t done = 0;
+    std::optional<std::string> state;  // of an activity, which has no bar
   };
   class TransferProgress;
+  class ActivityLine;
 
   std::string label(const std::string& word, int colour) const;
   void write_line(const std::string& line);
@@ -46,6 +50,7 @@ class Console : public Reporter {
   bool quiet_ = false;
   bool terminal_ = false;
   bool colour_ = false;
+  std::set<std::string> notes_;  // each is said once
   std::list<Transfer> transfers_;
   std::size_t bars_on_screen_ = 0;
   std::chrono::steady_clock::time_point last_drawn_;

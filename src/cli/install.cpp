@@ -1,5 +1,6 @@
 #include "workflow/install.hpp"
 
+#include "cli/building.hpp"
 #include "cli/changing.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
@@ -34,6 +35,7 @@ CliCommand install_command() {
            environment_options(),
            upgrade_options(),
            change_options(),
+           build_options(),
            index_options(),
            {dry_run_option()}},
           run_install};

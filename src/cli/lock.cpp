@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/files.hpp"
+#include "cli/building.hpp"
 #include "cli/changing.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
@@ -54,6 +55,7 @@ CliCommand lock_command() {
           {{{"--locked", Option::Takes::Nothing, "", "Only check that the locks are up to date"}},
            target_options(),
            upgrade_options(),
+           build_options(),
            index_options(),
            {dry_run_option()}},
           run_lock};

@@ -34,7 +34,7 @@ fs::path read_cache_dir(const Arguments& arguments) {
 
 Project read_project(const Arguments& arguments) {
   const Strings files = arguments.list("--catalog");
-  return Project::load({files.begin(), files.end()});
+  return Project::load({files.begin(), files.end()}, arguments.list("--from"));
 }
 
 Options target_options() {

@@ -1,6 +1,7 @@
 #include "workflow/sync.hpp"
 
 #include "base/files.hpp"
+#include "cli/building.hpp"
 #include "cli/changing.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
@@ -41,6 +42,7 @@ CliCommand sync_command() {
            environment_options(),
            upgrade_options(),
            change_options(),
+           build_options(),
            index_options(),
            {dry_run_option()}},
           run_sync};

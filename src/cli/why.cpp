@@ -1,8 +1,11 @@
 #include <fmt/format.h>
 
+#include "cli/building.hpp"
+#include "cli/changing.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "cli/version_json.hpp"
+#include "workflow/building.hpp"
 #include "workflow/inquiry.hpp"
 
 namespace sw {
@@ -37,16 +40,49 @@ Json explanation_json(const Explanation& explanation) {
           {"rejected", rejected}};
 }
 
+std::string build_explanation_text(const BuildExplanation& explanation) {
+  const auto because = [](const std::string& start, const Strings& causes) {
+    return causes.empty() ? start + ".\n"
+                          : fmt::format("{}, because:\n  {}\n", start, join(causes, "\n  "));
+  };
+  std::string text = "It has not been built from source here yet.\n";
+  if (const auto& causes = explanation.last_causes) {
+    text =
+        because(!explanation.last_was_built ? "It was last taken from the cache"
+                : causes->empty() ? "It was built from source, for the first time in this project"
+                                  : "It was last rebuilt",
+                *causes);
+  }
+  if (const auto& now = explanation.now; now && explanation.last_causes) {
+    text += now->script ? because("It would be rebuilt now", now->causes) : "It is up to date.\n";
+  }
+  return text;
+}
+
 int run_why(const Arguments& arguments, Console& console) {
   if (!arguments.has("name")) {
     throw bad_input("`why` needs a package", "as in `stackwright why torch`");
   }
   const Project project = read_project(arguments);
-  const Explanation explanation = explain_choice(
-      parse_package_name(*arguments.value("name")), read_target_options(arguments, project.catalog),
-      read_environment_options(arguments), read_source_options(arguments), project, console);
-  console.print(console.wants_json() ? format_json(explanation_json(explanation))
-                                     : explanation_text(explanation));
+  const ChangeOptions options = read_change_options(arguments, project);
+  const std::string name = parse_package_name(*arguments.value("name"));
+  const auto found = find_lock(options.target, options.environment, project);
+  const LockedBuild* build = found ? found->lock.find_build(name) : nullptr;
+  const Explanation explanation = build != nullptr && build->package.is_direct()
+                                      ? Explanation{.package = build->package,
+                                                    .source = found->source,
+                                                    .newer_are_known = false}
+                                      : explain_choice(name, options.target, options.environment,
+                                                       options.sources, project, console);
+  std::string text = explanation_text(explanation);
+  Json json = explanation_json(explanation);
+  if (build != nullptr) {
+    const BuildExplanation built = explain_build(name, found->lock, options, project, console);
+    text += build_explanation_text(built);
+    json["build"] = built.now ? build_json(*built.now) : Json::object();
+    json["build"]["last_causes"] = built.last_causes ? Json(*built.last_causes) : Json();
+  }
+  console.print(console.wants_json() ? format_json(json) : text);
   return 0;
 }
 
@@ -54,10 +90,11 @@ int run_why(const Arguments& arguments, Console& console) {
 
 CliCommand why_command() {
   return {"why",
-          "Say why a package has its version, and what ruled out each newer one",
+          "Say why a package has its version, and why it was rebuilt",
           {{{"name", Option::Takes::One, "NAME", "The package"}},
            target_options(),
            environment_options(),
+           build_options(),
            index_options()},
           run_why};
 }

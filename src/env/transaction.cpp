@@ -121,6 +121,9 @@ Transaction::Transaction(EnvironmentChange change, Reporter& reporter)
   if (change.create_venv) {
     files.merge(plan_venv_files(change.python, layout));
   }
+  if (!change.add_native.empty() || !change.remove_native.empty()) {
+    plan_native_packages(change.add_native, change.remove_native, layout, files, staged_->gone);
+  }
   Origins origins = origins_of(kept.packages());
   plan_packages(change, layout, files, origins);
   if (!change.add.empty() || !change.remove.empty()) {

@@ -11,6 +11,7 @@
 #include "base/json.hpp"
 #include "base/reporter.hpp"
 #include "env/installed.hpp"
+#include "env/native.hpp"
 #include "model/interpreter.hpp"
 #include "store/store.hpp"
 
@@ -28,6 +29,8 @@ struct EnvironmentChange {
   bool create_venv = false;
   std::vector<InstalledPackage> remove;
   std::vector<NewPackage> add;
+  std::vector<NativePackage> add_native;  // each replaces the one of its name
+  Strings remove_native;
   std::map<std::string, std::string> bookkeeping;  // files for bookkeeping_folder, by name
   bool compile_bytecode = false;
 };

@@ -21,17 +21,6 @@ class DistinctPrograms {
   Strings seen_;
 };
 
-std::string program_output(const fs::path& program, const Strings& options) {
-  Command command{.arguments = {program}, .time_limit = std::chrono::seconds(20)};
-  command.arguments.insert(command.arguments.end(), options.begin(), options.end());
-  try {
-    const ProcessResult result = run_process(command);
-    return result.succeeded() ? std::string(trim(result.output)) : "";
-  } catch (const Error&) {
-    return "";
-  }
-}
-
 }  // namespace
 
 std::vector<FoundTool> find_cuda_toolkits() {
@@ -55,7 +44,7 @@ std::vector<FoundTool> find_cuda_toolkits() {
     if (!programs.is_new(root / "bin/nvcc")) {
       continue;
     }
-    for (const auto& word : split_words(program_output(root / "bin/nvcc", {"--version"}))) {
+    for (const auto& word : split_words(output_of({root / "bin/nvcc", "--version"}))) {
       if (matches_glob("V[0-9]*", word)) {
         toolkits.push_back({root, word.substr(1)});
       }
@@ -88,8 +77,9 @@ std::vector<FoundTool> find_compilers() {
       if (!(is_gcc || is_clang) || !programs.is_new(file)) {
         continue;
       }
-      const std::string version = program_output(
-          file, is_gcc ? Strings{"-dumpfullversion", "-dumpversion"} : Strings{"-dumpversion"});
+      const std::string version =
+          output_of(is_gcc ? Strings{file, "-dumpfullversion", "-dumpversion"}
+                           : Strings{file, "-dumpversion"});
       if (!version.empty()) {
         compilers.push_back({file, version});
       }

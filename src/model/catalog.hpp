@@ -9,6 +9,7 @@
 
 #include "base/toml.hpp"
 #include "model/gpu.hpp"
+#include "model/recipe.hpp"
 #include "model/specifier.hpp"
 #include "model/version.hpp"
 
@@ -28,6 +29,8 @@ struct CudaRelease {
   Version min_driver;     // to run its machine code
   Version driver_branch;  // to compile its PTX
   std::optional<Version> ptx_isa;
+  std::optional<Version> max_gcc;  // the newest majors that its nvcc accepts
+  std::optional<Version> max_clang;
 };
 
 // The majors that every framework in one environment has to share.
@@ -117,11 +120,21 @@ class Catalog {
   const PackageFacts* package(const std::string& name) const;
   const Vendor* vendor_of(const std::string& package) const;
 
+  // How to build the package `name`, and how to build any extension of it. The weakest first.
+  std::vector<RecipeLayer> recipes(const std::string& name) const {
+    return recipe_layers("recipes", name);
+  }
+  std::vector<RecipeLayer> extension_recipes(const std::string& name) const {
+    return recipe_layers("extensions", name);
+  }
+  Strings extension_frameworks() const;
+
   // Every file, the weakest first, for the tables that another room reads for itself.
   const std::vector<TomlValue>& documents() const { return documents_; }
 
  private:
   void add(const TomlValue& document);
+  std::vector<RecipeLayer> recipe_layers(const std::string& section, const std::string& name) const;
 
   std::vector<TomlValue> documents_;
   std::vector<Gpu> gpus_;

@@ -25,11 +25,13 @@ CapabilityFacts read_capability(const TomlValue& table) {
 }
 
 CudaRelease read_cuda_release(const std::string& version, const TomlValue& table) {
-  table.allow_only({"min-driver", "driver-branch", "ptx-isa", "source"});
+  table.allow_only({"min-driver", "driver-branch", "ptx-isa", "max-gcc", "max-clang", "source"});
   return {.version = Version::parse(version),
           .min_driver = table.at("min-driver").parsed(parse_driver),
           .driver_branch = table.at("driver-branch").parsed(parse_driver),
-          .ptx_isa = table.parsed_at("ptx-isa", Version::parse)};
+          .ptx_isa = table.parsed_at("ptx-isa", Version::parse),
+          .max_gcc = table.parsed_at("max-gcc", Version::parse),
+          .max_clang = table.parsed_at("max-clang", Version::parse)};
 }
 
 BuildFacts read_build(const TomlValue& table) {
@@ -113,7 +115,7 @@ void update_package(PackageFacts& package, const TomlValue& table) {
 Catalog Catalog::load(const std::vector<std::filesystem::path>& project_files) {
   Catalog catalog;
   for (const auto& file : embedded_files()) {
-    if (file.path.starts_with("catalog/")) {
+    if (file.path.starts_with("catalog/") || file.path.starts_with("recipes/")) {
       catalog.add(TomlValue::parse(std::string(file.text), std::string(file.path)));
     }
   }
@@ -125,10 +127,34 @@ Catalog Catalog::load(const std::vector<std::filesystem::path>& project_files) {
   return catalog;
 }
 
+std::vector<RecipeLayer> Catalog::recipe_layers(const std::string& section,
+                                                const std::string& name) const {
+  std::vector<RecipeLayer> layers;
+  for (const auto& document : documents_) {
+    for (const auto& [key, table] : document.entries_at(section)) {
+      if (normalize_name(key) == name) {
+        layers.push_back(read_recipe_layer(table, document.folder()));
+      }
+    }
+  }
+  return layers;
+}
+
+Strings Catalog::extension_frameworks() const {
+  Strings names;
+  for (const auto& document : documents_) {
+    for (const auto& [key, table] : document.entries_at("extensions")) {
+      names.push_back(normalize_name(key));
+    }
+  }
+  return names;
+}
+
 void Catalog::add(const TomlValue& document) {
   require_format(document, 1);
   document.allow_only({"format", "default-cuda-major", "gpu-noise-words", "capabilities", "cuda",
-                       "lines", "packages", "vendors", "loading", "verify"});
+                       "lines", "packages", "vendors", "loading", "verify", "toolchains", "recipes",
+                       "extensions"});
   documents_.push_back(document);
   if (const auto major = document.find("default-cuda-major")) {
     default_cuda_major_ = static_cast<int>(major->integer());

@@ -51,6 +51,10 @@ GpuCode GpuCode::parse(std::string_view text) {
   return {Capability::parse(text), suffixed ? text.back() : '\0', text.starts_with("compute")};
 }
 
+std::string GpuCode::nvcc_flag() const {
+  return "-gencode=arch=" + GpuCode{capability, suffix, true}.text() + ",code=" + text();
+}
+
 std::string GpuCode::text() const {
   return fmt::format("{}_{}{}{}", ptx ? "compute" : "sm", capability.major, capability.minor,
                      std::string(suffix != 0 ? 1 : 0, suffix));

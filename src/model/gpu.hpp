@@ -40,6 +40,9 @@ struct GpuCode {
   // As nvcc spells it: "sm_90a" is machine code, "compute_120" is PTX.
   static GpuCode parse(std::string_view text);
   std::string text() const;
+  // "-gencode=arch=compute_90,code=sm_90".
+  std::string nvcc_flag() const;
+
   auto operator<=>(const GpuCode&) const = default;
 };
 

@@ -23,6 +23,13 @@ const Artifact* LockedPackage::wheel_for(const WheelPlatform& platform) const {
   return best;
 }
 
+const Artifact* LockedPackage::source_archive() const {
+  if (archive && !archive->file_name.ends_with(".whl")) {
+    return &*archive;
+  }
+  return sdist ? &*sdist : nullptr;
+}
+
 const Artifact* LockedPackage::only_file() const {
   if (!wheels.empty()) {
     return &wheels.front();
@@ -46,6 +53,12 @@ std::string Rejection::display() const {
                                 ? join(versions, ", ")
                                 : versions.front() + " back to " + versions.back();
   return range + ": " + reason;
+}
+
+const LockedBuild* Lock::find_build(const std::string& name) const {
+  const auto found =
+      std::ranges::find_if(builds, [&](const auto& each) { return each.package.name == name; });
+  return found != builds.end() ? &*found : nullptr;
 }
 
 const LockedPackage* Lock::find(const std::string& name) const {

@@ -7,6 +7,7 @@
 
 #include "model/artifact.hpp"
 #include "model/catalog.hpp"
+#include "model/recipe.hpp"
 #include "model/target.hpp"
 #include "model/wheel_name.hpp"
 
@@ -45,9 +46,36 @@ struct LockedPackage {
   bool is_direct() const { return archive || directory || repository; }
   // Not so for a package that a resolution found installed already.
   bool has_files() const { return is_direct() || sdist || !wheels.empty(); }
+  // Its sdist or archive, unless that is a wheel.
+  const Artifact* source_archive() const;
+  bool is_built_on(const WheelPlatform& platform) const {
+    return wheel_for(platform) == nullptr &&
+           (source_archive() != nullptr || directory || repository);
+  }
+  bool is_editable() const { return directory && directory->editable; }
   // In a lock of ours, which names one file at most.
   const Artifact* only_file() const;
   std::string display() const;
+};
+
+// A package that is built from source, with all that decides how, so that a lock needs no manifest.
+struct LockedBuild {
+  // Its name and source. A Python package is among the lock's packages too.
+  LockedPackage package;
+  bool is_native = false;
+  std::string extends;                   // the framework that it is compiled against
+  std::optional<Version> cuda;           // of a framework, which has no other build to go by
+  std::optional<std::vector<Gpu>> gpus;  // the part of the fleet that it has to serve
+  std::vector<RecipeLayer> settings;     // the manifest's: for all packages, and then for this one
+  Strings build_requires;                // pins
+};
+
+// Programs from conda-forge: what was asked for, and each package as NAME=VERSION=BUILD.
+struct ToolPin {
+  Strings request;
+  Strings packages;
+
+  bool operator==(const ToolPin&) const = default;
 };
 
 // Releases of a package that were passed over, and why.
@@ -78,6 +106,8 @@ struct Lock {
   Strings kept;                // in the resolution, but left to whoever installed them
   Strings from_named_indexes;  // installed under index options on the command line
   std::vector<Rejection> rejections;
+  std::vector<LockedBuild> builds;
+  std::vector<ToolPin> tools;
 
   // Relative paths in the file start at its folder.
   static Lock read(const std::filesystem::path& file, const Catalog& catalog);
@@ -86,6 +116,7 @@ struct Lock {
   std::string to_toml(const std::filesystem::path& folder) const;
 
   const LockedPackage* find(const std::string& name) const;
+  const LockedBuild* find_build(const std::string& name) const;
 };
 
 }  // namespace sw

@@ -82,8 +82,36 @@ LockedPackage read_locked_package(const TomlValue& table, const fs::path& folder
   return package;
 }
 
+LockedBuild read_locked_build(const TomlValue& table, const Lock& lock, const Catalog& catalog,
+                              const fs::path& folder) {
+  LockedBuild build{.package = read_locked_package(table, folder),
+                    .is_native = table.boolean_at("native"),
+                    .extends = table.text_at("extends"),
+                    .cuda = table.parsed_at("cuda", parse_cuda),
+                    .build_requires = table.texts_at("build-requires")};
+  if (!build.is_native) {
+    const LockedPackage* entry = lock.find(build.package.name);
+    if (entry == nullptr) {
+      throw table.error(
+          fmt::format("the lock has a build of {} but no such package", build.package.name),
+          "make the lock again instead of editing it");
+    }
+    const auto version = build.package.version;
+    build.package = *entry;
+    build.package.version = version;
+  }
+  if (table.find("gpus")) {
+    build.gpus = parse_gpus(table.texts_at("gpus"), catalog);
+  }
+  for (const auto& layer : table.items_at("settings")) {
+    build.settings.push_back(read_recipe_layer(layer, folder));
+  }
+  return build;
+}
+
 void read_tool_table(Lock& lock, const TomlValue& tool, const Catalog& catalog,
-                     const std::string& origin) {
+                     const fs::path& file) {
+  const std::string origin = display_path(file);
   require_format(tool, 1);
   lock.requests = tool.texts_at("requests");
   lock.inputs = tool.text_at("inputs");
@@ -101,6 +129,13 @@ void read_tool_table(Lock& lock, const TomlValue& tool, const Catalog& catalog,
     for (const auto& key : table->texts_at("detected")) {
       lock.target->origins[key] = Target::kDetectedEarlier;
     }
+  }
+  for (const auto& table : tool.items_at("builds")) {
+    lock.builds.push_back(
+        read_locked_build(table, lock, catalog, absolute_path(file).parent_path()));
+  }
+  for (const auto& table : tool.items_at("tools")) {
+    lock.tools.push_back({table.texts_at("request"), table.texts_at("packages")});
   }
   for (const auto& table : tool.items_at("rejected")) {
     lock.rejections.push_back(
@@ -135,7 +170,7 @@ Lock Lock::read(const fs::path& file, const Catalog& catalog) {
             .default_groups = document.texts_at("default-groups"),
             .packages = read_packages(document, absolute_path(file).parent_path())};
   if (const auto tool = document.find_path({"tool", "stackwright"})) {
-    read_tool_table(lock, *tool, catalog, display_path(file));
+    read_tool_table(lock, *tool, catalog, file);
   }
   return lock;
 }

@@ -77,7 +77,24 @@ Json target_table(const Target& target) {
   return table;
 }
 
-Json tool_table(const Lock& lock) {
+Json build_table(const LockedBuild& build, const fs::path& folder) {
+  const LockedPackage& package = build.package;
+  Json table = build.is_native ? package_table(package, folder) : Json{{"name", package.name}};
+  table["version"] = package.version ? Json(package.version->text()) : Json();
+  table["native"] = build.is_native ? Json(true) : Json();
+  table["extends"] = or_null(build.extends);
+  table["cuda"] = build.cuda ? Json(build.cuda->text()) : Json();
+  table["gpus"] = Target{.gpus = build.gpus}.to_json().value("gpus", Json());
+  table["build-requires"] = or_null(build.build_requires);
+  for (const auto& layer : build.settings) {
+    if (const Json portable = portable_recipe_layer(layer, folder); !portable.empty()) {
+      table["settings"].push_back(portable);
+    }
+  }
+  return table;
+}
+
+Json tool_table(const Lock& lock, const fs::path& folder) {
   Json table = {{"format", 1},
                 {"requests", lock.requests},
                 {"inputs", or_null(lock.inputs)},
@@ -91,6 +108,12 @@ Json tool_table(const Lock& lock) {
   }
   if (lock.target) {
     table["target"] = target_table(*lock.target);
+  }
+  for (const auto& build : lock.builds) {
+    table["builds"].push_back(build_table(build, folder));
+  }
+  for (const auto& pin : lock.tools) {
+    table["tools"].push_back({{"request", pin.request}, {"packages", pin.packages}});
   }
   for (const auto& rejection : lock.rejections) {
     table["rejected"].push_back({{"package", rejection.package},
@@ -109,12 +132,12 @@ std::string Lock::to_toml(const fs::path& folder) const {
                    {"environments", or_null(environments)},
                    {"default-groups", or_null(default_groups)},
                    {"packages", Json::array()},
-                   {"tool", {{"stackwright", tool_table(*this)}}}};
+                   {"tool", {{"stackwright", tool_table(*this, folder)}}}};
   for (const auto& package : packages) {
     document["packages"].push_back(package_table(package, folder));
   }
   return format_toml(document, {"dependencies", "sdist", "wheels", "archive", "directory", "vcs",
-                                "line", "*.so*"});
+                                "line", "settings", "*.so*"});
 }
 
 }  // namespace sw

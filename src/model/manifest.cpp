@@ -22,30 +22,57 @@ std::vector<Requirement> read_requires(const TomlValue& table, const fs::path& f
   return requirements;
 }
 
-PackageSettings read_package_settings(const TomlValue& table, const Catalog& catalog) {
-  const std::string no_source_builds = "this release cannot build a package by its settings";
-  const std::string alternative = "a path, an archive or a git URL in `requires` is built as it is";
-  for (const char* key : {"source", "build", "depends", "options"}) {
-    if (const auto value = table.find(key)) {
-      throw value->error(fmt::format("`{}`: {}", key, no_source_builds), alternative);
-    }
-  }
-  table.allow_only({"from", "cxx11-abi", "gpus"});
-  PackageSettings settings;
-  if (const auto from = table.find("from")) {
-    const std::string word = to_lower(trim(from->text()));
-    if (word == "source" || word.starts_with("src_")) {
-      throw from->error(no_source_builds, alternative);
-    }
-    if (word != "pypi" && word != "skip") {
-      throw from->error(fmt::format("unknown value `{}`", from->text()), "choose pypi or skip");
-    }
-    settings.skip = word == "skip";
-  }
+PackageSettings read_package_settings(const TomlValue& table, const fs::path& folder,
+                                      const Catalog& catalog) {
+  PackageSettings settings{.recipe = read_recipe_layer(table, folder, {"from", "gpus"})};
+  settings.from_source = settings.recipe.contains("source");
   if (const auto abi = table.find("cxx11-abi")) {
     settings.cxx11_abi = abi->boolean();
   }
-  settings.gpus = Target::from_toml(table, catalog, {"from", "cxx11-abi"}).gpus;
+  if (const auto from = table.find("from")) {
+    const auto stated = settings.cxx11_abi;
+    from->parsed([&](std::string_view word) { settings.set_mode(word); });
+    if (stated && stated != settings.cxx11_abi) {
+      throw from->error(fmt::format("`{}` contradicts cxx11-abi = {}", from->text(), *stated),
+                        "keep one of them");
+    }
+  }
+  if (const auto gpus = table.find("gpus")) {
+    settings.gpus = gpus->within_place([&] { return parse_gpus(table.texts_at("gpus"), catalog); });
+  }
+  return settings;
+}
+
+void read_build_table(Manifest& manifest, const TomlValue& table, const fs::path& folder) {
+  manifest.common_recipe = read_recipe_layer(
+      table, folder, {"with-cuda", "pythons", "bazel-disk-cache", "bazel-remote-cache"});
+  for (const char* key : {"source", "version", "depends", "patches"}) {
+    if (const auto value = table.find(key)) {
+      throw value->error(fmt::format("`{}` cannot be common to all packages", key),
+                         "move it to [packages.NAME]");
+    }
+  }
+  manifest.build = {.with_cuda = table.boolean_at("with-cuda"),
+                    .bazel_remote_cache = table.text_at("bazel-remote-cache")};
+  if (const auto cache = table.find("bazel-disk-cache")) {
+    manifest.build.bazel_disk_cache = absolute_path(folder / cache->text());
+  }
+  for (const auto& item : table.items_at("pythons")) {
+    manifest.build.pythons.push_back(item.parsed(parse_python_version));
+  }
+}
+
+PrefixSettings read_prefix_table(const TomlValue& table, const fs::path& folder) {
+  table.allow_only({"path", "drop", "package-files", "unversioned-links", "bundle"});
+  PrefixSettings settings{.drop = table.texts_at("drop"),
+                          .package_files = table.boolean_at("package-files", true),
+                          .unversioned_links = table.boolean_at("unversioned-links", true)};
+  if (const auto path = table.find("path")) {
+    settings.path = absolute_path(folder / path->text());
+  }
+  for (const auto& library : table.texts_at("bundle")) {
+    settings.bundle.push_back(absolute_path(folder / library));
+  }
   return settings;
 }
 
@@ -67,6 +94,26 @@ Manifest::NamedTarget read_named_target(const std::string& name, const TomlValue
 
 }  // namespace
 
+void PackageSettings::set_mode(std::string_view word) {
+  const Strings modes = {"pypi", "skip", "source", "src_cxx11_abi", "src_non_cxx11_abi"};
+  const std::string mode = replace_all(to_lower(trim(word)), "-", "_");
+  if (!contains(modes, mode)) {
+    throw bad_input(fmt::format("unknown value `{}`", word), "choose " + join_prose(modes, "or"));
+  }
+  if (mode_gave_abi) {
+    cxx11_abi.reset();
+    recipe.erase("cxx11-abi");
+  }
+  has_mode = true;
+  mode_gave_abi = mode.starts_with("src_");
+  skip = mode == "skip";
+  from_source = mode != "pypi" && !skip;
+  if (mode_gave_abi) {
+    cxx11_abi = mode == "src_cxx11_abi";
+    recipe["cxx11-abi"] = *cxx11_abi;
+  }
+}
+
 std::vector<fs::path> Manifest::catalog_files(const TomlValue& document, const fs::path& folder) {
   std::vector<fs::path> files;
   for (const auto& name : document.texts_at("catalog")) {
@@ -78,8 +125,8 @@ std::vector<fs::path> Manifest::catalog_files(const TomlValue& document, const f
 Manifest Manifest::from_toml(const TomlValue& document, const fs::path& folder,
                              const Catalog& catalog) {
   require_format(document, 1);
-  document.allow_only(
-      {"format", "python", "requires", "vendor-indexes", "catalog", "targets", "packages"});
+  document.allow_only({"format", "python", "requires", "vendor-indexes", "catalog", "targets",
+                       "packages", "build", "prefix"});
   Manifest manifest{.python = document.parsed_at("python", parse_python_version),
                     .requirements = read_requires(document, folder),
                     .vendor_indexes = document.boolean_at("vendor-indexes", true)};
@@ -87,7 +134,19 @@ Manifest Manifest::from_toml(const TomlValue& document, const fs::path& folder,
     manifest.targets.push_back(read_named_target(name, table, folder, catalog));
   }
   for (const auto& [name, table] : document.entries_at("packages")) {
-    manifest.packages[normalize_name(name)] = read_package_settings(table, catalog);
+    const std::string known_as =
+        table.within_place([&, &typed = name] { return parse_package_name(typed); });
+    if (manifest.packages.contains(known_as)) {
+      throw table.error(fmt::format("`{}` is another spelling of a package above", name),
+                        "merge the two tables");
+    }
+    manifest.packages[known_as] = read_package_settings(table, folder, catalog);
+  }
+  if (const auto table = document.find("build")) {
+    read_build_table(manifest, *table, folder);
+  }
+  if (const auto table = document.find("prefix")) {
+    manifest.prefix = read_prefix_table(*table, folder);
   }
   return manifest;
 }

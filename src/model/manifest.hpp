@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/catalog.hpp"
+#include "model/recipe.hpp"
 #include "model/requirement.hpp"
 #include "model/target.hpp"
 
@@ -14,8 +15,33 @@ namespace sw {
 
 struct PackageSettings {
   bool skip = false;  // keep whatever the environment has
+  bool from_source = false;
+  bool has_mode = false;      // `from` was given,
+  bool follows_mode = false;  // though only to the framework that this package follows
   std::optional<bool> cxx11_abi;
+  bool mode_gave_abi = false;            // so that another mode takes it away again
   std::optional<std::vector<Gpu>> gpus;  // the part of the fleet that it has to serve
+  RecipeLayer recipe = Json::object();
+
+  // Takes a value of `from`.
+  void set_mode(std::string_view word);
+};
+
+// What `[build]` says besides its recipe keys. None of it changes what a build makes.
+struct BuildSettings {
+  bool with_cuda = false;
+  std::vector<Version> pythons;
+  std::string bazel_disk_cache;
+  std::string bazel_remote_cache;
+};
+
+// What of the native packages goes into a prefix.
+struct PrefixSettings {
+  std::optional<std::filesystem::path> path;
+  Strings drop;               // patterns
+  bool package_files = true;  // those for CMake and pkg-config
+  bool unversioned_links = true;
+  std::vector<std::filesystem::path> bundle;
 };
 
 // stackwright.toml
@@ -32,6 +58,9 @@ struct Manifest {
   bool vendor_indexes = true;
   std::vector<NamedTarget> targets;
   std::map<std::string, PackageSettings> packages;
+  RecipeLayer common_recipe = Json::object();
+  BuildSettings build;
+  PrefixSettings prefix;
 
   // The manifest's GPU names may come from these, so they are read first.
   static std::vector<std::filesystem::path> catalog_files(const TomlValue& document,

@@ -47,6 +47,18 @@ Metadata Metadata::parse(std::string_view text, std::string_view origin) {
   return metadata;
 }
 
+std::string Metadata::text() const {
+  std::string fields =
+      "Metadata-Version: 2.1\nName: " + name + "\nVersion: " + version.text() + "\n";
+  for (const auto& extra : extras) {
+    fields += "Provides-Extra: " + extra + "\n";
+  }
+  for (const auto& requirement : requirements) {
+    fields += "Requires-Dist: " + requirement.text() + "\n";
+  }
+  return fields;
+}
+
 std::vector<Requirement> Metadata::requirements_for(const MarkerEnvironment& environment) const {
   std::vector<Requirement> active;
   std::ranges::copy_if(requirements, std::back_inserter(active), [&](const Requirement& each) {

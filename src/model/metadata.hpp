@@ -24,6 +24,8 @@ struct Metadata {
   // `origin` names the text in errors.
   static Metadata parse(std::string_view text, std::string_view origin);
 
+  // What parse() reads.
+  std::string text() const;
   std::vector<Requirement> requirements_for(const MarkerEnvironment& environment) const;
 };
 

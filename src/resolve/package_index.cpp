@@ -44,14 +44,14 @@ std::vector<Release> group_releases(const std::vector<IndexFile>& files, const s
       continue;
     }
     auto& [release, best_rank] =
-        by_version.try_emplace(*version, Release{*version, {}, false, false, true}, std::nullopt)
+        by_version.try_emplace(*version, Release{*version, {}, false, {}, true}, std::nullopt)
             .first->second;
     release.has_wheels |= wheel.has_value();
     release.yanked &= file.yanked;
     if (!allows_python(file.requires_python, platform.python)) {
       release.requires_python = file.requires_python;
     } else if (!wheel) {
-      release.has_sdist = true;
+      release.sdist = file.artifact;
     } else if (const auto rank = wheel->rank_on(platform); rank > best_rank) {
       best_rank = rank;
       release.wheel = file.artifact;

@@ -19,7 +19,7 @@ struct Release {
   Version version;
   std::optional<Artifact> wheel;  // the best for the platform
   bool has_wheels = false;        // for any platform
-  bool has_sdist = false;
+  std::optional<Artifact> sdist;
   bool yanked = false;
   std::string requires_python;  // set if that rules the platform out
 };

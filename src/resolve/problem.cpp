@@ -4,13 +4,6 @@
 
 namespace sw {
 
-void Problem::take_settings(const std::optional<Manifest>& manifest) {
-  if (manifest) {
-    settings = manifest->packages;
-    vendor_indexes = vendor_indexes && manifest->vendor_indexes;
-  }
-}
-
 WheelPlatform Problem::platform() const {
   return {*target.python, free_threaded, *target.arch, *target.glibc};
 }

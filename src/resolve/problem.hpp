@@ -26,8 +26,6 @@ struct Problem {
   std::vector<Metadata> kept;                  // part of every solution, just as they are
   std::vector<Rejection> rejected;             // by a check of their binaries
 
-  void take_settings(const std::optional<Manifest>& manifest);
-
   WheelPlatform platform() const;
   MarkerEnvironment markers() const;
   PackageSettings settings_for(const std::string& name) const;

@@ -23,8 +23,7 @@ void describe_problem(Lock& lock, const Problem& problem) {
   lock.requests.assign(requests.begin(), requests.end());
 }
 
-}  // namespace
-
+// Drops the requests whose markers do not hold, and finds out the names behind bare paths and URLs.
 void prepare_requests(Problem& problem, const Uv& uv) {
   for (auto* list : {&problem.requests, &problem.constraints}) {
     std::erase_if(*list,
@@ -36,6 +35,8 @@ void prepare_requests(Problem& problem, const Uv& uv) {
     }
   }
 }
+
+}  // namespace
 
 void require_gpu_answer(const std::string& package, const Target& target) {
   if (!target.gpus) {
@@ -134,6 +135,11 @@ Strings Resolver::suggest_versions() {
 }
 
 Resolution Resolver::resolve() {
+  if (problem_.requests.empty() && problem_.kept.empty()) {
+    Resolution nothing;
+    describe_problem(nothing.lock, problem_);
+    return nothing;
+  }
   for (const auto& request : problem_.requests) {
     const bool is_installed = std::ranges::find(problem_.installed, request.name,
                                                 &Metadata::name) != problem_.installed.end();

@@ -46,9 +46,6 @@ class Resolver {
   MisfitMemory memory_;
 };
 
-// Drops the requests whose markers do not hold, and finds out the names behind bare paths and URLs.
-void prepare_requests(Problem& problem, const Uv& uv);
-
 // Throws unless the target says which GPU it has, or that it has none.
 void require_gpu_answer(const std::string& package, const Target& target);
 

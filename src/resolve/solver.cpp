@@ -83,7 +83,8 @@ Solver::Solver(const Problem& problem, const Catalog& catalog, const Uv& uv, Pac
       stubs_(cache_dir / "index/stubs-v1"),
       base_{.platform = problem.platform(),
             .requirements = problem.requests,
-            .preferences = problem.preferences} {
+            .preferences = problem.preferences,
+            .kept_from_builds = catalog.extension_frameworks()} {
   std::ranges::sort(base_.requirements, {}, [&](const Requirement& each) {
     return std::pair(layer_of(each.name, catalog), each.name + " " + each.text());
   });
@@ -106,14 +107,7 @@ Solver::Solver(const Problem& problem, const Catalog& catalog, const Uv& uv, Pac
 Artifact Solver::stub(const Metadata& metadata) {
   const std::string stem =
       replace_all(metadata.name, "-", "_") + "-" + replace_all(metadata.version.text(), "-", ".");
-  std::string text = fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", metadata.name,
-                                 metadata.version.text());
-  for (const auto& extra : metadata.extras) {
-    text += fmt::format("Provides-Extra: {}\n", extra);
-  }
-  for (const auto& requirement : metadata.requirements) {
-    text += fmt::format("Requires-Dist: {}\n", requirement.text());
-  }
+  const std::string text = metadata.text();
   const std::string info = stem + ".dist-info/";
   const std::string wheel =
       write_zip({{info + "METADATA", text},

@@ -22,7 +22,7 @@ std::optional<std::string> Survey::obstacle(const Release& release) const {
   if (release.yanked) {
     return "was yanked";
   }
-  if (release.wheel || (release.has_sdist && !release.has_wheels)) {
+  if (release.wheel || (release.sdist.has_value() && !release.has_wheels)) {
     return std::nullopt;
   }
   if (!release.requires_python.empty()) {

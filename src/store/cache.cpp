@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include <unistd.h>
 #include "base/disk.hpp"
 #include "base/error.hpp"
+#include "base/hash.hpp"
 #include "base/relative_path.hpp"
 #include "base/text.hpp"
 #include "store/cache_layout.hpp"
@@ -16,7 +18,8 @@ namespace {
 constexpr std::string_view kTagName = "CACHEDIR.TAG";
 
 // What other rooms keep beside the store and can make again.
-const Strings kDisposableFolders = {"uv", "index", "facts", "facts-v1", "built", "tmp"};
+const Strings kDisposableFolders = {"uv",    "index", "facts",       "facts-v1",
+                                    "built", "tmp",   kBuildsFolder, kToolchainsFolder};
 // Environments run on these, so they are never pruned.
 const std::string kPythonsFolder = "pythons";
 
@@ -83,6 +86,25 @@ bool is_our_cache_folder(const fs::path& folder) {
   return try_read_file(folder / kTagName) == kCacheTag;
 }
 
+std::optional<fs::path> plain_stand_in(const fs::path& cache_dir) {
+  const auto is_plain = [](const fs::path& path) {
+    return !matches_glob("*[!a-zA-Z0-9/_.+-]*", path);
+  };
+  const fs::path real = fs::weakly_canonical(cache_dir);
+  if (is_plain(real)) {
+    return std::nullopt;
+  }
+  const fs::path temporary = fs::canonical(fs::temp_directory_path());
+  return (is_plain(temporary) ? temporary : "/tmp") /
+         fmt::format("stackwright-{}-{:.16}", ::getuid(), sha256_hex(real.string()));
+}
+
+bool is_private_folder(const fs::path& folder) {
+  const auto status = status_of(folder);
+  return status && S_ISDIR(status->st_mode) && status->st_uid == ::getuid() &&
+         (status->st_mode & (S_IRWXG | S_IRWXO)) == 0;
+}
+
 // Another process may be claiming it too, or have been killed as it did so.
 bool is_unclaimed(const fs::path& folder) {
   if (const auto tag = try_read_file(folder / kTagName)) {
@@ -106,6 +128,19 @@ void claim_cache_folders(const fs::path& cache_dir) {
   } catch (const Error&) {
     return;  // A read-only cache can still be read; the first write will say what is wrong.
   }
+}
+
+fs::path plain_cache_folder(const fs::path& cache_dir, const std::string& name) {
+  const auto stand_in = plain_stand_in(cache_dir);
+  if (!stand_in) {
+    return fs::weakly_canonical(cache_dir) / name;
+  }
+  ::mkdir(stand_in->c_str(), S_IRWXU);
+  if (!is_private_folder(*stand_in)) {
+    throw fault(fmt::format("{} is not a private folder of yours", stand_in->string()),
+                "remove it, or use a cache whose path has only letters, digits and `/_.+-`");
+  }
+  return *stand_in / name;
 }
 
 CacheUsage measure_cache(const fs::path& cache_dir) {
@@ -139,6 +174,13 @@ CacheUsage prune_cache(const fs::path& cache_dir, bool everything, bool dry_run,
     if (everything && may_prune(cache_dir / name)) {
       freed.bytes += empty_cache_folder(cache_dir / name, dry_run);
     }
+  }
+  // What a build has made is dear, but the folder that it worked in is not.
+  if (!everything && is_our_cache_folder(cache_dir / kBuildsFolder)) {
+    freed.bytes += empty_cache_folder(cache_dir / kBuildsFolder / "work", dry_run);
+  }
+  if (const auto stand_in = plain_stand_in(cache_dir); stand_in && is_private_folder(*stand_in)) {
+    freed.bytes += empty_cache_folder(everything ? *stand_in : *stand_in / kBuildsFolder, dry_run);
   }
   return freed;
 }

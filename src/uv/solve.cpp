@@ -30,55 +30,6 @@ std::string links_page(const std::vector<Artifact>& wheels) {
   return page;
 }
 
-// uv's message without its decoration, its hints and its warnings.
-std::string plain_message(const std::string& errors) {
-  Strings lines;
-  for (const auto& line : split_lines(errors)) {
-    std::string text = line;
-    for (const char* decoration : {"×", "╰─▶", "├─▶", "│"}) {
-      text = replace_all(text, decoration, "");
-    }
-    text = trim(text);
-    for (const std::string prefix : {"error: ", "cause: ", "Caused by: "}) {
-      text.erase(0, text.starts_with(prefix) ? prefix.size() : 0);
-    }
-    if (!text.empty() && !text.starts_with("warning:") && !text.starts_with("No solution found")) {
-      lines.push_back(text);
-    }
-  }
-  return redact_credentials(join(lines, "\n  "));
-}
-
-// uv gives status 1 for conflicts, refused logins, offline misses and failed builds alike.
-std::string conflict_or_throw(const ProcessResult& result) {
-  std::string message = plain_message(result.errors);
-  if (contains(message, "network was disabled") || contains(message, "connectivity is disabled")) {
-    throw fault("the cache lacks what this needs:\n  " + message, "run it once without --offline");
-  }
-  if (contains(message, "could not be queried") || contains(message, "403 Forbidden") ||
-      contains(message, "401 Unauthorized")) {
-    throw fault("an index refused the request:\n  " + message,
-                "check the credentials in the index URL or in netrc");
-  }
-  if (contains(result.errors, "No solution found")) {
-    // Markers, as in name{sys_platform == 'linux'}==1.0, only get in the way: there is one
-    // platform.
-    for (auto open = message.find('{'); open != std::string::npos; open = message.find('{')) {
-      message.erase(open, std::min(message.find('}', open), message.size()) - open + 1);
-    }
-    return message;
-  }
-  if (contains(message, "Failed to build") ||
-      contains(message, "build backend returned an error")) {
-    throw misfit(
-        message,
-        "choose a release that has a wheel\n"
-        "a build sees only its [build-system] requires, so list there whatever setup.py imports");
-  }
-  throw fault("resolution stopped:\n  " + message,
-              "check the index, proxy and certificate settings, and the requirement named above");
-}
-
 // Lines such as "name==1.0  # via other, -r FILE" and "name @ URL".
 Solution parse_solution(const std::string& text, const SolveRequest& request) {
   Solution solution;
@@ -174,6 +125,13 @@ ProcessResult Uv::compile(const SolveRequest& request, const std::string& output
   }
   if (!request.excluded.empty()) {
     arguments.push_back("--excludes=" + write_lines("excludes.txt", request.excluded));
+  }
+  if (!request.kept_from_builds.empty()) {
+    Strings bans;
+    for (const auto& name : request.kept_from_builds) {
+      bans.push_back(name + "<0");
+    }
+    arguments.push_back("--build-constraints=" + write_lines("build-constraints.txt", bans));
   }
   if (request.without_dependencies) {
     arguments.emplace_back("--no-deps");

@@ -14,12 +14,7 @@ fs::path find_uv() {
   if (const auto named = get_variable("STACKWRIGHT_UV")) {
     return *named;
   }
-  // pip puts the uv that we depend on beside us, and scripts/setup links it there.
-  fs::path beside = fs::read_symlink("/proc/self/exe").parent_path() / "uv";
-  if (fs::exists(beside)) {
-    return beside;
-  }
-  if (const auto program = find_on_path("uv")) {
+  if (const auto program = find_companion("uv")) {
     return *program;
   }
   throw fault("this needs uv, which is not on PATH",

@@ -21,6 +21,7 @@ struct SolveRequest {
   std::map<std::string, Version> preferences;
   std::vector<Artifact> extra_wheels;  // offered beside what the indexes have
   Strings excluded;                    // left out, whoever requires them
+  Strings kept_from_builds;            // no isolated build may pull these
   Strings from_source;                 // everything else must have a wheel,
   bool any_source = false;             // unless this is set
   bool without_dependencies = false;
@@ -42,6 +43,23 @@ struct Solution {
   std::set<std::string> dependencies_of(const std::string& name) const;
 };
 
+// uv could not get the metadata of a source in isolation, as happens with extensions of frameworks.
+class UnreadableSource : public Error {
+ public:
+  UnreadableSource(const std::string& message, std::string requirement)
+      : Error(Kind::Misfit, message, "choose a release that has a wheel"),
+        requirement_(std::move(requirement)) {}
+
+  // As uv names it: "name==1.0", "name @ URL" or a URL.
+  const std::string& requirement() const { return requirement_; }
+
+ private:
+  std::string requirement_;
+};
+
+// What a failed run of uv says about a conflict. Any other failure is thrown.
+std::string conflict_or_throw(const ProcessResult& result);
+
 // The one place that runs uv. Anything but a conflict is thrown.
 class Uv {
  public:
@@ -59,16 +77,20 @@ class Uv {
   std::vector<Url> find_links() const;
   bool merges_indexes() const { return settings_.merge_indexes; }
 
-  // From a project's folder or an sdist. Each returns the one wheel that it wrote to `output`.
-  std::filesystem::path build_wheel(const std::filesystem::path& source,
-                                    const std::filesystem::path& output) const;
-  std::filesystem::path build_editable(const std::filesystem::path& project,
-                                       const std::filesystem::path& output) const;
+  // Into the environment of `python`. What is `excluded` is neither installed nor replaced.
+  void install(const std::filesystem::path& python, const Strings& requirements,
+               const Strings& excluded) const;
+  // Leaves in the cache what the same install() would need offline.
+  void download(const std::filesystem::path& python, const Strings& requirements,
+                const Strings& excluded) const;
 
  private:
   Command command(Strings arguments, const std::vector<Url>& more_links = {}) const;
   ProcessResult compile(const SolveRequest& request, const std::string& output_name,
                         const std::filesystem::path& scratch) const;
+
+  void run_install(const Strings& where, const Strings& requirements,
+                   const Strings& excluded) const;
 
   IndexSettings settings_;
   std::filesystem::path cache_dir_;

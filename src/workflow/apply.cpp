@@ -5,16 +5,11 @@
 #include "base/stopwatch.hpp"
 #include "host/machine.hpp"
 #include "workflow/gate.hpp"
-#include "workflow/sources.hpp"
+#include "workflow/origins.hpp"
 
 namespace sw {
 
 namespace {
-
-std::string finding_text(const Finding& finding) {
-  return fmt::format("[{}] {}{}", finding.code, replace_all(finding.message, "\n", "\n    "),
-                     finding.fix.empty() ? "" : "\n    fix: " + finding.fix);
-}
 
 void report_check(const GateResult& gate, const Stopwatch& checking, Reporter& reporter) {
   const Report& report = gate.report;
@@ -28,8 +23,17 @@ void report_check(const GateResult& gate, const Stopwatch& checking, Reporter& r
                                 checking.text(), verdict));
   }
   for (const auto& finding : gate.worth_saying) {
-    reporter.warning(finding_text(finding));
+    reporter.warning(finding.text());
   }
+}
+
+Strings builds_in(const ChangePlan& plan, const WheelPlatform& platform) {
+  Strings names = plan.native.add;
+  for (const auto& addition : plan.add) {
+    append(names,
+           addition.package.is_built_on(platform) ? Strings{addition.package.name} : Strings());
+  }
+  return names;
 }
 
 Error refusal(const std::vector<Finding>& blocking, const Destination& destination,
@@ -37,18 +41,13 @@ Error refusal(const std::vector<Finding>& blocking, const Destination& destinati
   Strings lines = {fmt::format("the stack fails the check, so {} {}",
                                display_path(destination.prefix()),
                                destination.is_new() ? "was not made" : "is unchanged")};
-  std::ranges::transform(blocking, std::back_inserter(lines), finding_text);
+  std::ranges::transform(blocking, std::back_inserter(lines), &Finding::text);
   Strings hints = split_words(advice, "\n");
   hints.emplace_back("--no-check installs it all the same; a fix above can then be applied to it");
   return misfit(join(lines, "\n  "), join(hints, "\n"));
 }
 
 }  // namespace
-
-WheelPlatform Applier::platform() const {
-  const Interpreter& python = destination_.python();
-  return {python.version, python.free_threaded, *target_.arch, *target_.glibc};
-}
 
 void Applier::require_writable_here() const {
   if (const std::string here = *detect_system().arch; here != target_.arch) {
@@ -63,16 +62,30 @@ void Applier::require_writable_here() const {
 }
 
 EnvironmentChange Applier::fetch(ChangePlan& plan, Store& store) const {
-  WheelSupplier supplier(remote_, store, options_.sources.cache_dir, platform(), reporter_);
+  const WheelPlatform platform = builds_.context().platform();
+  const Strings to_build = builds_in(plan, platform);
   std::vector<Artifact> artifacts;
-  artifacts.reserve(plan.add.size());
+  Products products;
+  if (!to_build.empty()) {
+    builds_.engine().plan(to_build);
+    // A download that fails should not do so hours from now.
+    for (const auto& addition : plan.add) {
+      if (const Artifact* wheel = addition.package.wheel_for(platform)) {
+        artifacts.push_back(*wheel);
+      }
+    }
+    store.fetch_wheels(std::exchange(artifacts, {}));
+    products = builds_.engine().build(to_build);
+  }
   for (const auto& addition : plan.add) {
-    artifacts.push_back(supplier.wheel_for(addition.package, addition.origin));
+    const Artifact* wheel = addition.package.wheel_for(platform);
+    artifacts.push_back(wheel != nullptr ? *wheel : wheel_of(products.at(addition.package.name)));
   }
   EnvironmentChange change{.python = destination_.python(),
                            .create_venv = destination_.is_new(),
                            .remove = plan.remove,
                            .compile_bytecode = options_.compile_bytecode};
+  plan.native.enter(change, products, builds_);
   std::vector<StoredWheel> wheels = store.fetch_wheels(artifacts);
   for (std::size_t i = 0; i < wheels.size(); ++i) {
     auto& [package, origin, requested] = plan.add[i];
@@ -93,6 +106,9 @@ std::string Applier::record_text(const Lock& lock, const ChangePlan& plan) const
   record.target = target_;
   record.target->origins["python"] = Target::kThisMachine;
   record.packages = plan.wanted;
+  std::erase_if(record.builds, [&](const LockedBuild& build) {
+    return !build.is_native && record.find(build.package.name) == nullptr;
+  });
 
   if (record.requests.empty()) {
     // Someone else's lock does not say what was asked for, so all of it has to stay.
@@ -103,7 +119,11 @@ std::string Applier::record_text(const Lock& lock, const ChangePlan& plan) const
 
 std::vector<Finding> Applier::attempt(ChangeOutcome& outcome) const {
   ChangePlan& plan = outcome.plan;
-  plan = plan_change(outcome.lock, destination_, platform(), options_.keep, project_.catalog);
+  plan = plan_change(outcome.lock, destination_, options_.keep, builds_);
+  const Strings to_build = builds_in(plan, builds_.context().platform());
+  if (options_.dry_run) {
+    outcome.builds = builds_.report(to_build);
+  }
   for (const auto& note : plan.notes) {
     reporter_.note(note);
   }
@@ -116,8 +136,9 @@ std::vector<Finding> Applier::attempt(ChangeOutcome& outcome) const {
   }
   require_writable_here();
   const Stopwatch fetching;
-  Store store(options_.sources.cache_dir, remote_.http, reporter_);
+  Store store(options_.sources.cache_dir, builds_.context().http, reporter_);
   EnvironmentChange change = fetch(plan, store);
+  outcome.builds = builds_.report(to_build);
   if (!plan.add.empty()) {
     reporter_.status(
         fmt::format("Prepared {} in {}", count_of(plan.add.size(), "package"), fetching.text()));
@@ -177,37 +198,6 @@ ChangeOutcome Applier::apply(Lock lock, const ResolveAgain& resolve_again) const
       }
       throw refusal(blocking, destination_, "no other build meets the request\n" + conflict.hint());
     }
-  }
-}
-
-Lock resolve_and_report(const Problem& problem, const Project& project, const Remote& remote,
-                        const fs::path& cache_dir, Reporter& reporter) {
-  const Stopwatch resolving;
-  Resolution resolution =
-      Resolver(problem, project.catalog, remote.uv, remote.http, cache_dir, reporter).resolve();
-  const Lock& lock = resolution.lock;
-  std::string line =
-      fmt::format("Resolved {} in {}", count_of(lock.packages.size(), "package"), resolving.text());
-  if (lock.line && lock.driver_needed) {
-    line += fmt::format(": CUDA {}, which needs driver {} or later", lock.line->cuda,
-                        lock.driver_needed->text());
-  }
-  reporter.status(line);
-  for (const auto& note : resolution.notes) {
-    reporter.note(note);
-  }
-  for (const auto& warning : resolution.warnings) {
-    reporter.warning(warning);
-  }
-  return lock;
-}
-
-void release_pins(Problem& problem, bool all, const Strings& names) {
-  if (all) {
-    problem.preferences.clear();
-  }
-  for (const auto& name : names) {
-    problem.preferences.erase(normalize_name(name));
   }
 }
 

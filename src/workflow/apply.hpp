@@ -18,6 +18,7 @@ struct ChangeOptions {
   EnvironmentOptions environment;
   SourceOptions sources;
   KeepOptions keep;
+  BuildOptions build;
   bool upgrade = false;
   Strings upgrade_packages;
   bool dry_run = false;
@@ -31,22 +32,23 @@ struct ChangeOutcome {
   Lock lock;
   ChangePlan plan;
   std::optional<Report> report;
+  std::vector<BuildReport> builds;
 };
 
-// The way from a lock to a changed environment: plan, fetch, stage, check, commit.
+// The way from a lock to a changed environment: plan, fetch, build, stage, check, commit.
 class Applier {
  public:
   // Resolves again, avoiding what a check has rejected.
   using ResolveAgain = std::function<Lock(const std::vector<Rejection>&)>;
 
   Applier(const ChangeOptions& options, const Project& project, const Destination& destination,
-          const Target& target, const Remote& remote, Reporter& reporter)
+          Builds& builds)
       : options_(options),
         project_(project),
         destination_(destination),
-        target_(target),
-        remote_(remote),
-        reporter_(reporter) {}
+        builds_(builds),
+        target_(builds.context().target),
+        reporter_(builds.context().reporter) {}
 
   // Without `resolve_again`, the lock is installed as it is or refused.
   ChangeOutcome apply(Lock lock, const ResolveAgain& resolve_again = nullptr) const;
@@ -54,7 +56,7 @@ class Applier {
  private:
   // Commits the lock in `outcome`, or returns the findings that forbid it.
   std::vector<Finding> attempt(ChangeOutcome& outcome) const;
-  WheelPlatform platform() const;
+
   void require_writable_here() const;
   EnvironmentChange fetch(ChangePlan& plan, Store& store) const;
   std::string record_text(const Lock& lock, const ChangePlan& plan) const;
@@ -62,16 +64,9 @@ class Applier {
   const ChangeOptions& options_;
   const Project& project_;
   const Destination& destination_;
+  Builds& builds_;
   const Target& target_;
-  const Remote& remote_;
   Reporter& reporter_;
 };
-
-// Resolves, and tells the user what came of it.
-Lock resolve_and_report(const Problem& problem, const Project& project, const Remote& remote,
-                        const std::filesystem::path& cache_dir, Reporter& reporter);
-
-// Drops the preferences that --upgrade and --upgrade-package let go.
-void release_pins(Problem& problem, bool all, const Strings& names);
 
 }  // namespace sw

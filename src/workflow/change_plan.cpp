@@ -5,39 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "workflow/sources.hpp"
+#include "workflow/origins.hpp"
 
 namespace sw {
 namespace {
-
-std::vector<LockedPackage> applicable_packages(const Lock& lock, const WheelPlatform& platform) {
-  MarkerEnvironment markers = MarkerEnvironment::of_cpython(platform.python, platform.arch);
-  markers.dependency_groups = lock.default_groups;
-  const auto holds = [&](const std::string& marker) { return marker_holds(marker, markers); };
-  if (!Specifier::parse(lock.requires_python).admits(platform.python)) {
-    throw misfit(fmt::format("the lock is for Python {}, and the environment has {}",
-                             lock.requires_python, platform.python.text()),
-                 "choose a fitting Python with --python, in a new environment");
-  }
-  if (!lock.environments.empty() && std::ranges::none_of(lock.environments, holds)) {
-    throw misfit(fmt::format("the lock is not for Linux on {}\n  it is for: {}", platform.arch,
-                             join_prose(lock.environments, "or")),
-                 "make a lock for this target");
-  }
-  std::vector<LockedPackage> packages;
-  std::set<std::string> names;
-  for (const auto& package : lock.packages) {
-    if (!holds(package.marker)) {
-      continue;
-    }
-    if (!names.insert(package.name).second) {
-      throw bad_input(fmt::format("the lock has two entries for {} that both apply", package.name),
-                      "make the lock again");
-    }
-    packages.push_back(package);
-  }
-  return packages;
-}
 
 bool is_satisfied(const LockedPackage& package, const InstalledPackage& installed,
                   const WheelPlatform& platform) {
@@ -95,9 +66,40 @@ void plan_removals(ChangePlan& plan, const Lock& lock, const Destination& destin
 
 }  // namespace
 
-ChangePlan plan_change(const Lock& lock, const Destination& destination,
-                       const WheelPlatform& platform, const KeepOptions& options,
-                       const Catalog& catalog) {
+std::vector<LockedPackage> applicable_packages(const Lock& lock, const WheelPlatform& platform) {
+  MarkerEnvironment markers = MarkerEnvironment::of_cpython(platform.python, platform.arch);
+  markers.dependency_groups = lock.default_groups;
+  const auto holds = [&](const std::string& marker) { return marker_holds(marker, markers); };
+  if (!Specifier::parse(lock.requires_python).admits(platform.python)) {
+    throw misfit(fmt::format("the lock is for Python {}, and the environment has {}",
+                             lock.requires_python, platform.python.text()),
+                 "choose a fitting Python with --python, in a new environment");
+  }
+  if (!lock.environments.empty() && std::ranges::none_of(lock.environments, holds)) {
+    throw misfit(fmt::format("the lock is not for Linux on {}\n  it is for: {}", platform.arch,
+                             join_prose(lock.environments, "or")),
+                 "make a lock for this target");
+  }
+  std::vector<LockedPackage> packages;
+  std::set<std::string> names;
+  for (const auto& package : lock.packages) {
+    if (!holds(package.marker)) {
+      continue;
+    }
+    if (!names.insert(package.name).second) {
+      throw bad_input(fmt::format("the lock has two entries for {} that both apply", package.name),
+                      "make the lock again");
+    }
+    packages.push_back(package);
+  }
+  return packages;
+}
+
+ChangePlan plan_change(const Lock& lock, const Destination& destination, const KeepOptions& options,
+                       Builds& builds) {
+  const WheelPlatform platform = builds.context().platform();
+  const Catalog& catalog = builds.context().catalog;
+  builds.use(lock);
   ChangePlan plan{.wanted = applicable_packages(lock, platform)};
   Strings requested;
   for (const auto& request : lock.requests) {
@@ -105,7 +107,16 @@ ChangePlan plan_change(const Lock& lock, const Destination& destination,
   }
   for (const auto& package : plan.wanted) {
     const InstalledPackage* installed = destination.find(package.name);
-    if (installed != nullptr && is_satisfied(package, *installed, platform)) {
+    // A plain sdist stays as it was built. What has settings, a framework or files that can change
+    // is told by the key of its build.
+    const bool is_keyed =
+        package.is_built_on(platform) && !builds.is_left_alone(package.name) &&
+        (lock.find_build(package.name) != nullptr || (package.directory && !package.is_editable()));
+    const std::string key =
+        is_keyed ? "build:" + builds.engine().planner().plan(package.name).key : "";
+    if (installed != nullptr && (is_keyed ? installed->origin == key
+                                          : builds.is_left_alone(package.name) ||
+                                                is_satisfied(package, *installed, platform))) {
       continue;
     }
     if (installed != nullptr && is_vendor_build(*installed, catalog) && !options.force) {
@@ -114,10 +125,15 @@ ChangePlan plan_change(const Lock& lock, const Destination& destination,
                       package.name, installed->metadata.version.text(), package.display()));
       continue;
     }
-    plan.add.push_back({package, origin_of(package, platform),
+    plan.add.push_back({package, is_keyed ? key : origin_of(package, platform),
                         requested.empty() || contains(requested, package.name)});
   }
   plan_removals(plan, lock, destination, platform, options, catalog);
+  Strings native;
+  for (const auto& build : lock.builds) {
+    append(native, build.is_native ? Strings{build.package.name} : Strings());
+  }
+  plan.native = NativePlan::of(native, destination.prefix(), true, builds);
   return plan;
 }
 

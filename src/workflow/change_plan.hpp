@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "workflow/keeping.hpp"
+#include "workflow/prefix.hpp"
 
 namespace sw {
 
@@ -18,14 +19,17 @@ struct ChangePlan {
   std::vector<Addition> add;
   std::vector<InstalledPackage> remove;
   std::vector<LockedPackage> wanted;  // all of the lock that applies here
+  NativePlan native;
   Strings notes;
 
-  bool empty() const { return add.empty() && remove.empty(); }
+  bool empty() const { return add.empty() && remove.empty() && native.empty(); }
 };
 
 // Throws a misfit if the lock was not made for this Python or platform.
-ChangePlan plan_change(const Lock& lock, const Destination& destination,
-                       const WheelPlatform& platform, const KeepOptions& options,
-                       const Catalog& catalog);
+std::vector<LockedPackage> applicable_packages(const Lock& lock, const WheelPlatform& platform);
+
+// `builds` is left on this lock.
+ChangePlan plan_change(const Lock& lock, const Destination& destination, const KeepOptions& options,
+                       Builds& builds);
 
 }  // namespace sw

@@ -7,6 +7,7 @@
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "host/python.hpp"
+#include "toolchain/python.hpp"
 #include "workflow/python_choice.hpp"
 
 namespace sw {

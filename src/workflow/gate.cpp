@@ -18,8 +18,7 @@ Strings parties_to(const Finding& finding) {
 }
 
 std::optional<std::vector<Gpu>> own_gpus(const Project& project, const std::string& name) {
-  const bool has_settings = project.manifest && project.manifest->packages.contains(name);
-  return has_settings ? project.manifest->packages.at(name).gpus : std::nullopt;
+  return project.packages.contains(name) ? project.packages.at(name).gpus : std::nullopt;
 }
 
 // A package that the manifest holds to part of the fleet is judged by that part.

@@ -8,35 +8,10 @@
 #include "host/python.hpp"
 #include "workflow/apply.hpp"
 #include "workflow/python_choice.hpp"
+#include "workflow/resolution.hpp"
 
 namespace sw {
 namespace {
-
-struct FoundLock {
-  Lock lock;
-  std::string source;
-};
-
-std::optional<FoundLock> find_lock(const TargetOptions& options,
-                                   const EnvironmentOptions& environment, const Project& project) {
-  const fs::path prefix = environment.prefix(project);
-  const auto record = read_environment_record(prefix, project.catalog);
-  std::optional<fs::path> file;
-  if (!environment.root && !environment.system) {
-    const bool has_several = project.target_names().size() > 1;
-    std::string name = options.name_or_file;
-    if (has_several && name.empty()) {
-      name = record && record->target ? record->target->name
-                                      : choose_manifest_target(project, options.flags);
-    }
-    const auto* named = project.manifest ? project.manifest->find_target(name) : nullptr;
-    file = project.lock_file(named != nullptr ? named->target : Target());
-  }
-  if (file && fs::exists(*file) && (project.manifest || !record)) {
-    return FoundLock{Lock::read(*file, project.catalog), display_path(*file)};
-  }
-  return record ? std::optional(FoundLock{*record, display_path(prefix)}) : std::nullopt;
-}
 
 bool describes_another_target(const TargetOptions& options, const Target& target,
                               const Lock& lock) {
@@ -54,16 +29,16 @@ bool describes_another_target(const TargetOptions& options, const Target& target
 }
 
 // A problem with no requests yet, and the Python with which uv is to work on it.
-std::pair<Problem, fs::path> pose_problem(Target target, const TargetOptions& options,
-                                          const SourceOptions& sources, const Project& project,
-                                          Reporter& reporter) {
+std::pair<Problem, Interpreter> pose_problem(Target target, const TargetOptions& options,
+                                             const SourceOptions& sources, const Project& project,
+                                             Reporter& reporter) {
   const Interpreter python = settle_python_without_environment(target, options);
   announce_target(target, reporter);
   Problem problem{.target = target,
                   .free_threaded = python.free_threaded,
                   .vendor_indexes = sources.vendor_indexes};
-  problem.take_settings(project.manifest);
-  return {problem, python.base_executable};
+  project.enter_settings(problem);
+  return {problem, python};
 }
 
 // For a package in the environment that no resolution of ours chose.
@@ -133,6 +108,27 @@ Explanation explain_from(const FoundLock& found, const std::string& name, const 
 
 }  // namespace
 
+std::optional<FoundLock> find_lock(const TargetOptions& options,
+                                   const EnvironmentOptions& environment, const Project& project) {
+  const fs::path prefix = environment.prefix(project);
+  const auto record = read_environment_record(prefix, project.catalog);
+  std::optional<fs::path> file;
+  if (!environment.root && !environment.system) {
+    const bool has_several = project.target_names().size() > 1;
+    std::string name = options.name_or_file;
+    if (has_several && name.empty()) {
+      name = record && record->target ? record->target->name
+                                      : choose_manifest_target(project, options.flags);
+    }
+    const auto* named = project.manifest ? project.manifest->find_target(name) : nullptr;
+    file = project.lock_file(named != nullptr ? named->target : Target());
+  }
+  if (file && fs::exists(*file) && (project.manifest || !record)) {
+    return FoundLock{Lock::read(*file, project.catalog), display_path(*file)};
+  }
+  return record ? std::optional(FoundLock{*record, display_path(prefix)}) : std::nullopt;
+}
+
 std::vector<Survey::FittingRelease> find_fitting_releases(const Requirement& wanted,
                                                           const TargetOptions& options,
                                                           const SourceOptions& sources,
@@ -144,7 +140,7 @@ std::vector<Survey::FittingRelease> find_fitting_releases(const Requirement& wan
   const auto recorded = record ? record->target : std::nullopt;
   Target target = choose_target(with_sole_target(options, project, recorded), project, recorded);
   auto [problem, python] = pose_problem(target, options, sources, project, reporter);
-  const Remote remote = Remote::open(sources, python);
+  const Remote remote = Remote::open(sources, python.base_executable);
   std::vector<Rejection> passed_over;
   auto releases = Survey(problem, project.catalog, remote.uv, remote.http, sources.cache_dir)
                       .fitting_releases(wanted, passed_over);
@@ -182,12 +178,15 @@ Explanation explain_choice(const std::string& name, const TargetOptions& options
   } else if (project.manifest) {
     problem.requests = project.manifest->requirements;
   }
-  const Remote remote = Remote::open(sources, python, problem.requests);
+  const Remote remote =
+      Remote::open(sources, python.base_executable, project.with_source_urls(problem.requests));
   if (is_hypothetical) {
     if (!project.manifest) {
       problem.requests.push_back({.name = name});
     }
-    found = {resolve_and_report(problem, project, remote, sources.cache_dir, reporter),
+    Builds builds(project, problem.target, python, nullptr, remote, sources.cache_dir, {},
+                  reporter);
+    found = {resolve_and_report(problem, SourceScope::Listed, Lock(), project, builds),
              "what would be chosen"};
   }
   if (found->lock.find(name) == nullptr) {

@@ -16,6 +16,15 @@ std::vector<Survey::FittingRelease> find_fitting_releases(const Requirement& wan
                                                           const Project& project,
                                                           Reporter& reporter);
 
+struct FoundLock {
+  Lock lock;
+  std::string source;
+};
+
+// The manifest's lock, or else the environment's record.
+std::optional<FoundLock> find_lock(const TargetOptions& options,
+                                   const EnvironmentOptions& environment, const Project& project);
+
 struct Explanation {
   LockedPackage package;
   std::string source;  // the lock or environment that it is in

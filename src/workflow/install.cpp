@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "workflow/python_choice.hpp"
+#include "workflow/resolution.hpp"
 
 namespace sw {
 namespace {
@@ -34,7 +35,8 @@ void add_own_packages(Problem& problem, const Destination& destination) {
                              entry->wheel_for(problem.platform()) != nullptr;
     if (package.direct_url && !problem.is_requested(metadata.name)) {
       problem.kept.push_back(as_it_stands(package, destination, problem));
-    } else if (fits_target) {
+    } else if (fits_target &&
+               !(package.direct_url && problem.settings_for(metadata.name).has_mode)) {
       problem.installed.push_back(metadata);
       problem.preferences[metadata.name] = metadata.version;
     }
@@ -58,6 +60,25 @@ void carry_over_entries(Lock& lock, const Destination& destination) {
       entry->dependencies = dependencies;
     }
   }
+}
+
+// What earlier commands built stays as it is, unless the framework that it extends changes. Call it
+// before carry_over_entries(). Returns the names of those that stay.
+Strings carry_over_builds(Lock& lock, const Destination& destination) {
+  const auto stays = [&](const std::string& name) {
+    return lock.find(name) == nullptr || !lock.find(name)->has_files();
+  };
+  const Lock record = destination.record().value_or(Lock());
+  Strings staying;
+  for (const auto& build : record.builds) {
+    const std::string& name = build.package.name;
+    if (lock.find_build(name) == nullptr &&
+        (build.is_native || (lock.find(name) != nullptr && stays(name)))) {
+      lock.builds.push_back(build);
+      append(staying, stays(build.extends) ? Strings{name} : Strings());
+    }
+  }
+  return staying;
 }
 
 void require_listed_hashes(Lock& lock, const Requests& requests) {
@@ -107,12 +128,13 @@ void guard_private_packages(Lock& lock, const Destination& destination,
 class InstallResolution {
  public:
   InstallResolution(Problem problem, const Destination& destination, const ChangeOptions& options,
-                    const Project& project, const Remote& remote, Reporter& reporter)
+                    const Project& project, Builds& builds)
       : problem_(std::move(problem)),
-        options_(options),
         project_(project),
-        remote_(remote),
-        reporter_(reporter) {
+        builds_(builds),
+        reporter_(builds.context().reporter),
+        earlier_pins_(without_released_pins(destination.record().value_or(Lock()), false,
+                                            options.upgrade_packages)) {
     earlier_ = earlier_requests(problem_, destination);
     respect_environment(problem_, destination, options.keep, project.catalog);
     add_own_packages(problem_, destination);
@@ -150,15 +172,15 @@ class InstallResolution {
   Lock resolve_with(const std::vector<Requirement>& earlier) const {
     Problem problem = problem_;
     problem.requests.insert(problem.requests.end(), earlier.begin(), earlier.end());
-    return resolve_and_report(problem, project_, remote_, options_.sources.cache_dir, reporter_);
+    return resolve_and_report(problem, SourceScope::Requested, earlier_pins_, project_, builds_);
   }
 
   Problem problem_;
   std::vector<Requirement> earlier_;
-  const ChangeOptions& options_;
   const Project& project_;
-  const Remote& remote_;
+  Builds& builds_;
   Reporter& reporter_;
+  Lock earlier_pins_;
 };
 
 }  // namespace
@@ -178,8 +200,10 @@ ChangeOutcome install(const Requests& requests, ChangeOptions options, const Pro
                             options.sources.offline);
   announce_target(target, reporter);
   require_python(requests.requires_python, *target.python);
-  const Remote remote =
-      Remote::open(options.sources, destination.python().base_executable, requests.requirements);
+  const Remote remote = Remote::open(options.sources, destination.python().base_executable,
+                                     project.with_source_urls(requests.requirements));
+  Builds builds(project, target, destination.python(), &destination, remote,
+                options.sources.cache_dir, options.build, reporter);
 
   Problem problem{.requests = requests.requirements,
                   .constraints = requests.constraints,
@@ -187,22 +211,22 @@ ChangeOutcome install(const Requests& requests, ChangeOptions options, const Pro
                   .free_threaded = destination.python().free_threaded,
                   .vendor_indexes = options.sources.vendor_indexes,
                   .heed_checks = options.check};
-  problem.take_settings(project.manifest);
-  prepare_requests(problem, remote.uv);
+  project.enter_settings(problem);
+  name_requests(problem, project, builds);
   if (options.upgrade) {
     std::ranges::transform(problem.requests, std::back_inserter(options.upgrade_packages),
                            &Requirement::name);
   }
-  InstallResolution resolution(problem, destination, options, project, remote, reporter);
+  InstallResolution resolution(problem, destination, options, project, builds);
   const auto resolve = [&](const std::vector<Rejection>& rejected) {
     Lock lock = resolution.resolve(rejected);
     require_listed_hashes(lock, requests);
     guard_private_packages(lock, destination, options, project.catalog);
+    builds.leave_alone(carry_over_builds(lock, destination));
     carry_over_entries(lock, destination);
     return lock;
   };
-  return Applier(options, project, destination, target, remote, reporter)
-      .apply(resolve({}), resolve);
+  return Applier(options, project, destination, builds).apply(resolve({}), resolve);
 }
 
 }  // namespace sw

@@ -2,12 +2,37 @@
 
 #include <fmt/format.h>
 
+#include <list>
+
 #include "base/hash.hpp"
 #include "workflow/python_choice.hpp"
-#include "workflow/sources.hpp"
+#include "workflow/resolution.hpp"
 
 namespace sw {
 namespace {
+
+// The same wherever the project lies, and different once the package's own needs change.
+std::string local_source_input(const fs::path& path, const fs::path& root) {
+  return path.lexically_relative(root).string() +
+         (fs::is_regular_file(path) ? to_hex(hash_file(path)) : digest_project_metadata(path));
+}
+
+// Empty for no settings.
+std::string recipe_input(const RecipeLayer& layer, const fs::path& root) {
+  nlohmann::json input = portable_recipe_layer(layer, root);
+  const Json source = layer.value("source", Json::object());
+  for (const auto& [key, value] : source.items()) {
+    input["source"][key] =
+        key == "path" && !contains(value.get<std::string>(), "${")
+            ? local_source_input(fs::is_directory(value.get<std::string>())
+                                     ? absolute_path(fs::path(value.get<std::string>()) /
+                                                     source.value("subdirectory", ""))
+                                     : fs::path(value.get<std::string>()),
+                                 root)
+            : redact_credentials(value.get<std::string>());
+  }
+  return input.empty() ? "" : input.dump();
+}
 
 // The values of a target that bear on which files are chosen.
 Json resolved_values(Target target) {
@@ -24,7 +49,7 @@ Json resolved_values(Target target) {
 ProjectLock::ProjectLock(const Project& project, const TargetOptions& options) : project_(project) {
   const Manifest& manifest = project.require_manifest();
   const auto* named = manifest.find_target(options.name_or_file);
-  file_ = project.lock_file(named != nullptr ? named->target : Target());
+  file_ = project.lock_file(named != nullptr ? named->target : Target(), options.lock_variant);
   if (fs::exists(file_)) {
     existing_ = Lock::read(file_, project.catalog);
   }
@@ -60,13 +85,20 @@ std::string ProjectLock::inputs_digest() const {
     if (const auto path = requirement.url.starts_with("file:")
                               ? Url::parse(requirement.url).local_path()
                               : std::nullopt) {
-      // The same wherever the project lies, and different once the package's own needs change.
-      input = replace_all(input, requirement.url, path->lexically_relative(project_.root).string());
-      input += fs::is_directory(*path) ? digest_project_metadata(*path) : to_hex(hash_file(*path));
+      input = replace_all(input, requirement.url, local_source_input(*path, project_.root));
     }
     inputs.push_back(input);
   }
-  for (const auto& [name, settings] : manifest.packages) {
+  if (!manifest.common_recipe.empty()) {
+    inputs.push_back(recipe_input(manifest.common_recipe, project_.root));
+  }
+  for (const auto& [name, settings] : project_.packages) {
+    RecipeLayer recipe = settings.recipe;
+    recipe.erase("cxx11-abi");
+    if (settings.from_source || !recipe.empty()) {
+      inputs.push_back(
+          fmt::format("{} {} {}", name, settings.from_source, recipe_input(recipe, project_.root)));
+    }
     inputs.push_back(
         Json({name, settings.skip, settings.cxx11_abi ? Json(*settings.cxx11_abi) : Json(),
               Target{.gpus = settings.gpus}.to_json()})
@@ -79,7 +111,7 @@ std::string ProjectLock::inputs_digest() const {
 Problem ProjectLock::problem(const SourceOptions& sources) const {
   Problem problem{
       .requests = requirements(), .target = target_, .vendor_indexes = sources.vendor_indexes};
-  problem.take_settings(project_.manifest);
+  project_.enter_settings(problem);
   for (const auto& package : existing_ ? existing_->packages : std::vector<LockedPackage>()) {
     if (package.version && !package.is_direct()) {
       problem.preferences[package.name] = *package.version;
@@ -130,39 +162,65 @@ Error stale_lock(const ProjectLock& lock, const std::string& cause) {
       "run `stackwright lock`");
 }
 
+LockedProject::LockedProject(const Project& project, const ChangeOptions& options,
+                             const TargetOptions& target, bool locked, Reporter& reporter)
+    : file_(project, target), locked_(locked), dry_run_(options.dry_run) {
+  const Interpreter python = settle_python_without_environment(file_.target(), target);
+  announce_target(file_.target(), reporter);
+  const auto staleness = file_.staleness(locked);
+  if (staleness && locked) {
+    throw stale_lock(file_, *staleness);
+  }
+  Problem problem = file_.problem(options.sources);
+  problem.free_threaded = python.free_threaded;
+  release_pins(problem, options.upgrade, options.upgrade_packages);
+  if (std::ranges::any_of(problem.settings, [](const auto& each) { return each.second.skip; })) {
+    keep_skipped(problem, environment_.emplace(options.environment, project, true, reporter));
+  }
+  remote_.emplace(Remote::open(options.sources, python.base_executable,
+                               project.with_source_urls(problem.requests)));
+  builds_.emplace(project, file_.target(), python, environment_ ? &*environment_ : nullptr,
+                  *remote_, options.sources.cache_dir, options.build, reporter);
+  lock_ = file_.existing().value_or(Lock());
+  is_new_ = staleness || options.upgrade || !options.upgrade_packages.empty();
+  if (is_new_) {
+    lock_ = file_.stamp(
+        resolve_and_report(problem, SourceScope::Listed,
+                           without_released_pins(lock_, options.upgrade, options.upgrade_packages),
+                           project, *builds_));
+  }
+}
+
+void LockedProject::pin_tools_of(const Strings& names) {
+  if (!names.empty() && !locked_) {
+    builds_->engine().plan(names);
+    is_new_ = builds_->add_tool_pins(lock_) || is_new_;
+  }
+}
+
+void LockedProject::save() const {
+  if (write()) {
+    builds_->context().reporter.status(
+        fmt::format("{} {}", dry_run_ ? "Would write" : "Wrote", display_path(file_.file())));
+  }
+}
+
+std::vector<TargetOptions> targets_to_lock(const TargetOptions& options, const Project& project) {
+  if (!options.name_or_file.empty() || project.require_manifest().targets.empty()) {
+    return {options};
+  }
+  std::vector<TargetOptions> targets;
+  for (const auto& name : project.target_names()) {
+    targets.emplace_back(options).name_or_file = name;
+  }
+  return targets;
+}
+
 std::vector<LockOutcome> lock_project(const ChangeOptions& options, bool locked,
                                       const Project& project, Reporter& reporter) {
-  Strings names = {options.target.name_or_file};
-  if (names[0].empty() && !project.require_manifest().targets.empty()) {
-    names = project.target_names();
-  }
-  std::vector<LockOutcome> outcomes;
-  std::vector<ProjectLock> locks;
-  for (const auto& name : names) {
-    TargetOptions target_options = options.target;
-    target_options.name_or_file = name;
-    ProjectLock& lock = locks.emplace_back(project, target_options);
-    const Interpreter python = settle_python_without_environment(lock.target(), target_options);
-    announce_target(lock.target(), reporter);
-    const auto staleness = lock.staleness(locked);
-    if (staleness && locked) {
-      throw stale_lock(lock, *staleness);
-    }
-    if (!staleness && !options.upgrade && options.upgrade_packages.empty()) {
-      outcomes.push_back({lock.file(), lock.existing(), *lock.existing()});
-      continue;
-    }
-    Problem problem = lock.problem(options.sources);
-    problem.free_threaded = python.free_threaded;
-    release_pins(problem, options.upgrade, options.upgrade_packages);
-    if (std::ranges::any_of(problem.settings, [](const auto& each) { return each.second.skip; })) {
-      keep_skipped(problem, Destination(options.environment, project, true, reporter));
-    }
-    const Remote remote = Remote::open(options.sources, python.base_executable, problem.requests);
-    outcomes.push_back({lock.file(), lock.existing(),
-                        lock.stamp(resolve_and_report(problem, project, remote,
-                                                      options.sources.cache_dir, reporter)),
-                        true});
+  std::list<LockedProject> locks;
+  for (const auto& target : targets_to_lock(options.target, project)) {
+    locks.emplace_back(project, options, target, locked, reporter);
   }
   if (const fs::path single = project.lock_file(Target());
       project.target_names().size() > 1 && fs::exists(single)) {
@@ -171,8 +229,9 @@ std::vector<LockOutcome> lock_project(const ChangeOptions& options, bool locked,
         display_path(single)));
   }
   // Only now, so that a target that fails leaves every lock as it was.
-  for (std::size_t i = 0; i < outcomes.size(); ++i) {
-    outcomes[i].changed = outcomes[i].changed && locks[i].write(outcomes[i].after, options.dry_run);
+  std::vector<LockOutcome> outcomes;
+  for (const auto& each : locks) {
+    outcomes.push_back({each.file().file(), each.file().existing(), each.lock(), each.write()});
   }
   return outcomes;
 }

@@ -38,6 +38,39 @@ class ProjectLock {
   Target target_;
 };
 
+// A manifest's lock for one target, brought up to date, for commands that change no environment.
+class LockedProject {
+ public:
+  // With `locked`, a lock that is out of date is refused.
+  LockedProject(const Project& project, const ChangeOptions& options, const TargetOptions& target,
+                bool locked, Reporter& reporter);
+
+  const ProjectLock& file() const { return file_; }
+  const Lock& lock() const { return lock_; }
+  Builds& builds() { return *builds_; }
+
+  // Enters the tools that these builds turn out to need from conda-forge. `builds()` is on this
+  // lock.
+  void pin_tools_of(const Strings& names);
+  // Returns whether that changes the file.
+  bool write() const { return is_new_ && file_.write(lock_, dry_run_); }
+  // The same, and says so.
+  void save() const;
+
+ private:
+  ProjectLock file_;
+  bool locked_;
+  bool dry_run_;
+  std::optional<Destination> environment_;
+  std::optional<Remote> remote_;
+  std::optional<Builds> builds_;
+  Lock lock_;
+  bool is_new_ = false;
+};
+
+// The named target, or else each of the manifest's.
+std::vector<TargetOptions> targets_to_lock(const TargetOptions& options, const Project& project);
+
 struct LockOutcome {
   std::filesystem::path file;
   std::optional<Lock> before;
@@ -45,7 +78,7 @@ struct LockOutcome {
   bool changed = false;
 };
 
-// Locks the named target, or else each of the manifest's. With `locked`, only checks.
+// With `locked`, only checks.
 std::vector<LockOutcome> lock_project(const ChangeOptions& options, bool locked,
                                       const Project& project, Reporter& reporter);
 

@@ -6,8 +6,9 @@
 #include "base/process.hpp"
 
 namespace sw {
+namespace {
 
-Project Project::load(const std::vector<fs::path>& extra_catalog_files) {
+Project find_project(const std::vector<fs::path>& extra_catalog_files) {
   fs::path folder = fs::current_path();
   while (!fs::exists(folder / Manifest::kFileName)) {
     if (folder == folder.root_path()) {
@@ -21,6 +22,63 @@ Project Project::load(const std::vector<fs::path>& extra_catalog_files) {
   Project project{folder, Catalog::load(files), std::nullopt};
   project.manifest = Manifest::from_toml(document, folder, project.catalog);
   return project;
+}
+
+// The mode of torch covers torchvision and torchaudio too.
+void pass_modes_to_followers(Project& project) {
+  for (const auto& [name, facts] : project.catalog.packages()) {
+    const auto leader = project.packages.find(facts.follows);
+    if (leader == project.packages.end() ||
+        !(leader->second.has_mode || leader->second.from_source)) {
+      continue;
+    }
+    PackageSettings& own = project.packages[name];
+    if (!own.has_mode && (!own.from_source || leader->second.skip)) {
+      own.skip = leader->second.skip;
+      own.from_source = leader->second.from_source;
+      own.has_mode = own.follows_mode = true;
+    }
+  }
+}
+
+}  // namespace
+
+Project Project::load(const std::vector<fs::path>& extra_catalog_files, const Strings& modes) {
+  Project project = find_project(extra_catalog_files);
+  if (project.manifest) {
+    project.packages = project.manifest->packages;
+  }
+  for (const auto& mode : modes) {
+    const auto equals = mode.find('=');
+    if (equals == std::string::npos) {
+      throw bad_input(fmt::format("--from: `{}` is not NAME=MODE", mode),
+                      "as in `--from torch=src_cxx11_abi`");
+    }
+    try {
+      project.packages[parse_package_name(trim(mode.substr(0, equals)))].set_mode(
+          mode.substr(equals + 1));
+    } catch (const Error& cause) {
+      throw cause.within("--from");
+    }
+  }
+  pass_modes_to_followers(project);
+  return project;
+}
+
+void Project::enter_settings(Problem& problem) const {
+  problem.settings = packages;
+  problem.vendor_indexes = problem.vendor_indexes && (!manifest || manifest->vendor_indexes);
+}
+
+std::vector<Requirement> Project::with_source_urls(std::vector<Requirement> requests) const {
+  for (const auto& [name, settings] : packages) {
+    const Json source = settings.recipe.value("source", Json::object());
+    if (const std::string url = source.value("url", source.value("git", ""));
+        url.starts_with("http")) {
+      requests.push_back({.name = name, .url = url});
+    }
+  }
+  return requests;
 }
 
 const Manifest& Project::require_manifest() const {
@@ -41,9 +99,11 @@ Strings Project::target_names() const {
   return names;
 }
 
-fs::path Project::lock_file(const Target& target) const {
+fs::path Project::lock_file(const Target& target, const std::string& variant) const {
   const bool several = manifest && manifest->targets.size() > 1 && !target.name.empty();
-  return root / (several ? fmt::format("pylock.{}.toml", target.name) : "pylock.toml");
+  const std::string name =
+      (several ? target.name : "") + (several && !variant.empty() ? "-" : "") + variant;
+  return root / (name.empty() ? "pylock.toml" : fmt::format("pylock.{}.toml", name));
 }
 
 fs::path default_cache_dir() {

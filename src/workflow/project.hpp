@@ -6,6 +6,7 @@
 
 #include "model/catalog.hpp"
 #include "model/manifest.hpp"
+#include "resolve/problem.hpp"
 
 namespace sw {
 
@@ -14,13 +15,20 @@ struct Project {
   std::filesystem::path root;
   Catalog catalog;
   std::optional<Manifest> manifest;
+  std::map<std::string, PackageSettings> packages;  // the manifest's, under the modes of --from
 
-  static Project load(const std::vector<std::filesystem::path>& extra_catalog_files);
+  // Each of `modes` is NAME=MODE.
+  static Project load(const std::vector<std::filesystem::path>& extra_catalog_files,
+                      const Strings& modes = {});
+
+  void enter_settings(Problem& problem) const;
+  // `requests`, and the URLs of the manifest's sources, for the credentials in them.
+  std::vector<Requirement> with_source_urls(std::vector<Requirement> requests) const;
 
   const Manifest& require_manifest() const;
   Strings target_names() const;
   std::filesystem::path default_environment() const { return root / ".venv"; }
-  std::filesystem::path lock_file(const Target& target) const;
+  std::filesystem::path lock_file(const Target& target, const std::string& variant = {}) const;
 };
 
 std::filesystem::path default_cache_dir();

@@ -23,9 +23,4 @@ bool suggest_python(Target& target, const std::string& origin,
                     const std::function<bool(const Interpreter&)>& suits);
 void require_python(const Specifier& requires_python, const Version& python);
 
-// A Python that this machine lacks, from conda-forge, into the cache.
-Interpreter provide_python(const std::optional<Version>& wanted,
-                           const std::filesystem::path& cache_dir, bool offline,
-                           Reporter& reporter);
-
 }  // namespace sw

@@ -7,6 +7,7 @@
 #include "base/hash.hpp"
 #include "workflow/locking.hpp"
 #include "workflow/python_choice.hpp"
+#include "workflow/resolution.hpp"
 
 namespace sw {
 namespace {
@@ -114,16 +115,20 @@ ChangeOutcome sync_project(const ChangeOptions& options, bool locked, const Proj
   problem.heed_checks = options.check;
   release_pins(problem, options.upgrade, options.upgrade_packages);
   keep_skipped(problem, destination);
-  const Remote remote =
-      Remote::open(options.sources, destination.python().base_executable, problem.requests);
-  const Applier applier(options, project, destination, target, remote, reporter);
+  const Remote remote = Remote::open(options.sources, destination.python().base_executable,
+                                     project.with_source_urls(problem.requests));
+  Builds builds(project, target, destination.python(), &destination, remote,
+                options.sources.cache_dir, options.build, reporter);
+  const Applier applier(options, project, destination, builds);
   const auto staleness = file.staleness(locked);
   if (locked) {
     return staleness ? throw stale_lock(file, *staleness) : applier.apply(*file.existing());
   }
 
+  const Lock earlier = without_released_pins(file.existing().value_or(Lock()), options.upgrade,
+                                             options.upgrade_packages);
   const Solve solve = [&](const Problem& each) {
-    return resolve_and_report(each, project, remote, options.sources.cache_dir, reporter);
+    return resolve_and_report(each, SourceScope::Listed, earlier, project, builds);
   };
   std::optional<Lock> new_lock;
   const auto resolve = [&](const std::vector<Rejection>& rejected) {
@@ -135,7 +140,8 @@ ChangeOutcome sync_project(const ChangeOptions& options, bool locked, const Proj
                                options.keep, project.catalog, solve, reporter);
   };
   ChangeOutcome outcome = applier.apply(resolve({}), resolve);
-  if (new_lock && file.write(*new_lock, options.dry_run)) {
+  Lock settled = new_lock ? *new_lock : *file.existing();
+  if ((builds.add_tool_pins(settled) || new_lock) && file.write(settled, options.dry_run)) {
     reporter.status(
         fmt::format("{} {}", options.dry_run ? "Would write" : "Wrote", display_path(file.file())));
   }
@@ -155,8 +161,11 @@ ChangeOutcome sync_lock(const fs::path& file, const ChangeOptions& options, cons
   destination.settle_python(target, options.target, options.sources.cache_dir,
                             options.sources.offline);
   announce_target(target, reporter);
-  const Remote remote = Remote::open(options.sources, destination.python().base_executable);
-  return Applier(options, project, destination, target, remote, reporter).apply(lock);
+  const Remote remote = Remote::open(options.sources, destination.python().base_executable,
+                                     project.with_source_urls({}));
+  Builds builds(project, target, destination.python(), &destination, remote,
+                options.sources.cache_dir, options.build, reporter);
+  return Applier(options, project, destination, builds).apply(lock);
 }
 
 }  // namespace sw

@@ -15,6 +15,7 @@ struct TargetOptions {
   Target flags;
   std::string name_or_file;
   std::optional<std::filesystem::path> python_executable;
+  std::string lock_variant;  // in the name of its lock, where one target has several
 };
 
 // Settles every value but Python, which depends on the environment. From strongest to weakest:

@@ -188,7 +188,7 @@ def test_a_lock_from_a_later_release_is_refused(sw):
         ('[targets."a.b"]\ngpus = []', 1, "letters, digits"),
         ('requires = ["app=1"]', 1, "==2.5.1"),
         ('vendor-indexes = "no"', 1, "true or false"),
-        ('[packages.app]\nfrom = "pipy"', 2, "choose pypi or skip"),
+        ('[packages.app]\nfrom = "pipy"', 2, "choose pypi, skip, source"),
     ],
 )
 def test_a_mistake_gives_the_file_the_line_and_the_nearest_match(sw, text, place, advice):

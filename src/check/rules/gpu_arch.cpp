@@ -104,7 +104,7 @@ Finding describe_gaps(const Evidence& evidence, const Package& package,
     if (gap.severity == first.severity) {
       add_once(gpus, gap.gpu.display());
       add_once(targets, sm);
-      add_once(flags, gencode_flag(gap.gpu.capability));
+      add_once(flags, GpuCode{gap.gpu.capability}.nvcc_flag());
       if (gap.library->owner != &package) {
         add_once(others, gap.library->owner->name);
       }

@@ -66,7 +66,7 @@ std::optional<Finding> judge_ptx(const Evidence& evidence, const GpuLibrary& lib
                              release != nullptr ? ", from CUDA " + release->version.text() : ""),
       .fix = fix_other_build(
           evidence.installation, {library.owner, library.user},
-          "upgrade the driver, or rebuild it with nvcc " + gencode_flag(gpu.capability)),
+          "upgrade the driver, or rebuild it with nvcc " + GpuCode{gpu.capability}.nvcc_flag()),
       .involved = Strings(library.user != library.owner ? 1 : 0, library.user->name),
       .uncertain = beyond_catalog};
 }

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/reporter.hpp"
+#include "env/installed.hpp"
+#include "model/catalog.hpp"
+#include "model/manifest.hpp"
+#include "store/store.hpp"
+#include "toolchain/python.hpp"
+#include "uv/uv.hpp"
+
+namespace sw {
+
+// What the command line and the manifest say about all builds.
+struct BuildOptions {
+  BuildSettings settings;
+  std::optional<unsigned> jobs;
+  bool install_system_packages = false;
+  bool check = true;
+  Strings pass_variables;
+};
+
+// The environment that is being changed. Builds borrow from it what a lock leaves to others.
+struct KeptEnvironment {
+  Interpreter python;
+  std::vector<InstalledPackage> installed;
+};
+
+struct BuildContext {
+  const Catalog& catalog;
+  const Http& http;
+  const Uv& uv;
+  Reporter& reporter;
+  fs::path cache_dir;
+  fs::path project;
+  Target target;
+  Interpreter python;  // that packages are built for; without its base_executable if it is not here
+  BuildOptions options;
+  std::optional<KeptEnvironment> kept;
+
+  Interpreter real_python() const {
+    return python.base_executable.empty()
+               ? provide_python(python.version, cache_dir, http.settings().offline, reporter)
+               : python;
+  }
+  WheelPlatform platform() const {
+    return {python.version, python.free_threaded, *target.arch, *target.glibc};
+  }
+};
+
+}  // namespace sw

@@ -1,0 +1,123 @@
+// The commands with which each build system configures, compiles and installs.
+
+#include <fmt/format.h>
+
+#include "base/json.hpp"
+#include "build/script.hpp"
+#include "store/cache_layout.hpp"
+
+namespace sw {
+namespace {
+
+using CommandList = std::vector<Strings>;
+
+Strings joined(Strings first, const Strings& second) {
+  append(first, second);
+  return first;
+}
+
+CommandList cmake_commands(const PlannedBuild& build, const BuildContext& context,
+                           const Placeholders& values) {
+  const std::string cmake = build.toolchain.tools.at("cmake").program;
+  const bool is_switched_on =
+      build.with_cuda && (context.options.settings.with_cuda || build.recipe.has("cuda"));
+  Recipe::Table options = {{"CMAKE_BUILD_TYPE", "${build_type}"},
+                           {"CMAKE_INSTALL_PREFIX", "${prefix}"},
+                           {"CMAKE_INSTALL_LIBDIR", "lib"},
+                           // This is how the outside libraries are found afterwards.
+                           {"CMAKE_INSTALL_RPATH_USE_LINK_PATH", "ON"},
+                           {"CMAKE_POSITION_INDEPENDENT_CODE", "ON"},
+                           {"CMAKE_MAKE_PROGRAM", build.toolchain.tools.at("ninja").program},
+                           {"CMAKE_CUDA_ARCHITECTURES", "${cmake_archs}"},
+                           {"CUDA_TOOLKIT_ROOT_DIR", "${cuda_home}"}};
+  if (is_switched_on || !build.with_cuda) {
+    options["USE_CUDA"] = options["WITH_CUDA"] = is_switched_on ? "ON" : "OFF";
+  }
+  for (const auto& [name, value] : build.recipe.table("options", "ON", "OFF")) {
+    options[name] = value;
+  }
+  Strings configure = values.fill(
+      Strings{cmake, "-S", "${source}", "-B", "${build}", "-G", "Ninja", "--no-warn-unused-cli"});
+  for (const auto& [name, value] : values.fill(options)) {
+    configure.push_back(fmt::format("-D{}={}", name, value));
+  }
+  Strings compile = {cmake, "--build", "${build}", "--parallel", "${jobs}"};
+  for (const auto& target : build.recipe.words("targets")) {
+    append(compile, {"--target", target});
+  }
+  return {joined(configure, values.fill(build.recipe.words("args"))), values.fill(compile),
+          values.fill(Strings{cmake, "--install", "${build}"})};
+}
+
+CommandList make_commands(const PlannedBuild& build, const Placeholders& values) {
+  const Strings arguments = values.fill(build.recipe.words("args"));
+  Strings make = {build.toolchain.tools.at("make").program, values.fill("-j${jobs}")};
+  CommandList commands;
+  if (build.source->traits.has_configure) {
+    commands.push_back(joined({"./configure", values.fill("--prefix=${prefix}")}, arguments));
+  } else {
+    append(make, joined(values.fill(Strings{"PREFIX=${prefix}", "prefix=${prefix}"}), arguments));
+  }
+  for (const auto& [name, value] : values.fill(build.recipe.table("options"))) {
+    make.push_back(name + "=" + replace_all(value, "$", "$$"));
+  }
+  for (const auto& target :
+       build.recipe.has("targets") ? build.recipe.words("targets") : Strings{"", "install"}) {
+    commands.push_back(target.empty() ? make : joined(make, {values.fill(target)}));
+  }
+  return commands;
+}
+
+CommandList bazel_commands(const PlannedBuild& build, const BuildContext& context,
+                           const Placeholders& values) {
+  const BuildSettings& settings = context.options.settings;
+  // No server, which would outlive the build.
+  Strings bazel = {build.toolchain.tools.at("bazel").program, "--batch",
+                   values.fill("--output_user_root=${build}")};
+  append(bazel, values.fill(build.recipe.words("startup-args")));
+  append(bazel, {"build", values.fill("--jobs=${jobs}"),
+                 build.debug ? "--compilation_mode=dbg" : "--compilation_mode=opt",
+                 "--verbose_failures", "--color=no", "--curses=no"});
+  if (!settings.bazel_disk_cache.empty()) {
+    bazel.push_back("--disk_cache=" + settings.bazel_disk_cache);
+  }
+  if (!settings.bazel_remote_cache.empty()) {
+    bazel.push_back("--remote_cache=" + settings.bazel_remote_cache);
+  }
+  append(bazel, values.fill(build.recipe.words("args")));
+  bazel.emplace_back("--");
+  return {joined(bazel, build.recipe.has("targets") ? values.fill(build.recipe.words("targets"))
+                                                    : Strings{"//..."})};
+}
+
+}  // namespace
+
+Strings backend_command(const PlannedBuild& build, const BuildContext& context,
+                        const Placeholders& placeholders, const std::string& step) {
+  const BuildPaths paths(build, context);
+  const SourceTraits& traits = build.source->traits;
+  const Json backend = {
+      {"name", traits.backend},
+      {"path", traits.backend_path},
+      {"kind", build.is_editable() ? "editable" : "wheel"},
+      {"settings", placeholders.fill(build.recipe.table("config-settings", "true", "false"))}};
+  return {paths.python, build.folder / "call_backend.py", step, paths.wheels, backend.dump()};
+}
+
+std::vector<Strings> driver_commands(const PlannedBuild& build, const BuildContext& context,
+                                     const Placeholders& placeholders) {
+  if (build.driver == "cmake") {
+    return cmake_commands(build, context, placeholders);
+  }
+  if (build.driver == "make") {
+    return make_commands(build, placeholders);
+  }
+  if (build.driver == "bazel") {
+    return bazel_commands(build, context, placeholders);
+  }
+  return build.driver == "python"
+             ? CommandList{backend_command(build, context, placeholders, "build")}
+             : CommandList();
+}
+
+}  // namespace sw

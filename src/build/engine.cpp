@@ -1,0 +1,207 @@
+#include "build/engine.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+#include "base/stopwatch.hpp"
+#include "base/workers.hpp"
+#include "build/history.hpp"
+#include "build/product.hpp"
+#include "toolchain/system_packages.hpp"
+
+namespace sw {
+namespace {
+
+std::uint64_t memory_per_job(const PlannedBuild& build) {
+  const std::string usual = build.with_cuda ? "2G" : "1G";
+  return parse_memory_size(build.recipe.settings.value("memory-per-job", usual));
+}
+
+void add_in_order(std::vector<const PlannedBuild*>& builds, const PlannedBuild& build) {
+  if (std::ranges::find(builds, &build) == builds.end()) {
+    for (const PlannedBuild* other : build.built_dependencies) {
+      add_in_order(builds, *other);
+    }
+    builds.push_back(&build);
+  }
+}
+
+std::string announcement(const PlannedBuild& build, const BuildContext& context, bool resumes) {
+  std::string line = fmt::format("{} {}", resumes ? "Resuming the build of" : "Building",
+                                 build.locked.package.display());
+  if (build.with_cuda) {
+    line += " for " + torch_arch_list(build.gpu_code);
+  }
+  if (const auto& compiler = build.toolchain.compiler) {
+    line += fmt::format(" with {} {}", compiler->tool.name, compiler->tool.version.text());
+    line += build.toolchain.cuda ? " and nvcc " + build.toolchain.cuda->version.text() : "";
+  }
+  for (const auto& cause : BuildHistory::causes_of(build, context)) {
+    line += "\n  because " + cause;
+  }
+  return line;
+}
+
+}  // namespace
+
+BuildEngine::BuildEngine(BuildContext context)
+    : context_(std::move(context)),
+      store_(context_.cache_dir, context_.http, context_.reporter),
+      sources_(context_, store_),
+      inherited_(context_.reporter),
+      shelf_(context_.cache_dir, "products") {}
+
+void BuildEngine::use(Lock lock) {
+  planner_.emplace(context_, std::move(lock), sources_, inherited_);
+}
+
+std::vector<const PlannedBuild*> BuildEngine::plan(const Strings& names) {
+  std::vector<const PlannedBuild*> builds;
+  for (const auto& name : names) {
+    add_in_order(builds, planner_->plan(name));
+  }
+  return builds;
+}
+
+std::vector<ToolPin> BuildEngine::pin_tools() {
+  const Lock lock = planner_->lock();
+  Planner pinning(context_, lock, sources_, inherited_);
+  pinning.tolerate_missing_tools();
+  for (const auto& build : lock.builds) {
+    pinning.plan(build.package.name);
+  }
+  return pinning.toolbox().pins();
+}
+
+std::optional<ShelvedTree> BuildEngine::find_product(const PlannedBuild& build) const {
+  // An editable build also leaves files in the user's folder, which may be gone.
+  return build.is_editable() ? std::nullopt : shelf_.find(build.key);
+}
+
+// A number that the user gives is not held back for memory.
+JobBudget BuildEngine::budget() {
+  const auto jobs = inherited_.jobs(context_.options.jobs);
+  return jobs ? JobBudget{*jobs} : JobBudget{usable_cores(), usable_memory()};
+}
+
+BuildScript BuildEngine::script_of(const PlannedBuild& build) {
+  const JobBudget all = budget();
+  return compose_script(build, context_,
+                        static_cast<unsigned>(std::clamp<std::uint64_t>(
+                            all.memory / memory_per_job(build), 1, all.jobs)));
+}
+
+ShelvedTree BuildEngine::make(const PlannedBuild& build, const Products& products, unsigned jobs) {
+  const Stopwatch building;
+  Workspace workspace(build, context_, jobs);
+  if (auto meanwhile = find_product(build)) {
+    return std::move(*meanwhile);
+  }
+  context_.reporter.status(announcement(build, context_, workspace.can_resume()));
+  workspace.prepare(products, store_);
+  workspace.build();
+  if (build.is_editable()) {
+    shelf_.remove(build.key);  // What its wheel holds depends on files that the key leaves out.
+  }
+  ShelvedTree product = shelf_.put(build.key, [&](const fs::path& files) {
+    if (build.locked.is_native) {
+      collect_native_files(build, context_, workspace, products, files);
+    } else {
+      collect_wheel(build, context_, workspace, files);
+    }
+    return Json{{"format", 1}, {"name", build.name()}, {"ingredients", build.ingredients}};
+  });
+  workspace.tidy();
+  BuildHistory::record(build, context_, true);
+  context_.reporter.status(fmt::format("Built {} in {}", build.name(), building.text()));
+  const std::scoped_lock guard(mutex_);
+  compiled_.push_back(build.name());
+  return product;
+}
+
+Products BuildEngine::build(const Strings& names) {
+  Products products;
+  std::vector<const PlannedBuild*> missing;
+  for (const PlannedBuild* build : plan(names)) {
+    if (auto product = find_product(*build)) {
+      products.emplace(build->name(), std::move(*product));
+      BuildHistory::record(*build, context_, false);
+    } else {
+      missing.push_back(build);
+    }
+  }
+  // All that can be refused is refused before the first compiler starts.
+  for (const PlannedBuild* build : missing) {
+    script_of(*build);
+    require_system_packages(system_packages_of(build->recipe), build->name(), false,
+                            context_.reporter);
+  }
+  std::vector<ScheduledWork> work;
+  for (const PlannedBuild* build : missing) {
+    planner_->toolbox().provide(build->toolchain);
+    Strings after;
+    std::ranges::transform(build->built_dependencies, std::back_inserter(after),
+                           &PlannedBuild::name);
+    const auto run = [&, build](unsigned jobs) {
+      std::unique_lock guard(mutex_);
+      const Products so_far = products;
+      guard.unlock();
+      ShelvedTree product = make(*build, so_far, jobs);
+      guard.lock();
+      products.emplace(build->name(), std::move(product));
+    };
+    work.push_back({build->name(), after, memory_per_job(*build),
+                    build->recipe.flag("large").value_or(false), run});
+  }
+  if (!work.empty()) {
+    run_scheduled(work, budget());
+  }
+  return products;
+}
+
+Products BuildEngine::products_before(const PlannedBuild& build) {
+  Strings names;
+  std::ranges::transform(build.built_dependencies, std::back_inserter(names), &PlannedBuild::name);
+  return this->build(names);
+}
+
+void BuildEngine::fetch(const Strings& names) {
+  for (const PlannedBuild* build : plan(names)) {
+    planner_->toolbox().provide(build->toolchain);
+    store_.fetch_wheels(build->wheels);
+    if (!build->needs_python()) {
+      continue;
+    }
+    // A backend names the rest of what it needs only when it is run, which takes its dependencies.
+    const auto is_built = [&](const PlannedBuild* other) {
+      return find_product(*other).has_value();
+    };
+    if (std::ranges::all_of(build->built_dependencies, is_built) && !build->is_editable()) {
+      const Products products = products_before(*build);
+      Workspace(*build, context_, 1).prepare(products, store_);
+    } else {
+      context_.uv.download(context_.real_python().base_executable, build->build_requires,
+                           build->provided);
+    }
+  }
+}
+
+Metadata BuildEngine::read_metadata(const std::string& name) {
+  const PlannedBuild& build = planner_->plan(name);
+  const ShelvedTree answer =
+      Shelf(context_.cache_dir, "metadata").find_or_put(build.key, [&](const fs::path& /*files*/) {
+        const Products products = products_before(build);
+        planner_->toolbox().provide(build.toolchain);
+        context_.reporter.status("Reading the metadata of " + name);
+        Workspace workspace(build, context_, budget().jobs);
+        workspace.prepare(products, store_);
+        const Metadata metadata = workspace.read_metadata();
+        workspace.tidy();
+        return Json(metadata.text());
+      });
+  return Metadata::parse(answer.about.get<std::string>(), name);
+}
+
+}  // namespace sw

@@ -1,0 +1,164 @@
+#include "build/git.hpp"
+
+#include <fmt/format.h>
+
+#include "base/disk.hpp"
+#include "base/process.hpp"
+
+namespace sw {
+namespace {
+
+// A hook or `git rebase --exec` sets these, and they would turn our commands on that repository.
+VariableChanges detached_git_variables() {
+  return {{"GIT_TERMINAL_PROMPT", "0"},
+          {"GIT_DIR", std::nullopt},
+          {"GIT_WORK_TREE", std::nullopt},
+          {"GIT_INDEX_FILE", std::nullopt}};
+}
+
+class RemoteGit {
+ public:
+  RemoteGit(const LockedPackage::Repository& repository, const NetworkSettings& network)
+      : repository_(repository) {
+    if (network.offline && !repository.url.local_path()) {
+      throw fault(fmt::format("{} cannot be reached offline", repository.url.display()),
+                  "run `stackwright fetch` first, without --offline");
+    }
+    if (!find_on_path("git")) {
+      throw fault(fmt::format("{} needs git, which is not on PATH", repository.url.display()),
+                  "install git");
+    }
+    std::vector<Url> logins = network.logins;
+    logins.insert(logins.begin(), repository.url);
+    for (const auto& login : logins) {
+      if (login.origin() == repository.url.origin() && login.address().starts_with("http") &&
+          !login.user().empty()) {
+        // By origin, so that it serves the submodules too.
+        const Url root = repository.url.resolve("/");
+        variables_.insert(
+            {{"GIT_CONFIG_COUNT", "1"},
+             {"GIT_CONFIG_KEY_0",
+              fmt::format("url.{}.insteadOf",
+                          root.with_login(login.user(), login.password()).with_credentials())},
+             {"GIT_CONFIG_VALUE_0", root.address()}});
+      }
+    }
+  }
+
+  ProcessResult attempt(const Strings& arguments) const {
+    Command command{.arguments = {"git"}, .variables = variables_};
+    // A repository on this machine may well have its submodules beside it.
+    append(command.arguments,
+           repository_.url.local_path() ? Strings{"-c", "protocol.file.allow=always"} : Strings());
+    append(command.arguments, arguments);
+    return run_process(command);
+  }
+
+  std::string run(const Strings& arguments) const {
+    const ProcessResult result = attempt(arguments);
+    if (!result.succeeded()) {
+      throw fault(fmt::format("cannot read the repository {}:\n  {}", repository_.url.display(),
+                              replace_all(trim(result.errors), "\n", "\n  ")),
+                  "check that it can be reached, and that it still has the revision");
+    }
+    return result.output;
+  }
+
+  void clone(const fs::path& folder) const {
+    run({"clone", "--quiet", "--no-checkout", "--filter=blob:none", "--", repository_.address(),
+         folder});
+  }
+
+ private:
+  const LockedPackage::Repository& repository_;
+  VariableChanges variables_ = detached_git_variables();
+};
+
+std::string local_git(const fs::path& folder, const Strings& arguments) {
+  Command command{.arguments = {"git", "-C", folder}, .variables = detached_git_variables()};
+  append(command.arguments, arguments);
+  const ProcessResult result = run_process(command);
+  return result.succeeded() ? std::string(trim(result.output)) : "";
+}
+
+}  // namespace
+
+Url parse_repository_url(std::string_view text) {
+  text.remove_prefix(text.starts_with("git+") ? 4 : 0);
+  if (text.starts_with('/')) {
+    return Url::of_file(text);
+  }
+  if (const auto colon = text.find(':');
+      !contains(text, "://") && colon != std::string_view::npos) {
+    return Url::parse(fmt::format("ssh://{}/{}", text.substr(0, colon), text.substr(colon + 1)));
+  }
+  return Url::parse(text);
+}
+
+std::string resolve_revision(const LockedPackage::Repository& repository,
+                             const NetworkSettings& network, const fs::path& scratch_parent) {
+  constexpr std::size_t kCommitDigits = 40;
+  const std::string wanted =
+      repository.requested_revision.empty() ? "HEAD" : repository.requested_revision;
+  const bool is_hex = !matches_glob("*[!0-9a-fA-F]*", wanted);
+  if (is_hex && wanted.size() >= kCommitDigits) {
+    return to_lower(wanted);
+  }
+  const RemoteGit git(repository, network);
+  std::map<std::string, std::string> commits;
+  for (const auto& line :
+       split_lines(git.run({"ls-remote", "--", repository.address(), wanted, wanted + "^{}"}))) {
+    const Strings words = split_words(line);
+    commits[words.at(1)] = words.at(0);
+  }
+  // In git's own order, and for an annotated tag the commit that it marks.
+  for (const char* kind : {"", "refs/", "refs/tags/", "refs/heads/"}) {
+    for (const char* peeled : {"^{}", ""}) {
+      if (const auto found = commits.find(kind + wanted + peeled); found != commits.end()) {
+        return found->second;
+      }
+    }
+  }
+  if (is_hex) {
+    const TempDir scratch(scratch_parent);
+    git.clone(scratch.path());
+    if (auto commit = local_git(scratch.path(), {"rev-parse", "--verify", wanted + "^{commit}"});
+        !commit.empty()) {
+      return commit;
+    }
+  }
+  throw bad_input(
+      fmt::format("{} has no tag, branch or commit `{}`", repository.url.display(), wanted),
+      fmt::format("`git ls-remote {}` lists them", shell_quote(repository.url.display())));
+}
+
+void check_out(const LockedPackage::Repository& repository, const NetworkSettings& network,
+               const fs::path& folder) {
+  const RemoteGit git(repository, network);
+  git.clone(folder);
+  const Strings checkout = {
+      "-C", folder, "-c", "core.autocrlf=false", "checkout", "--quiet", repository.commit, "--"};
+  if (!git.attempt(checkout).succeeded()) {
+    // No branch or tag leads to it, as with the head of a pull request.
+    git.run({"-C", folder, "fetch", "--quiet", "origin", repository.commit});
+    git.run(checkout);
+  }
+  git.run({"-C", folder, "submodule", "update", "--quiet", "--init", "--recursive"});
+}
+
+std::string describe_checkout(const fs::path& folder) {
+  return fs::exists(folder / ".git") && find_on_path("git")
+             ? local_git(folder, {"describe", "--tags", "--long", "--always"})
+             : "";
+}
+
+void lend_history(const fs::path& original, const fs::path& copy) {
+  const TempDir scratch(copy.parent_path());
+  local_git(scratch.path(), {"clone", "--quiet", "--shared", "--no-checkout", "--", original, "."});
+  if (fs::exists(scratch.path() / ".git")) {
+    rename_path(scratch.path() / ".git", copy / ".git");
+    local_git(copy, {"reset", "--quiet"});
+  }
+}
+
+}  // namespace sw

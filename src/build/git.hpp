@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "base/files.hpp"
+#include "model/lock.hpp"
+#include "model/network.hpp"
+
+namespace sw {
+
+// Also takes `git+URL`, `user@host:path` and an absolute path.
+Url parse_repository_url(std::string_view text);
+
+// The commit that the repository's `requested_revision` names now. None stands for its HEAD.
+std::string resolve_revision(const LockedPackage::Repository& repository,
+                             const NetworkSettings& network, const fs::path& scratch_parent);
+// With its submodules, into the new or empty `folder`.
+void check_out(const LockedPackage::Repository& repository, const NetworkSettings& network,
+               const fs::path& folder);
+
+// Where a working tree stands in its history. Empty if it is not the top of one.
+std::string describe_checkout(const fs::path& folder);
+// Gives `copy` the history of the working tree `original`, to which it writes nothing.
+void lend_history(const fs::path& original, const fs::path& copy);
+
+}  // namespace sw

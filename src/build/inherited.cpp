@@ -1,0 +1,138 @@
+#include "build/inherited.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/files.hpp"
+#include "base/process.hpp"
+
+namespace sw {
+namespace {
+
+// "8.0", "9.0+PTX", "Hopper", "sm_80" or "compute_90", which for TensorFlow means both kinds.
+void add_listed_code(std::set<GpuCode>& code, const std::string& word, const Catalog& catalog) {
+  const std::string name = replace_all(to_lower(word), "+ptx", "");
+  std::vector<Capability> capabilities;
+  for (const auto& [capability, facts] : catalog.capabilities()) {
+    if (to_lower(facts.architecture) == name && !facts.embedded) {
+      capabilities.push_back(capability);
+    }
+  }
+  const char suffix = capabilities.empty() && matches_glob("*[0-9][af]", name) ? name.back() : '\0';
+  if (capabilities.empty()) {
+    capabilities.push_back(Capability::parse(name));
+  }
+  for (const Capability capability : capabilities) {
+    code.insert({capability, suffix});
+  }
+  if (name.size() != word.size() || name.starts_with("compute_")) {
+    code.insert({capabilities.back(), suffix, true});
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> InheritedSettings::take(const std::string& variable, bool is_overruled) {
+  auto value = get_variable(variable);
+  if (value) {
+    reporter_.note(
+        is_overruled
+            ? fmt::format("ignoring {}={}, which the target, the manifest or a flag outranks",
+                          variable, *value)
+            : fmt::format("using {}={} from the environment", variable, *value));
+  }
+  return is_overruled ? std::nullopt : value;
+}
+
+std::optional<bool> InheritedSettings::take_switch(const std::string& variable,
+                                                   std::optional<bool> stated) {
+  const auto value = take(variable, stated.has_value());
+  return value ? !contains({"0", "off", "no", "false", "n"}, to_lower(trim(*value))) : stated;
+}
+
+bool InheritedSettings::debug(std::optional<bool> stated) {
+  return take_switch("DEBUG", stated).value_or(false);
+}
+
+std::optional<bool> InheritedSettings::cxx11_abi(std::optional<bool> stated) {
+  return take_switch("_GLIBCXX_USE_CXX11_ABI", stated);
+}
+
+std::optional<unsigned> InheritedSettings::jobs(std::optional<unsigned> stated) {
+  const auto value = take("MAX_JOBS", stated.has_value());
+  if (value && parse_number(trim(*value)).value_or(0) == 0) {
+    throw bad_input(fmt::format("MAX_JOBS is `{}`, which is not a number of jobs", *value),
+                    "set it to 1 or more, or unset it");
+  }
+  return value ? static_cast<unsigned>(*parse_number(trim(*value))) : stated;
+}
+
+std::vector<GpuCode> InheritedSettings::gpu_code(const std::optional<std::vector<Gpu>>& stated,
+                                                 const Catalog& catalog) {
+  std::set<GpuCode> code;
+  for (const auto& gpu : stated.value_or(std::vector<Gpu>())) {
+    code.insert({gpu.capability});
+  }
+  for (const char* variable : {"TORCH_CUDA_ARCH_LIST", "TF_CUDA_COMPUTE_CAPABILITIES"}) {
+    for (const auto& word :
+         split_words(take(variable, stated || !code.empty()).value_or(""), " ;,\"'")) {
+      try {
+        add_listed_code(code, word, catalog);
+      } catch (const Error& cause) {
+        throw cause.within(variable);
+      }
+    }
+  }
+  return {code.begin(), code.end()};
+}
+
+Strings InheritedSettings::compiler(const std::string& variable) {
+  const std::string value = take(variable, false).value_or("");
+  Strings words = fs::is_regular_file(value) ? Strings{value} : split_words(value);
+  if (words.size() > 1 && words[0].ends_with("ccache")) {
+    words.erase(words.begin());
+  }
+  return words;
+}
+
+void InheritedSettings::report_ignored(const Strings& passed) {
+  Strings ignored;
+  for (const char* variable : {"CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CMAKE_ARGS",
+                               "CMAKE_PREFIX_PATH", "PYTORCH_BUILD_VERSION"}) {
+    if (get_variable(variable) && !contains(passed, variable)) {
+      ignored.emplace_back(variable);
+    }
+  }
+  if (!ignored.empty()) {
+    reporter_.note(fmt::format(
+        "builds get a clean environment, without {}; to let one through, pass --pass-env {}",
+        join_prose(ignored), ignored[0]));
+  }
+}
+
+std::optional<std::vector<Gpu>> gpus_of(const std::vector<GpuCode>& code, const Catalog& catalog) {
+  std::vector<Gpu> gpus;
+  for (const auto& each : code) {
+    if (!each.ptx) {
+      gpus.push_back(catalog.find_gpu(each.capability.sm()));
+    }
+  }
+  return gpus.empty() ? std::nullopt : std::optional(gpus);
+}
+
+std::string torch_arch_list(const std::vector<GpuCode>& code) {
+  Strings entries;
+  for (const auto& each : code) {
+    if (each.ptx) {
+      entries.back() += "+PTX";
+    } else {
+      entries.push_back(each.capability.text() +
+                        (each.suffix != 0 ? std::string(1, each.suffix) : ""));
+    }
+  }
+  return join(entries, ";");
+}
+
+}  // namespace sw

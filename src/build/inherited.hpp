@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/reporter.hpp"
+#include "model/catalog.hpp"
+
+namespace sw {
+
+// The variables with which people steer builds by hand. No build inherits them: they are read as
+// settings, and each is reported when it is first used or overruled.
+class InheritedSettings {
+ public:
+  explicit InheritedSettings(Reporter& reporter) : reporter_(reporter) {}
+
+  // `stated` is what the manifest or the target says, which wins.
+  bool debug(std::optional<bool> stated);
+  std::optional<bool> cxx11_abi(std::optional<bool> stated);
+  std::optional<unsigned> jobs(std::optional<unsigned> stated);
+  std::vector<GpuCode> gpu_code(const std::optional<std::vector<Gpu>>& stated,
+                                const Catalog& catalog);
+  Strings compiler(const std::string& variable);
+
+  // Tells of variables such as CFLAGS that are set, and that a build would otherwise have seen.
+  void report_ignored(const Strings& passed);
+
+ private:
+  std::optional<std::string> take(const std::string& variable, bool is_overruled);
+  std::optional<bool> take_switch(const std::string& variable, std::optional<bool> stated);
+
+  Reporter& reporter_;
+};
+
+// Nothing for no code.
+std::optional<std::vector<Gpu>> gpus_of(const std::vector<GpuCode>& code, const Catalog& catalog);
+// "8.0;9.0+PTX", as PyTorch spells it.
+std::string torch_arch_list(const std::vector<GpuCode>& code);
+
+}  // namespace sw

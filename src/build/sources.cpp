@@ -1,0 +1,208 @@
+#include "build/sources.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/disk.hpp"
+#include "base/hash.hpp"
+#include "base/relative_path.hpp"
+#include "build/git.hpp"
+#include "env/bookkeeping.hpp"
+#include "store/archive.hpp"
+#include "store/cache_layout.hpp"
+#include "store/shelf.hpp"
+
+namespace sw {
+namespace {
+
+// What tools leave in a working tree. A build never sees these, so they cannot change what it
+// makes.
+bool is_by_product(const fs::path& root, const std::string& path) {
+  const std::string name(name_of(path));
+  if (matches_any_glob({".git", ".hg", ".svn", "__pycache__", "*.egg-info", ".*_cache", ".tox",
+                        ".*.sw?", ".DS_Store"},
+                       name) ||
+      (path == name && matches_any_glob({"pylock*.toml", "stackwright.toml", "bazel-*"}, name) &&
+       (name.ends_with(".toml") || fs::is_symlink(root / path)))) {
+    return true;
+  }
+  const fs::path place = root / path;
+  if (!fs::is_directory(place)) {
+    return false;
+  }
+  Strings marks = {"pyvenv.cfg", "conda-meta", "CMakeCache.txt", "CACHEDIR.TAG", kBookkeepingName};
+  if (path == "build" || path == "dist") {
+    append(marks, {"bdist.*", "temp.*", "lib.*", "*.whl"});
+  }
+  return std::ranges::any_of(list_folder(place), [&](const fs::path& child) {
+    return matches_any_glob(marks, child.filename());
+  });
+}
+
+void remove_git_folders(const fs::path& root) {
+  for (const auto& child : list_folder(root)) {
+    if (child.filename() == ".git") {
+      remove_tree(child);
+    } else if (is_real_folder(child)) {
+      remove_git_folders(child);
+    }
+  }
+}
+
+}  // namespace
+
+Json source_of_url(const std::string& url) {
+  Json source;
+  const Url parsed = Url::parse(url.substr(url.starts_with("git+") ? 4 : 0));
+  for (const auto& part : split(parsed.fragment(), '&')) {
+    if (const Strings pair = split(part, '=');
+        pair.size() == 2 && contains(Strings{"subdirectory", "sha256"}, pair[0])) {
+      source[pair[0]] = pair[1];
+    }
+  }
+  std::string address = parsed.with_credentials();
+  if (url.starts_with("git+")) {
+    const auto at = address.find('@', address.find('/', address.find("://") + 3));
+    if (at != std::string::npos) {
+      source["rev"] = address.substr(at + 1);
+      address.erase(at);
+    }
+    source["git"] = address;
+  } else if (parsed.file_name().ends_with(".whl")) {
+    return {};
+  } else if (const auto path = parsed.local_path()) {
+    source["path"] = absolute_path(*path);
+  } else {
+    source["url"] = address;
+  }
+  return source;
+}
+
+std::string digest_project_metadata(const fs::path& folder) {
+  Hasher hasher;
+  for (const char* file : {"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"}) {
+    hasher.update(sha256_hex(try_read_file(folder / file).value_or("")));
+  }
+  return to_hex(hasher.finish());
+}
+
+LockedPackage Sources::pin(const std::string& name, const Json& source,
+                           const LockedPackage* earlier) const {
+  LockedPackage package{.name = name, .subdirectory = source.value("subdirectory", "")};
+  if (source.contains("git")) {
+    auto& repository = package.repository.emplace(LockedPackage::Repository{
+        parse_repository_url(source.value("git", "")), "", source.value("rev", "")});
+    const bool is_known = earlier != nullptr && earlier->repository &&
+                          earlier->repository->address() == repository.address() &&
+                          earlier->repository->requested_revision == repository.requested_revision;
+    repository.commit = is_known ? earlier->repository->commit
+                                 : resolve_revision(repository, context_.http.settings(),
+                                                    context_.cache_dir / "tmp");
+    return package;
+  }
+  const Url url = Url::of_location(source.value("url", source.value("path", "")), context_.project);
+  const auto path = url.local_path();
+  if (path && !fs::exists(*path)) {
+    throw bad_input(fmt::format("the source of {}, {}, does not exist", name, display_path(*path)),
+                    "a `path` starts at the manifest's folder");
+  }
+  if (path && fs::is_directory(*path)) {
+    package.directory = {absolute_path(*path)};
+    return package;
+  }
+  Artifact& archive = package.archive.emplace(Artifact{url.file_name(), url});
+  if (source.contains("sha256")) {
+    archive.hashes["sha256"] = source.at("sha256");
+  } else if (!path && earlier != nullptr && earlier->archive &&
+             earlier->archive->url.address() == url.address()) {
+    archive.hashes = earlier->archive->hashes;
+  } else {
+    archive.hashes["sha256"] = to_hex(hash_file(path ? *path : store_.fetch_file(archive)));
+  }
+  return package;
+}
+
+Tree Sources::scan_folder(const fs::path& folder) const {
+  if (!fs::is_directory(folder)) {
+    throw bad_input(fmt::format("the source folder {} does not exist", display_path(folder)),
+                    "put it back, or correct the manifest and lock again");
+  }
+  const fs::path saved =
+      context_.cache_dir / kBuildsFolder / "listings" / sha256_hex(folder.string());
+  const std::string listing = try_read_file(saved).value_or("");
+  const auto earlier = Tree::parse_listing(folder, listing);
+  const auto is_skipped = [&](const std::string& path) {
+    return folder / path == context_.cache_dir || is_by_product(folder, path);
+  };
+  Tree tree = scan_tree(
+      folder,
+      {.skip = is_skipped, .follow_outside_links = true, .earlier = earlier ? &*earlier : nullptr});
+  if (const std::string now = tree.format_listing(); now != listing) {
+    replace_file(saved, now);
+  }
+  return tree;
+}
+
+Tree Sources::unpack(const Artifact& archive, std::string& identity) const {
+  const std::string digest =
+      archive.sha256().empty() ? to_hex(hash_file(store_.fetch_file(archive))) : archive.sha256();
+  identity = "archive " + digest;
+  return Shelf(context_.cache_dir, "sources").find_or_put(digest, [&](const fs::path& files) {
+    const TempDir scratch(files.parent_path());
+    const fs::path all = scratch.path() / "all";
+    extract_archive(store_.fetch_file(archive), all);
+    const std::vector<fs::path> tops = list_folder(all);
+    rename_path(tops.size() == 1 && is_real_folder(tops[0]) ? tops[0] : all, files);
+    return Json::object();
+  });
+}
+
+Tree Sources::clone(const LockedPackage::Repository& repository,
+                    const std::string& subdirectory) const {
+  return Shelf(context_.cache_dir, "sources")
+      .find_or_put("git-" + repository.commit, [&](const fs::path& files) {
+        context_.reporter.status("Cloning " + repository.url.display());
+        check_out(repository, context_.http.settings(), files);
+        if (!takes_version_from_git(files / subdirectory)) {
+          remove_git_folders(files);
+        }
+        return Json::object();
+      });
+}
+
+const FetchedSource& Sources::fetch(const LockedPackage& package) {
+  const Artifact* archive = package.source_archive();
+  const std::string place = (package.directory    ? package.directory->path.string()
+                             : package.repository ? package.repository->commit
+                                                  : archive->url.address() + archive->sha256()) +
+                            (package.is_editable() ? "#editable#" : "#") + package.subdirectory;
+  if (const auto known = fetched_.find(place); known != fetched_.end()) {
+    return known->second;
+  }
+  FetchedSource source;
+  if (package.is_editable()) {
+    const fs::path& folder = package.directory->path;
+    source.tree = scan_tree(
+        folder, {.skip = [&](const std::string& path) { return is_by_product(folder, path); },
+                 .names_only = true});
+    source.identity = fmt::format("editable {} {}", sha256_hex(folder.string()),
+                                  digest_project_metadata(folder / package.subdirectory));
+  } else if (package.directory) {
+    source.tree = scan_folder(package.directory->path);
+    source.identity = "files " + source.tree.digest();
+  } else if (package.repository) {
+    source.tree = clone(*package.repository, package.subdirectory);
+    source.identity = "commit " + package.repository->commit;
+  } else {
+    source.tree = unpack(*archive, source.identity);
+  }
+  source.traits = SourceTraits::of(source.tree, package.subdirectory);
+  if (package.directory && !package.is_editable() && source.traits.versioned_by_git) {
+    source.identity += " at " + describe_checkout(package.directory->path);
+  }
+  source.identity += package.subdirectory.empty() ? "" : " in " + package.subdirectory;
+  return fetched_[place] = std::move(source);
+}
+
+}  // namespace sw

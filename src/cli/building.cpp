@@ -1,0 +1,85 @@
+#include "cli/building.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/version_json.hpp"
+
+namespace sw {
+
+Options build_options() {
+  using enum Option::Takes;
+  return {{"--from", Many, "NAME=MODE", "pypi, skip, source, src_cxx11_abi or src_non_cxx11_abi"},
+          {"-j,--jobs", One, "N",
+           "Compile jobs for all builds together; by default as cores and memory allow"},
+          {"--with-cuda", Nothing, "", "Switch CUDA on in every native library"},
+          {"--pass-env", Many, "NAME", "A variable to let through to builds"},
+          {"--system-packages", Nothing, "", "Install the system packages that builds need"},
+          {"--bazel-disk-cache", One, "DIR", "Bazel's disk cache", "STACKWRIGHT_BAZEL_DISK_CACHE"},
+          {"--bazel-remote-cache", One, "URL", "Bazel's remote cache",
+           "STACKWRIGHT_BAZEL_REMOTE_CACHE"}};
+}
+
+BuildOptions read_build_options(const Arguments& arguments, const Project& project) {
+  BuildOptions options{
+      .settings = project.manifest ? project.manifest->build : BuildSettings(),
+      .install_system_packages = arguments.has("--system-packages") && !arguments.has("--dry-run"),
+      .check = !arguments.has("--no-check"),
+      .pass_variables = arguments.list("--pass-env")};
+  BuildSettings& settings = options.settings;
+  settings.with_cuda = settings.with_cuda || arguments.has("--with-cuda");
+  if (const auto folder = arguments.value("--bazel-disk-cache")) {
+    settings.bazel_disk_cache = absolute_path(*folder);
+  }
+  settings.bazel_remote_cache =
+      arguments.value("--bazel-remote-cache").value_or(settings.bazel_remote_cache);
+  if (const auto text = arguments.value("--jobs")) {
+    constexpr std::uint64_t kMostJobs = 100'000;
+    const std::uint64_t jobs = parse_number(*text).value_or(0);
+    if (jobs == 0 || jobs > kMostJobs) {
+      throw bad_input(fmt::format("--jobs: `{}` is not a number of jobs", *text), "give 1 or more");
+    }
+    options.jobs = static_cast<unsigned>(jobs);
+  }
+  return options;
+}
+
+Json build_json(const BuildReport& report) {
+  using enum BuildReport::State;
+  Json entry = {{"name", report.name},
+                {"version", version_json(report.version)},
+                {"state", report.state == Built    ? "built"
+                          : report.state == Cached ? "cached"
+                                                   : "pending"},
+                {"key", report.key},
+                {"ingredients", report.ingredients},
+                {"causes", report.causes},
+                {"tools", report.tools},
+                {"wheel", report.wheel ? Json(report.wheel->string()) : Json()}};
+  if (report.script) {
+    entry.update({{"directory", report.script->directory.string()},
+                  {"environment", report.script->variables},
+                  {"commands", report.script->commands}});
+  }
+  return parse_json(redact_credentials(format_json(entry)), "a build's report");
+}
+
+std::string pending_builds_text(const std::vector<BuildReport>& reports) {
+  std::string text;
+  for (const auto& report : reports) {
+    if (!report.script) {
+      continue;
+    }
+    text += fmt::format("# Would build {}{}\n", report.name,
+                        report.version ? " " + report.version->text() : "");
+    for (const auto& line : report.causes) {
+      text += fmt::format("#   because {}\n", join(split_lines(line), " "));
+    }
+    for (const auto& line : report.tools) {
+      text += fmt::format("#   with {}\n", join(split_lines(line), " "));
+    }
+    text += report.script->text(report.script->commands) + "\n";
+  }
+  return text;
+}
+
+}  // namespace sw

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/command.hpp"
+#include "workflow/builds.hpp"
+
+namespace sw {
+
+// What the commands that can build from source share.
+
+Options build_options();
+BuildOptions read_build_options(const Arguments& arguments, const Project& project);
+
+Json build_json(const BuildReport& report);
+// The commands and variables of each build that has yet to run.
+std::string pending_builds_text(const std::vector<BuildReport>& reports);
+
+}  // namespace sw

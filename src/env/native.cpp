@@ -1,0 +1,160 @@
+#include "env/native.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/disk.hpp"
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "base/relative_path.hpp"
+#include "env/bookkeeping.hpp"
+#include "env/ownership.hpp"
+
+namespace sw {
+namespace {
+
+constexpr int kNativeListFormat = 1;
+
+std::string native_list_path() {
+  return kBookkeepingName + "/native.json";
+}
+
+std::string format_native_list(const std::map<std::string, NativePackage>& packages) {
+  Json list = {{"format", kNativeListFormat}, {"packages", Json::object()}};
+  for (const auto& [name, package] : packages) {
+    Json files = Json::object();
+    for (const auto& file : package.tree.files) {
+      files[file.path] = static_cast<char>(file.kind) + file.content;
+    }
+    list["packages"][name] = {{"version", package.version},
+                              {"origin", package.origin},
+                              {"project", package.project},
+                              {"files", files}};
+  }
+  return format_json(list);
+}
+
+PlannedFile plan_native_file(const NativePackage& package, const TreeFile& file) {
+  if (file.kind == TreeFile::Kind::Link) {
+    return {.kind = PlannedFile::Kind::Symlink, .source = file.content, .owner = package.name};
+  }
+  return {PlannedFile::Kind::Shared, package.tree.root / file.path,
+          file.kind == TreeFile::Kind::Program, file.size, package.name};
+}
+
+// Two may bring the very same file, as they do when both bundle the CUDA runtime.
+void refuse_double_claims(const std::map<std::string, NativePackage>& packages) {
+  std::map<std::string_view, std::pair<const NativePackage*, const TreeFile*>> claims;
+  for (const auto& [name, package] : packages) {
+    for (const auto& file : package.tree.files) {
+      const auto [first, is_new] = claims.try_emplace(file.path, &package, &file);
+      if (!is_new && !first->second.second->is_same_as(file)) {
+        throw misfit(fmt::format("{} and {} both install {}, with different content",
+                                 first->second.first->name, name, file.path),
+                     "have one of them leave it out, or add it to `drop` under [prefix]");
+      }
+    }
+  }
+}
+
+// A prefix's top folders are there for everyone, even when empty.
+void add_emptied_native_folders(PathSet& gone, const Layout& layout) {
+  std::set<std::string, std::greater<>> pending;  // children before their parents
+  for (const auto& path : gone) {
+    pending.emplace(parent_of(path));
+  }
+  while (!pending.empty()) {
+    const std::string folder = std::move(pending.extract(pending.begin()).value());
+    const auto is_gone = [&](const FolderEntry& each) {
+      return gone.contains(child_of(folder, each.name));
+    };
+    if (contains(folder, "/") && !layout.is_fixed_folder(folder) &&
+        std::ranges::all_of(read_folder(layout.absolute(folder)), is_gone)) {
+      pending.emplace(parent_of(folder));
+      gone.insert(folder);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<NativePackage> list_native_packages(const fs::path& prefix) {
+  const fs::path file = prefix / native_list_path();
+  if (!status_of(file)) {
+    return {};
+  }
+  const Json list = parse_json(read_file(file), display_path(file));
+  if (list.value("format", 0) != kNativeListFormat) {
+    throw bad_input(
+        fmt::format("{} has a format that this release cannot read", display_path(file)),
+        "upgrade stackwright");
+  }
+  std::vector<NativePackage> packages;
+  for (const auto& [name, entry] : list.at("packages").items()) {
+    Tree tree{prefix};
+    for (const auto& [path, state] : entry.at("files").items()) {
+      const std::string text = state;
+      tree.files.push_back({RelativePath::parse(path).text(),
+                            static_cast<TreeFile::Kind>(text.at(0)), text.substr(1)});
+    }
+    packages.push_back({name, entry.at("version"), entry.at("origin"), entry.at("project"), tree});
+  }
+  return packages;
+}
+
+Interpreter prefix_without_python(const fs::path& prefix) {
+  const fs::path site = prefix / "lib/site-packages";
+  return {.prefix = prefix,
+          .purelib = site,
+          .platlib = site,
+          .scripts = prefix / "bin",
+          .data = prefix,
+          .include = prefix / "include"};
+}
+
+void plan_native_packages(const std::vector<NativePackage>& add, const Strings& remove,
+                          Layout& layout, PlannedFiles& files, PathSet& gone) {
+  const auto place_of = [&](const TreeFile& file) {
+    const auto place = layout.locate(file.path);
+    return place ? *place
+                 : throw bad_input(fmt::format("a link leads {} out of {}", file.path,
+                                               display_path(layout.prefix)),
+                                   "replace that link with a folder, or choose another prefix");
+  };
+  const std::vector<NativePackage> before = list_native_packages(layout.prefix);
+  std::map<std::string, NativePackage> after;
+  PathSet staying;
+  for (const auto& package : before) {
+    if (!contains(remove, package.name) &&
+        std::ranges::find(add, package.name, &NativePackage::name) == add.end()) {
+      after[package.name] = package;
+      std::ranges::transform(package.tree.files, std::inserter(staying, staying.end()), place_of);
+    }
+  }
+  for (const auto& package : add) {
+    Tree& tree = (after[package.name] = package).tree;
+    std::erase_if(tree.files, [](auto& file) { return file.kind == TreeFile::Kind::EmptyFolder; });
+    for (const auto& file : tree.files) {
+      files[place_of(file)] = plan_native_file(package, file);
+    }
+  }
+  refuse_double_claims(after);
+
+  PathSet leaving;
+  for (const auto& package : before) {
+    for (const auto& file : package.tree.files) {
+      const std::string place = place_of(file);
+      const auto status = status_of(layout.absolute(place));
+      if (status && !S_ISDIR(status->st_mode) &&
+          (!staying.contains(place) || files.contains(place))) {
+        leaving.insert(place);
+      }
+    }
+  }
+  add_emptied_native_folders(leaving, layout);
+  gone.merge(leaving);
+  files[native_list_path()] = {.source = format_native_list(after)};
+}
+
+}  // namespace sw

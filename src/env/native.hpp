@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/tree.hpp"
+#include "env/layout.hpp"
+#include "env/planned_file.hpp"
+
+namespace sw {
+
+// Libraries and headers that lie in a prefix itself, rather than among its Python packages.
+struct NativePackage {
+  std::string name;
+  std::string version;  // may be empty
+  std::string origin;   // changes whenever its files do
+  std::string project;  // who put it there, since several may share a prefix
+  Tree tree;            // read-only files of the cache; of an installed package, just their paths
+};
+
+// Sorted by name.
+std::vector<NativePackage> list_native_packages(const fs::path& prefix);
+
+// Stands for a prefix that has no Python, in an EnvironmentChange.
+Interpreter prefix_without_python(const fs::path& prefix);
+
+// Adds to `files` those of `add` and the new list of native packages, and to `gone` what `remove`
+// and the packages that are replaced leave behind. Throws if two packages claim one file.
+void plan_native_packages(const std::vector<NativePackage>& add, const Strings& remove,
+                          Layout& layout, PlannedFiles& files, PathSet& gone);
+
+}  // namespace sw

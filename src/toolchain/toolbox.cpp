@@ -1,0 +1,187 @@
+#include "toolchain/toolbox.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/hash.hpp"
+#include "base/process.hpp"
+#include "host/machine.hpp"
+#include "toolchain/system_packages.hpp"
+
+namespace sw {
+namespace {
+
+// The first word that is a version, as in "cmake version 3.25.1" and "bazel 7.4.1- (@non-git)".
+std::optional<Version> version_in(const std::string& text) {
+  for (const auto& word : split_words(text, " \t\r\n-(),")) {
+    if (matches_glob("[0-9]*.[0-9]*", word)) {
+      const std::string number = word.substr(0, word.find_first_not_of("0123456789."));
+      return Version::try_parse(number.substr(0, number.find_last_not_of('.') + 1));
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<fs::path> find_compiler_cache() {
+  const auto named = get_variable("STACKWRIGHT_COMPILER_CACHE");
+  if (named == "none") {
+    return std::nullopt;
+  }
+  if (named) {
+    const auto program = contains(*named, "/") ? absolute_path(*named) : find_on_path(*named);
+    return program ? program
+                   : throw bad_input(
+                         fmt::format("STACKWRIGHT_COMPILER_CACHE names {}, which is not on PATH",
+                                     *named),
+                         "choose ccache, sccache or none");
+  }
+  const auto ccache = find_on_path("ccache");
+  return ccache ? ccache : find_on_path("sccache");
+}
+
+}  // namespace
+
+std::vector<const Tool*> Toolchain::all() const {
+  std::vector<const Tool*> list;
+  if (compiler) {
+    list.push_back(&compiler->tool);
+  }
+  if (compiler && compiler->runtime) {
+    list.push_back(&*compiler->runtime);
+  }
+  if (cuda) {
+    list.push_back(&*cuda);
+  }
+  for (const auto& [name, tool] : tools) {
+    list.push_back(&tool);
+  }
+  return list;
+}
+
+fs::path Toolchain::cuda_folder(const std::string& name) const {
+  for (const auto& folder : list_folder(cuda->root / "targets")) {
+    if (fs::exists(folder / "include/cuda_runtime.h")) {
+      return folder / name;
+    }
+  }
+  return cuda->root / (name == "lib" && fs::exists(cuda->root / "lib64") ? "lib64" : name);
+}
+
+Toolbox::Toolbox(const Catalog& catalog, std::vector<ToolPin> locked, const fs::path& cache_dir,
+                 bool offline, Reporter& reporter)
+    : catalog_(catalog),
+      locked_(std::move(locked)),
+      conda_(cache_dir, offline, reporter),
+      host_compilers_(cache_dir),
+      reporter_(reporter) {}
+
+std::optional<TomlValue> Toolbox::fact(const Strings& keys) const {
+  Strings path = {"toolchains"};
+  append(path, keys);
+  std::optional<TomlValue> strongest;
+  for (const auto& document : catalog_.documents()) {
+    if (auto value = document.find_path(path)) {
+      strongest = std::move(value);
+    }
+  }
+  return strongest;
+}
+
+bool Toolbox::is_locked(const Strings& request) const {
+  return std::ranges::find(locked_, request, &ToolPin::request) != locked_.end();
+}
+
+Tool Toolbox::provided(const std::string& name, const Strings& request, const std::string& package,
+                       const std::string& why) {
+  const auto locked = std::ranges::find(locked_, request, &ToolPin::request);
+  ToolPin pin;
+  try {
+    pin = locked != locked_.end() ? *locked : conda_.solve(request);
+  } catch (const Error& cause) {
+    throw misfit(
+        fmt::format("{}\n  {} cannot be provided: {}", why, join(request, " "), cause.what()),
+        cause.hint());
+  }
+  if (std::ranges::find(used_, pin) == used_.end()) {
+    used_.push_back(pin);
+  }
+  const std::string digest = sha256_hex(join(pin.packages, "\n"));
+  Tool tool{.name = name,
+            .version = pinned_version(pin, package).value_or(Version()),
+            .root = conda_.prefix_of(pin),
+            .pin = pin};
+  tool.identity = fmt::format("{} {} from conda-forge [{:.16}]", name, tool.version.text(), digest);
+  if (locked == locked_.end() && !why.empty()) {
+    reporter_.note(fmt::format("{}; using {} {} from conda-forge", why, name, tool.version.text()));
+  }
+  return tool;
+}
+
+Tool Toolbox::choose_tool(const std::string& name, const Specifier& versions,
+                          const std::string& user) {
+  const auto known = [&](const char* key) {
+    const auto value = fact({"tools", name, key});
+    return value ? value->text() : name;
+  };
+  const Strings request = {conda_request(known("package"), versions)};
+  std::string why =
+      fmt::format("{} needs {}{}, which this machine lacks", user, name, versions.text());
+  if (const auto program = is_locked(request) ? std::nullopt : find_companion(known("program"))) {
+    if (!answers_.contains(*program)) {
+      answers_[*program] = output_of({*program, "--version"});
+    }
+    const auto version = version_in(answers_[*program]);
+    if (version && versions.admits(*version)) {
+      return {name,         *version,
+              *program,     program->parent_path().parent_path(),
+              std::nullopt, name + " " + version->text()};
+    }
+    if (version) {
+      why = fmt::format("{} needs {}{}, and this machine has {}", user, name, versions.text(),
+                        version->text());
+    }
+  }
+  if (!is_locked(request) && !conda_.can_solve(request)) {
+    throw misfit(why, lacking_tool_hint({{"apt", {known("apt")}}, {"dnf", {known("dnf")}}}));
+  }
+  Tool tool = provided(name, request, known("package"), why);
+  tool.program = tool.root / "bin" / known("program");
+  if (const auto variables = fact({"tools", name, "env"})) {
+    for (const auto& [variable, folder] : variables->entries()) {
+      tool.variables[variable] = tool.root / folder.text();
+    }
+  }
+  return tool;
+}
+
+Toolchain Toolbox::choose(const ToolchainNeeds& needs) {
+  Toolchain toolchain;
+  if (const std::string here = *detect_system().arch; needs.compiler && needs.target.arch != here) {
+    throw misfit(
+        fmt::format("{} cannot be compiled for {} on {}", needs.package, *needs.target.arch, here),
+        "make the lock here, and build on a machine like the target");
+  }
+  if (needs.cuda) {
+    toolchain.cuda = choose_cuda(needs);
+  }
+  if (needs.compiler) {
+    toolchain.compiler = choose_compiler(needs, toolchain.cuda);
+    toolchain.compiler_cache = find_compiler_cache();
+  }
+  for (const auto& [name, versions] : needs.tools) {
+    toolchain.tools[name] = choose_tool(name, versions, needs.package);
+  }
+  return toolchain;
+}
+
+void Toolbox::provide(const Toolchain& toolchain) const {
+  for (const Tool* tool : toolchain.all()) {
+    if (tool->pin) {
+      conda_.provide(*tool->pin, tool->name + " " + tool->version.text());
+    }
+  }
+}
+
+}  // namespace sw

@@ -1,0 +1,154 @@
+#include "workflow/builds.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+#include "base/relative_path.hpp"
+#include "build/history.hpp"
+#include "workflow/change_plan.hpp"
+
+namespace sw {
+namespace {
+
+// A lock can be made for a Python that this machine lacks. One is provided if a build has to run.
+Interpreter python_of_target(Interpreter python, const Target& target) {
+  if (!python.version.starts_with(target.python->truncated(2))) {
+    python.version = *target.python;
+    python.base_executable.clear();
+  }
+  return python;
+}
+
+// Someone else's lock may not say what needs what, so a framework there comes with every wheel.
+void assume_dependencies(Lock& lock, const Catalog& catalog) {
+  Strings prebuilt;
+  for (const auto& package : lock.packages) {
+    if (!package.dependencies.empty()) {
+      return;
+    }
+    append(prebuilt, package.wheels.empty() ? Strings() : Strings{package.name});
+  }
+  for (auto& package : lock.packages) {
+    if (contains(catalog.extension_frameworks(), package.name)) {
+      package.dependencies = prebuilt;
+    }
+  }
+}
+
+bool is_left_out(const TreeFile& file, const Tree& tree, const PrefixSettings& settings) {
+  const auto is_dropped = [&](const std::string& pattern) {
+    const std::string plain = pattern.substr(0, pattern.find_last_not_of('/') + 1);
+    return matches_any_glob({plain, plain + "/*"}, file.path);
+  };
+  const bool is_package_file =
+      matches_any_glob({"*/cmake/*", "*.cmake", "*/pkgconfig/*"}, file.path);
+  const bool is_unversioned =
+      file.path.ends_with(".so") && std::ranges::any_of(tree.files, [&](const TreeFile& other) {
+        return other.path.starts_with(file.path + ".");
+      });
+  return std::ranges::any_of(settings.drop, is_dropped) ||
+         (is_package_file && !settings.package_files) ||
+         (is_unversioned && !settings.unversioned_links);
+}
+
+}  // namespace
+
+Builds::Builds(const Project& project, const Target& target, const Interpreter& python,
+               const Destination* destination, const Remote& remote, const fs::path& cache_dir,
+               const BuildOptions& options, Reporter& reporter)
+    : prefix_settings_(project.manifest ? project.manifest->prefix : PrefixSettings()),
+      context_{project.catalog, remote.http,  remote.uv, reporter,
+               cache_dir,       project.root, target,    python_of_target(python, target),
+               options} {
+  if (destination != nullptr && !destination->is_new()) {
+    context_.kept = {destination->python(), destination->installed()};
+  }
+}
+
+BuildEngine& Builds::engine() {
+  if (!engine_) {
+    engine_ = std::make_unique<BuildEngine>(context_);
+  }
+  return *engine_;
+}
+
+Strings Builds::use(const Lock& lock) {
+  const WheelPlatform platform = context_.platform();
+  Lock applicable = lock;
+  applicable.packages = applicable_packages(lock, platform);
+  Strings names;
+  for (const auto& package : applicable.packages) {
+    append(names, package.is_built_on(platform) ? Strings{package.name} : Strings());
+  }
+  for (const auto& build : lock.builds) {
+    append(names, build.is_native ? Strings{build.package.name} : Strings());
+  }
+  if (!names.empty()) {
+    assume_dependencies(applicable, context_.catalog);
+    engine().use(std::move(applicable));
+  }
+  return names;
+}
+
+bool Builds::add_tool_pins(Lock& lock) {
+  const std::size_t before = lock.tools.size();
+  if (engine_ && engine_->has_lock()) {
+    for (const auto& pin : engine_->planner().toolbox().pins()) {
+      if (std::ranges::find(lock.tools, pin.request, &ToolPin::request) == lock.tools.end()) {
+        lock.tools.push_back(pin);
+      }
+    }
+  }
+  return lock.tools.size() > before;
+}
+
+std::vector<BuildReport> Builds::report(const Strings& names) {
+  std::vector<BuildReport> reports;
+  for (const PlannedBuild* build :
+       names.empty() ? std::vector<const PlannedBuild*>() : engine().plan(names)) {
+    BuildReport& report = reports.emplace_back(BuildReport{.name = build->name(),
+                                                           .version = build->locked.package.version,
+                                                           .key = build->key,
+                                                           .ingredients = build->ingredients});
+    std::ranges::transform(build->toolchain.all(), std::back_inserter(report.tools),
+                           &Tool::display);
+    const auto product = engine().find_product(*build);
+    if (contains(engine().compiled(), build->name())) {
+      report.state = BuildReport::State::Built;
+      report.causes = BuildHistory::read(build->name(), BuildHistory::Owner::of(context_))
+                          .value_or(BuildHistory())
+                          .causes;
+    } else if (!product) {
+      report.state = BuildReport::State::Pending;
+      report.causes = BuildHistory::causes_of(*build, context_);
+      report.script = engine().script_of(*build);
+    }
+    if (product && !build->locked.is_native) {
+      report.wheel = wheel_of(*product).url.local_path();
+    }
+  }
+  return reports;
+}
+
+std::string Builds::native_origin(const std::string& name) {
+  const PlannedBuild& build = engine().planner().plan(name);
+  const Json staging = {prefix_settings_.drop, prefix_settings_.package_files,
+                        prefix_settings_.unversioned_links};
+  return fmt::format("build:{}:{:.16}", build.key, sha256_hex(staging.dump()));
+}
+
+NativePackage Builds::native_package(const std::string& name, const ShelvedTree& product) {
+  const PlannedBuild& build = engine().planner().plan(name);
+  const auto& version = build.locked.package.version;
+  NativePackage package{name, version ? version->text() : "", native_origin(name), context_.project,
+                        product};
+  std::erase_if(package.tree.files, [&](const TreeFile& file) {
+    return is_left_out(file, product, prefix_settings_) &&
+           !matches_any_glob(build.recipe.words("keep"), file.path);
+  });
+  return package;
+}
+
+}  // namespace sw

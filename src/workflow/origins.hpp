@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/json.hpp"
+#include "model/lock.hpp"
+
+namespace sw {
+
+// Where an installed package came from.
+
+// Changes whenever the package's file or source does. Throws a misfit if it has no file for this
+// platform. A folder that is not editable has only the key of its build.
+std::string origin_of(const LockedPackage& package, const WheelPlatform& platform);
+
+// For direct_url.json; nothing for a package from an index.
+std::optional<Json> direct_url_of(const LockedPackage& package);
+
+}  // namespace sw

@@ -1,0 +1,183 @@
+#include "workflow/prefix.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+#include "base/process.hpp"
+#include "binary/elf.hpp"
+#include "binary/mapped_file.hpp"
+#include "check/check.hpp"
+#include "workflow/target_choice.hpp"
+
+namespace sw {
+namespace {
+
+// Holds the libraries that the user has listed. No real package can have this name.
+const std::string kListedLibraries = "(bundled)";
+
+std::vector<fs::path> listed_libraries(const Project& project, Reporter& reporter) {
+  std::vector<fs::path> libraries =
+      project.manifest ? project.manifest->prefix.bundle : std::vector<fs::path>();
+  if (const auto listed = get_variable("PYTORCH_SO_DEPS"); listed && libraries.empty()) {
+    reporter.note(fmt::format("using PYTORCH_SO_DEPS={} from the environment", *listed));
+    std::ranges::transform(split_words(*listed, " :\n"), std::back_inserter(libraries),
+                           absolute_path);
+  }
+  for (const auto& library : libraries) {
+    if (!fs::is_regular_file(library) || !elf_arch(MappedFile(library).bytes())) {
+      throw bad_input(
+          fmt::format("{} is to be bundled, and is not a library", display_path(library)),
+          "correct `bundle` under [prefix], or PYTORCH_SO_DEPS");
+    }
+  }
+  return libraries;
+}
+
+// Each under its soname, and under the name that it was listed by.
+NativePackage bundle_of(const std::vector<fs::path>& libraries, Builds& builds) {
+  Hasher hasher;
+  for (const auto& library : libraries) {
+    hasher.update(library.filename().string()).update(hash_file(library));
+  }
+  const std::string key = to_hex(hasher.finish());
+  const Tree tree =
+      Shelf(builds.context().cache_dir, "bundled").find_or_put(key, [&](const fs::path& files) {
+        fs::create_directory(files / "lib");
+        for (const auto& library : libraries) {
+          const MappedFile mapped(library);
+          const fs::path soname = fs::path(ElfFile(mapped.bytes()).linkage().soname).filename();
+          const fs::path name = soname.empty() ? library.filename() : soname;
+          fs::copy_file(library, files / "lib" / name, fs::copy_options::skip_existing);
+          if (!fs::exists(files / "lib" / library.filename())) {
+            fs::create_symlink(name, files / "lib" / library.filename());
+          }
+        }
+        return Json::object();
+      });
+  return {kListedLibraries, "", "files:" + key, builds.context().project, tree};
+}
+
+// What a build has bundled by itself serves as well as the listed copy, and may have been adapted.
+void yield_to_others(NativePackage& bundle, const EnvironmentChange& change) {
+  std::vector<NativePackage> others = list_native_packages(change.python.prefix);
+  std::erase_if(others, [&](const auto& each) {
+    return each.name == kListedLibraries || contains(change.remove_native, each.name);
+  });
+  others.insert(others.end(), change.add_native.begin(), change.add_native.end());
+  std::erase_if(bundle.tree.files, [&](const TreeFile& file) {
+    return std::ranges::any_of(
+        others, [&](const NativePackage& other) { return other.tree.find(file.path) != nullptr; });
+  });
+}
+
+void check_staged_prefix(const Transaction& transaction, const fs::path& prefix,
+                         const BuildContext& context) {
+  const auto errors_in = [&](const FileTree& tree) {
+    std::vector<Finding> errors = check_environment(tree, prefix, context.target, context.catalog,
+                                                    {.cache_dir = context.cache_dir})
+                                      .findings;
+    std::erase_if(errors,
+                  [](const Finding& finding) { return finding.severity != Severity::Error; });
+    return errors;
+  };
+  const std::vector<Finding> after =
+      errors_in(StagedTree(transaction.added_files(), transaction.removed_paths()));
+  const std::vector<Finding> before = after.empty() ? after : errors_in(FolderTree());
+  Strings lines = {fmt::format("the libraries fail the check together, so {} is unchanged",
+                               display_path(prefix))};
+  for (const auto& finding : after) {
+    const bool is_new =
+        std::ranges::find(before, finding.identity(), &Finding::identity) == before.end();
+    // Each build was judged by its own GPUs, and the user may have chosen to bundle nothing.
+    if (is_new && (finding.blame != Blame::Build || finding.code == "missing-library" ||
+                   finding.code == "gpu-arch")) {
+      context.reporter.warning(finding.text());
+    } else if (is_new) {
+      lines.push_back(finding.text());
+    }
+  }
+  if (lines.size() > 1) {
+    throw misfit(join(lines, "\n  "),
+                 "build all of them, so that each is built against the others as they are now");
+  }
+}
+
+}  // namespace
+
+NativePlan NativePlan::of(const Strings& wanted, const fs::path& prefix, bool exact,
+                          Builds& builds) {
+  NativePlan plan{.add = wanted};
+  for (auto& installed : list_native_packages(prefix)) {
+    const auto is_there = [&](const TreeFile& file) {
+      return fs::exists(fs::symlink_status(prefix / file.path));
+    };
+    const bool is_wanted = contains(wanted, installed.name);
+    if (is_wanted && (builds.is_left_alone(installed.name) ||
+                      (installed.origin == builds.native_origin(installed.name) &&
+                       std::ranges::all_of(installed.tree.files, is_there)))) {
+      std::erase(plan.add, installed.name);
+    } else if (is_wanted || (exact && installed.project == builds.context().project &&
+                             installed.name != kListedLibraries)) {
+      plan.remove.push_back(std::move(installed));
+    }
+  }
+  return plan;
+}
+
+void NativePlan::enter(EnvironmentChange& change, const Products& products, Builds& builds) const {
+  for (const auto& name : add) {
+    change.add_native.push_back(builds.native_package(name, products.at(name)));
+  }
+  std::ranges::transform(remove, std::back_inserter(change.remove_native), &NativePackage::name);
+}
+
+NativePlan install_into_prefix(const Strings& names, bool exact, const fs::path& prefix,
+                               bool dry_run, const Project& project, Builds& builds) {
+  const BuildContext& context = builds.context();
+  if (fs::exists(prefix) && !fs::is_directory(prefix)) {
+    throw bad_input(fmt::format("{} is not a folder", display_path(prefix)), "name another prefix");
+  }
+  Strings wanted;
+  for (const PlannedBuild* build : builds.engine().plan(names)) {
+    append(wanted, build->locked.is_native ? Strings{build->name()} : Strings());
+  }
+  const std::vector<fs::path> libraries = listed_libraries(project, context.reporter);
+  if (dry_run) {
+    return NativePlan::of(wanted, prefix, exact, builds);
+  }
+  const Products products = builds.engine().build(wanted);
+  const EnvironmentLock lock(prefix, EnvironmentLock::Purpose::Change, context.reporter);
+  NativePlan plan = NativePlan::of(wanted, prefix, exact, builds);
+  EnvironmentChange change{.python = prefix_without_python(prefix)};
+  plan.enter(change, products, builds);
+
+  const std::vector<NativePackage> installed = list_native_packages(prefix);
+  const auto bundled = std::ranges::find(installed, kListedLibraries, &NativePackage::name);
+  if (!libraries.empty()) {
+    NativePackage bundle = bundle_of(libraries, builds);
+    if (!plan.empty() || bundled == installed.end() || bundled->origin != bundle.origin) {
+      yield_to_others(bundle, change);
+      change.add_native.push_back(std::move(bundle));
+    }
+  } else if (bundled != installed.end() && exact && bundled->project == context.project) {
+    change.remove_native.push_back(kListedLibraries);
+  }
+  if (change.add_native.empty() && change.remove_native.empty()) {
+    return plan;
+  }
+  // So that `check` knows what it is for. An environment's record says that already.
+  if (read_environment_record(prefix, project.catalog).value_or(Lock()).packages.empty()) {
+    change.bookkeeping[kEnvironmentRecord] =
+        Lock{.target = context.target}.to_toml(bookkeeping_folder(prefix));
+  }
+  Transaction transaction(std::move(change), context.reporter);
+  if (context.options.check) {
+    check_staged_prefix(transaction, prefix, context);
+  }
+  transaction.commit();
+  return plan;
+}
+
+}  // namespace sw

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "env/transaction.hpp"
+#include "workflow/builds.hpp"
+
+namespace sw {
+
+// The difference between the native packages of a prefix and those that are wanted there.
+struct NativePlan {
+  Strings add;
+  std::vector<NativePackage> remove;  // those that are replaced too
+
+  // With `exact`, this project's other packages there go.
+  static NativePlan of(const Strings& wanted, const fs::path& prefix, bool exact, Builds& builds);
+  bool empty() const { return add.empty() && remove.empty(); }
+  void enter(EnvironmentChange& change, const Products& products, Builds& builds) const;
+};
+
+// Builds the native packages `names`, with those that they depend on, and merges them into
+// `prefix`, wholly or not at all. With `exact`, they are all that the project has.
+NativePlan install_into_prefix(const Strings& names, bool exact, const fs::path& prefix,
+                               bool dry_run, const Project& project, Builds& builds);
+
+}  // namespace sw

@@ -1,0 +1,486 @@
+#include "workflow/resolution.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/stopwatch.hpp"
+#include "resolve/resolver.hpp"
+#include "workflow/source_packages.hpp"
+
+namespace sw {
+namespace {
+
+bool names_a_folder(const Requirement& request) {
+  const auto path =
+      request.url.starts_with("file:") ? Url::parse(request.url).local_path() : std::nullopt;
+  return path && fs::is_directory(*path);
+}
+
+// uv cannot be trusted with a source package: it would run the backend in the user's folder, and
+// away from the framework that is being locked. So each is read here and handed to uv as a stub.
+// One that has to be asked for its metadata is asked once all the rest has been resolved.
+class SourceResolution {
+ public:
+  SourceResolution(Problem problem, const Lock& earlier, const Project& project, Builds& builds)
+      : problem_(std::move(problem)),
+        earlier_(earlier),
+        project_(project),
+        builds_(builds),
+        reader_(problem_, project, builds, earlier) {
+    std::erase_if(problem_.requests,
+                  [&](const auto& each) { return !marker_holds(each.marker, problem_.markers()); });
+  }
+
+  Resolution resolve(SourceScope scope) {
+    want_declared(scope);
+    while (true) {
+      try {
+        adopt_wanted();
+        read_unread();
+        Resolution resolution = solve();
+        if (!adopt_from(resolution.lock)) {
+          finish(resolution.lock);
+          return resolution;
+        }
+      } catch (const UnreadableSource& failure) {
+        if (!adopt_unreadable(failure.requirement())) {
+          throw;
+        }
+      }
+    }
+  }
+
+ private:
+  SourcePackage* find(const std::string& name) {
+    const auto found = std::ranges::find(packages_, name, &SourcePackage::name);
+    return found != packages_.end() ? &*found : nullptr;
+  }
+
+  bool is_from_source(const std::string& name) const {
+    const PackageSettings settings = problem_.settings_for(name);
+    return problem_.find_kept(name) == nullptr &&
+           (settings.from_source || (!settings.has_mode && problem_.settings.contains(name) &&
+                                     reader_.has_native_recipe(name)));
+  }
+
+  void want(const std::string& name) {
+    if (find(name) == nullptr && !contains(wanted_, name)) {
+      wanted_.push_back(name);
+    }
+  }
+
+  void want_declared(SourceScope scope) {
+    for (const auto& request : std::vector(problem_.requests)) {
+      if (names_a_folder(request) || (is_from_source(request.name) && !request.url.empty() &&
+                                      !source_of_url(request.url).is_null())) {
+        adopt_request(request);
+      } else if (is_from_source(request.name)) {
+        want(request.name);
+      }
+    }
+    for (const auto& [name, settings] : problem_.settings) {
+      if (scope == SourceScope::Listed && is_from_source(name) && !settings.follows_mode) {
+        want(name);
+      }
+    }
+  }
+
+  void add(SourcePackage package) {
+    const std::string framework = package.build.extends;
+    if (!framework.empty() && !problem_.is_requested(framework) &&
+        !problem_.settings_for(framework).skip) {
+      problem_.requests.push_back({.name = framework});
+    }
+    Strings needed = package.recipe.words("depends");
+    needed.push_back(framework);
+    std::erase(wanted_, package.name());
+    packages_.push_back(std::move(package));
+    for (const auto& name : needed) {
+      if (is_from_source(name) ||
+          (reader_.has_native_recipe(name) && !problem_.settings_for(name).skip)) {
+        want(name);
+      }
+    }
+  }
+
+  void adopt_request(const Requirement& request) {
+    SourcePackage package = reader_.read_request(request);
+    name_request(request.url, package.name());
+    if (find(package.name()) == nullptr) {
+      add(std::move(package));
+    }
+  }
+
+  void name_request(const std::string& url, const std::string& name) {
+    for (auto& request : problem_.requests) {
+      request.name = request.url == url ? name : request.name;
+    }
+  }
+
+  // What a prebuilt stack would have, since that is sure to go with the rest; or else the newest.
+  std::optional<Version> choose_version(const std::string& name) {
+    const Json source = reader_.stated_source(name);
+    if (auto stated = reader_.stated_version(name);
+        stated || reader_.has_native_recipe(name) ||
+        (!source.is_null() && !contains(source.dump(), "${version}"))) {
+      return stated;
+    }
+    if (!is_only_a_source(name)) {
+      try {
+        const Lock trial = solve(name).lock;
+        if (const LockedPackage* entry = trial.find(name); entry != nullptr && entry->version) {
+          return entry->version->without_local();
+        }
+      } catch (const Error& conflict) {
+        if (conflict.kind() == Error::Kind::Fault) {
+          throw;
+        }
+      }
+    }
+    std::optional<Version> newest;
+    for (const auto& release : reader_.index().releases(name)) {
+      if (problem_.admits(name, release.version) && (release.sdist || !source.is_null())) {
+        if (problem_.is_preferred(name, release.version)) {
+          return release.version;
+        }
+        newest =
+            newest || release.yanked || release.version.is_prerelease() ? newest : release.version;
+      }
+    }
+    return newest;
+  }
+
+  // So that uv could make nothing of it.
+  bool is_only_a_source(const std::string& name) {
+    return problem_.settings_for(name).recipe.contains("source") ||
+           reader_.has_native_recipe(name) ||
+           std::ranges::none_of(reader_.index().releases(name),
+                                [](const Release& each) { return each.wheel.has_value(); });
+  }
+
+  // A framework comes before the packages whose versions follow from its own.
+  void adopt_wanted() {
+    while (!wanted_.empty()) {
+      const Strings frameworks = project_.catalog.extension_frameworks();
+      const auto framework = std::ranges::find_first_of(wanted_, frameworks);
+      const std::string name = framework != wanted_.end() ? *framework : wanted_.front();
+      const PackageFacts* facts = project_.catalog.package(name);
+      if (facts != nullptr && is_from_source(facts->follows) && find(facts->follows) == nullptr) {
+        want(facts->follows);
+        continue;
+      }
+      add(reader_.read_named(name, choose_version(name)));
+    }
+  }
+
+  // With a stub for each package that has been read. Those that have not are left out, but for
+  // `prebuilt`, which uv is to choose from the index.
+  Resolution solve(const std::string& prebuilt = "") {
+    Problem problem = problem_;
+    const auto leave_out = [&](const std::string& name) {
+      std::erase_if(problem.requests, [&](const Requirement& each) { return each.name == name; });
+      problem.settings[name].skip = true;
+    };
+    for (const auto& name : wanted_) {
+      if (is_only_a_source(name)) {
+        leave_out(name);
+      }
+    }
+    if (!prebuilt.empty()) {
+      problem.requests.push_back({.name = prebuilt});
+      problem.settings[prebuilt].cxx11_abi.reset();
+    }
+    for (const auto& package : packages_) {
+      if (package.is_unread()) {
+        leave_out(package.name());
+      } else {
+        enter(package, problem);
+      }
+    }
+    const BuildContext& context = builds_.context();
+    Resolution resolution = Resolver(problem, project_.catalog, context.uv, context.http,
+                                     context.cache_dir, context.reporter)
+                                .resolve();
+    for (auto& package : packages_) {
+      enter(package, resolution.lock);
+    }
+    std::ranges::sort(resolution.lock.packages, {}, &LockedPackage::name);
+    resolution.lock.tools = earlier_.tools;
+    return resolution;
+  }
+
+  static void enter(const SourcePackage& package, Problem& problem) {
+    const std::string& name = package.name();
+    if (package.build.is_native) {
+      // A library and a Python package may share a name, but then the request means the library.
+      std::erase_if(problem.requests, [&](const Requirement& each) { return each.name == name; });
+      return;
+    }
+    if (!problem.is_requested(name)) {
+      problem.requests.push_back({.name = name});
+    }
+    std::erase_if(problem.installed, [&](const Metadata& each) { return each.name == name; });
+    std::erase_if(problem.kept, [&](const Metadata& each) { return each.name == name; });
+    for (auto& request : problem.requests) {
+      if (request.name == name) {
+        if (const auto version = package.build.package.version;
+            version && !request.specifier.admits(*version)) {
+          throw misfit(fmt::format("{} is asked for, and its source is that of {}",
+                                   request.display(), version->text()),
+                       "change the one or the other");
+        }
+        // uv reads a static pyproject.toml without running anything, and knows [tool.uv.sources].
+        request.url = package.metadata ? "" : Url::of_file(package.source->traits.folder).address();
+        request.specifier = package.metadata ? request.specifier : Specifier();
+        request.editable = request.editable && !package.metadata;
+      }
+    }
+    if (package.metadata) {
+      problem.kept.push_back(*package.metadata);
+    }
+  }
+
+  void enter(SourcePackage& package, Lock& lock) const {
+    LockedPackage& entry = package.build.package;
+    if (!package.build.is_native) {
+      const LockedPackage* solved = lock.find(entry.name);
+      entry.dependencies = solved != nullptr ? solved->dependencies : Strings();
+      Strings extras;
+      for (const auto& request : problem_.requests) {
+        append(extras, request.name == entry.name ? request.extras : Strings());
+      }
+      for (const auto& each : package.metadata.value_or(Metadata())
+                                  .requirements_for(problem_.markers().with_extras(extras))) {
+        append(entry.dependencies,
+               contains(entry.dependencies, each.name) ? Strings() : Strings{each.name});
+      }
+      std::ranges::sort(entry.dependencies);
+      std::erase(lock.kept, entry.name);
+      std::erase_if(lock.packages,
+                    [&](const LockedPackage& each) { return each.name == entry.name; });
+      lock.packages.push_back(entry);
+    }
+    lock.builds.push_back(package.build);
+  }
+
+  void read_unread() {
+    std::optional<Lock> rest;
+    for (auto& package : packages_) {
+      if (!package.is_unread()) {
+        continue;
+      }
+      const bool stands_alone = package.build.extends.empty() && !package.recipe.has("depends");
+      if (!stands_alone && !rest) {
+        rest = solve().lock;
+        check_graph(*rest);
+        for (const auto& entry : rest->packages) {
+          if (entry.version && !entry.is_direct()) {
+            problem_.preferences[entry.name] = *entry.version;
+          }
+        }
+      }
+      builds_.engine().use(stands_alone ? Lock{.packages = {package.build.package},
+                                               .builds = {package.build},
+                                               .tools = earlier_.tools}
+                                        : *rest);
+      take_metadata(package, builds_.engine().read_metadata(package.name()));
+    }
+  }
+
+  void take_metadata(SourcePackage& package, const Metadata& metadata) {
+    if (metadata.name != package.name()) {
+      if (!package.is_name_a_guess) {
+        throw bad_input(
+            fmt::format("the source given for {} is that of {}", package.name(), metadata.name),
+            "list it under that name");
+      }
+      LockedPackage entry = package.build.package;
+      entry.name = metadata.name;
+      name_request(package.requested_as, metadata.name);
+      package = reader_.read(entry);
+    }
+    package.metadata = metadata;
+    package.build.package.version = metadata.version;
+  }
+
+  bool adopt_unreadable(const std::string& requirement) {
+    const std::size_t before = packages_.size();
+    if (const auto equals = requirement.find("==");
+        equals != std::string::npos && !contains(requirement, "@")) {
+      const Requirement pin = Requirement::parse(requirement);
+      if (find(pin.name) == nullptr) {
+        add(reader_.read_named(pin.name, pin.specifier.pin()));
+      }
+    } else if (contains(requirement, " @ ") &&
+               find(Requirement::parse(requirement).name) == nullptr) {
+      const Requirement named = Requirement::parse(requirement);
+      // uv hides credentials, so the user's own spelling is better.
+      const auto own = std::ranges::find(problem_.requests, named.name, &Requirement::name);
+      adopt_request(own != problem_.requests.end() && !own->url.empty() ? Requirement(*own)
+                                                                        : named);
+    }
+    for (const auto& request :
+         packages_.size() == before ? problem_.requests : std::vector<Requirement>()) {
+      if (!request.url.empty() && find(request.name) == nullptr &&
+          !source_of_url(request.url).is_null()) {
+        adopt_request(request);
+      }
+    }
+    return packages_.size() > before;
+  }
+
+  // What uv has brought in may be meant to come from source, or be a source that needs our care.
+  bool adopt_from(const Lock& lock) {
+    bool is_news = false;
+    for (const auto& entry : lock.packages) {
+      if (find(entry.name) != nullptr) {
+        continue;
+      }
+      if (is_from_source(entry.name) && !entry.is_direct()) {
+        want(entry.name);
+        is_news = true;
+      } else if (entry.is_built_on(problem_.platform()) && !entry.is_editable()) {
+        SourcePackage package = reader_.read(entry);
+        if (!package.build.extends.empty() || package.source->traits.has_cuda ||
+            !package.recipe.settings.empty()) {
+          add(std::move(package));
+          is_news = true;
+        }
+      }
+    }
+    return is_news;
+  }
+
+  void check_graph(const Lock& lock) {
+    Strings known = lock.kept;
+    std::ranges::transform(lock.packages, std::back_inserter(known), &LockedPackage::name);
+    std::ranges::transform(packages_, std::back_inserter(known), &SourcePackage::name);
+    for (const auto& package : packages_) {
+      for (const auto& name : package.recipe.words("depends")) {
+        if (!contains(known, name) && !problem_.settings_for(name).skip) {
+          throw unknown_dependency(package.name(), name, known);
+        }
+      }
+    }
+  }
+
+  Strings pin_build_requirements(const SourcePackage& package, const Lock& lock) const {
+    SolveRequest request{.platform = problem_.platform(),
+                         .excluded = package.recipe.words("depends"),
+                         .any_source = true};
+    append(request.excluded,
+           package.build.extends.empty() ? Strings() : Strings{package.build.extends});
+    const LockedBuild* before = earlier_.find_build(package.name());
+    for (const auto& text : before != nullptr ? before->build_requires : Strings()) {
+      if (const Requirement pin = Requirement::parse(text); pin.specifier.pin()) {
+        request.preferences[pin.name] = *pin.specifier.pin();
+      }
+    }
+    // It is compiled against the NumPy and the like that it will run with, where it allows that.
+    for (const auto& entry : lock.packages) {
+      if (entry.version && !entry.is_direct()) {
+        request.preferences[entry.name] = *entry.version;
+      }
+    }
+    Strings pins;
+    for (const auto& text : build_requirements_of(package.build, package.source->traits,
+                                                  package.recipe, request.excluded)) {
+      request.requirements.push_back(Requirement::parse(text));
+      append(pins, request.requirements.back().url.empty()
+                       ? Strings()
+                       : Strings{request.requirements.back().display()});
+    }
+    const Solution solution =
+        request.requirements.empty() ? Solution() : builds_.context().uv.solve(request);
+    if (!solution.found()) {
+      throw misfit(fmt::format("the build requirements of {} cannot be met:\n  {}", package.name(),
+                               solution.conflict));
+    }
+    for (const auto& [name, solved] : solution.packages) {
+      append(pins, solved.version ? Strings{name + "==" + solved.version->text()} : Strings());
+    }
+    return pins;
+  }
+
+  void finish(Lock& lock) {
+    check_graph(lock);
+    for (auto& build : lock.builds) {
+      build.build_requires = pin_build_requirements(*find(build.package.name), lock);
+    }
+    std::ranges::sort(lock.builds, {}, [](const LockedBuild& build) { return build.package.name; });
+    lock.tools = builds_.use(lock).empty() ? std::vector<ToolPin>() : builds_.engine().pin_tools();
+  }
+
+  Problem problem_;
+  const Lock& earlier_;
+  const Project& project_;
+  Builds& builds_;
+  SourceReader reader_;
+  std::list<SourcePackage> packages_;
+  Strings wanted_;  // from source, but not yet read
+};
+
+}  // namespace
+
+Lock resolve_and_report(const Problem& problem, SourceScope scope, const Lock& earlier,
+                        const Project& project, Builds& builds) {
+  const Stopwatch resolving;
+  Reporter& reporter = builds.context().reporter;
+  Resolution resolution = SourceResolution(problem, earlier, project, builds).resolve(scope);
+  const Lock& lock = resolution.lock;
+  const auto natives =
+      static_cast<std::size_t>(std::ranges::count(lock.builds, true, &LockedBuild::is_native));
+  std::string line = fmt::format(
+      "Resolved {} in {}", count_of(lock.packages.size() + natives, "package"), resolving.text());
+  if (lock.line && lock.driver_needed) {
+    line += fmt::format(": CUDA {}, which needs driver {} or later", lock.line->cuda,
+                        lock.driver_needed->text());
+  }
+  reporter.status(line);
+  for (const auto& note : resolution.notes) {
+    reporter.note(note);
+  }
+  for (const auto& warning : resolution.warnings) {
+    reporter.warning(warning);
+  }
+  return lock;
+}
+
+void name_requests(Problem& problem, const Project& project, Builds& builds) {
+  const Lock no_lock;
+  SourceReader reader(problem, project, builds, no_lock);
+  std::erase_if(problem.requests,
+                [&](const auto& each) { return !marker_holds(each.marker, problem.markers()); });
+  for (auto& request : problem.requests) {
+    if (!request.name.empty()) {
+      continue;
+    }
+    if (source_of_url(request.url).is_null()) {
+      request.name = builds.context().uv.name_of(request, problem.platform());
+    } else if (const SourcePackage package = reader.read_request(request);
+               !package.is_name_a_guess) {
+      request.name = package.name();
+    }
+  }
+}
+
+void release_pins(Problem& problem, bool all, const Strings& names) {
+  if (all) {
+    problem.preferences.clear();
+  }
+  for (const auto& name : names) {
+    problem.preferences.erase(normalize_name(name));
+  }
+}
+
+Lock without_released_pins(Lock lock, bool all, const Strings& names) {
+  for (const auto& name : names) {
+    std::erase_if(lock.builds, [&](const LockedBuild& build) {
+      return build.package.name == normalize_name(name);
+    });
+  }
+  return all ? Lock() : lock;
+}
+
+}  // namespace sw
