@@ -31,7 +31,8 @@ add_room(env USES host store)
 add_room(toolchain USES host store)
 add_room(resolve USES store uv)
 add_room(build USES check env toolchain uv)
-add_room(workflow USES build resolve)
+add_room(export USES build)
+add_room(workflow USES export resolve)
 add_room(cli USES workflow)
 
 # These wait on uv and the network, so optimising them hard would only lengthen the build.

@@ -18,6 +18,7 @@ CliCommand inspect_command();
 CliCommand probe_command();
 CliCommand compat_command();
 CliCommand why_command();
+std::vector<CliCommand> export_commands();
 std::vector<CliCommand> cache_commands();
 std::vector<CliCommand> catalog_commands();
 

@@ -1,0 +1,11 @@
+#include "cli/commands.hpp"
+
+namespace sw {
+
+std::vector<CliCommand> export_commands() {
+  return {
+      {"export", "Pack the locked stack for another machine"},
+  };
+}
+
+}  // namespace sw
