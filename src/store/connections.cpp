@@ -29,6 +29,18 @@ bool is_certificate_failure(CURLcode code) {
          code == CURLE_SSL_CERTPROBLEM;
 }
 
+// Empty if the redirect may be followed.
+std::string redirect_refusal(const Request& request, const Url& next, int redirects) {
+  if (!is_web_url(next)) {
+    return "the server redirects to something that is not on the web";
+  }
+  if ((request.may_follow && !request.may_follow(next)) ||
+      (request.body.is_secret && next.origin() != request.url.origin())) {
+    return fmt::format("the server redirects to {}, which is not safe to follow", next.origin());
+  }
+  return redirects == kMaxRedirects ? "the server redirects without end" : "";
+}
+
 std::shared_ptr<void> make_multi_handle() {
   static std::once_flag initialised;
   std::call_once(initialised, [] { curl_global_init(CURL_GLOBAL_DEFAULT); });
@@ -53,6 +65,14 @@ std::optional<ContentRange> ContentRange::try_parse(std::string_view header) {
   return ContentRange{*first, *last + 1, *total};
 }
 
+RequestBody RequestBody::of_bytes(std::string_view bytes, bool is_secret) {
+  return {bytes.size(),
+          [bytes](std::uint64_t offset, char* buffer, std::size_t size) {
+            return bytes.copy(buffer, size, offset);
+          },
+          is_secret};
+}
+
 // One hop of a request.
 class Connections::Transfer {
  public:
@@ -63,10 +83,20 @@ class Connections::Transfer {
       curl_easy_setopt(handle(), CURLOPT_RANGE, request.range.c_str());
     }
     if (!request.accept.empty()) {
-      sent_headers_.reset(curl_slist_append(nullptr, ("Accept: " + request.accept).c_str()));
-      curl_easy_setopt(handle(), CURLOPT_HTTPHEADER, sent_headers_.get());
+      add_header("Accept: " + request.accept);
       curl_easy_setopt(handle(), CURLOPT_ACCEPT_ENCODING, "");
     }
+    if (!request.authorization.empty()) {
+      add_header("Authorization: " + request.authorization);
+    }
+    for (const std::string& header : request.headers) {
+      add_header(header);
+    }
+    if (request.avoids_proxy) {
+      curl_easy_setopt(handle(), CURLOPT_PROXY, "");
+    }
+    set_method();
+    curl_easy_setopt(handle(), CURLOPT_HTTPHEADER, sent_headers_.get());
     curl_easy_setopt(handle(), CURLOPT_BUFFERSIZE, kReceiveBuffer);
     curl_easy_setopt(handle(), CURLOPT_ERRORBUFFER, error_text_.data());
     curl_easy_setopt(handle(), CURLOPT_HEADERFUNCTION, &relay<&Transfer::take_header>);
@@ -101,6 +131,37 @@ class Connections::Transfer {
   int redirects;
 
  private:
+  void add_header(const std::string& line) {
+    const std::string one_line = line.substr(0, line.find_first_of("\r\n"));
+    sent_headers_.reset(curl_slist_append(sent_headers_.release(), one_line.c_str()));
+  }
+
+  void set_method() {
+    if (request.method == "HEAD") {
+      curl_easy_setopt(handle(), CURLOPT_NOBODY, 1L);
+    } else if (request.method != "GET") {
+      curl_easy_setopt(handle(), CURLOPT_UPLOAD, 1L);
+      curl_easy_setopt(handle(), CURLOPT_CUSTOMREQUEST, request.method.c_str());
+      curl_easy_setopt(handle(), CURLOPT_INFILESIZE_LARGE,
+                       static_cast<curl_off_t>(request.body.size));
+      curl_easy_setopt(handle(), CURLOPT_READFUNCTION, &give_body);
+      curl_easy_setopt(handle(), CURLOPT_READDATA, this);
+    }
+  }
+
+  static std::size_t give_body(char* data, std::size_t /*one*/, std::size_t size, void* owner) {
+    auto& transfer = *static_cast<Transfer*>(owner);
+    try {
+      const RequestBody& body = transfer.request.body;
+      const std::size_t count = body.read ? body.read(transfer.sent_, data, size) : 0;
+      transfer.sent_ += count;
+      return count;
+    } catch (...) {
+      transfer.thrown_ = std::current_exception();
+      return CURL_READFUNC_ABORT;
+    }
+  }
+
   // Exceptions must not cross libcurl.
   template <bool (Transfer::*Take)(std::string_view)>
   static std::size_t relay(char* data, std::size_t /*one*/, std::size_t size, void* owner) {
@@ -134,7 +195,8 @@ class Connections::Transfer {
              .validator = headers_[headers_.contains("etag") ? "etag" : "last-modified"],
              .length = parse_number(headers_["content-length"]),
              .range = ContentRange::try_parse(headers_["content-range"]),
-             .retry_after = std::chrono::seconds(delay)};
+             .retry_after = std::chrono::seconds(delay),
+             .headers = headers_};
     return request.on_head(*head_);
   }
 
@@ -148,6 +210,7 @@ class Connections::Transfer {
   std::map<std::string, std::string> headers_;
   std::optional<ResponseHead> head_;
   std::string location_;
+  std::uint64_t sent_ = 0;
   bool stopped_ = false;
   std::exception_ptr thrown_;
 };
@@ -197,12 +260,16 @@ void Connections::finish(void* handle, int code) {
     return;
   }
   const Url next = request.url.resolve(transfer->location());
-  if (transfer->redirects == kMaxRedirects || !is_web_url(next)) {
-    outcome.failure = is_web_url(next) ? "the server redirects without end"
-                                       : "the server redirects to something that is not on the web";
+  if (std::string refusal = redirect_refusal(request, next, transfer->redirects);
+      !refusal.empty()) {
+    outcome.failure = std::move(refusal);
     outcome.may_pass = false;
     request.on_end(outcome);
     return;
+  }
+  if (next.origin() != request.url.origin()) {
+    request.authorization.clear();
+    request.avoids_proxy = false;
   }
   const bool keeps_login = next.origin() == request.url.origin() && next.user().empty();
   request.url = keeps_login ? next.with_login(request.url.user(), request.url.password()) : next;

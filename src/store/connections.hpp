@@ -4,11 +4,13 @@
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/text.hpp"
 #include "base/url.hpp"
 #include "model/network.hpp"
 
@@ -30,6 +32,7 @@ struct ResponseHead {
   std::optional<std::uint64_t> length;
   std::optional<ContentRange> range;
   std::chrono::seconds retry_after{0};
+  std::map<std::string, std::string> headers;  // all of them, by their names in lower case
 };
 
 // How a request ended.
@@ -41,7 +44,17 @@ struct Outcome {
   bool certificate_refused = false;
 };
 
-// A GET. The first two callbacks may end it by returning false; only on_end may start others.
+struct RequestBody {
+  std::uint64_t size = 0;
+  // Fills a buffer from an offset, and returns the bytes that it gave.
+  std::function<std::size_t(std::uint64_t, char*, std::size_t)> read;
+  bool is_secret = false;  // then it follows no redirect to another origin
+
+  // `bytes` must outlive the request.
+  static RequestBody of_bytes(std::string_view bytes, bool is_secret = false);
+};
+
+// The first two callbacks may end it by returning false; only on_end may start others.
 struct Request {
   Url url;
   std::string range;   // "0-99", or "-100" for the last bytes
@@ -49,6 +62,14 @@ struct Request {
   std::function<bool(const ResponseHead&)> on_head;
   std::function<bool(std::string_view)> on_body;
   std::function<void(const Outcome&)> on_end;
+
+  std::string method = "GET";
+  Strings headers;
+  RequestBody body;
+  // These two do not follow a redirect to another origin.
+  std::string authorization;
+  bool avoids_proxy = false;
+  std::function<bool(const Url&)> may_follow;  // unset: any redirect
 };
 
 // Requests in flight, each on a connection of its own, which stays open for later ones. It follows

@@ -12,13 +12,6 @@ bool has_credentials(const Url& url) {
   return !url.user().empty() || !url.password().empty();
 }
 
-bool is_insecure_host(const Url& url, const NetworkSettings& settings) {
-  const std::string host_and_port = url.origin().substr(url.origin().find("://") + 3);
-  return std::ranges::any_of(settings.insecure_hosts, [&](const std::string& entry) {
-    return to_lower(entry) == url.host() || to_lower(entry) == host_and_port;
-  });
-}
-
 // Empty for none; nothing for libcurl's own choice. Given a folder, libcurl parses the whole bundle
 // again for each connection, so the system's folder is left out beside its bundle, which repeats
 // it.
@@ -83,6 +76,13 @@ void set_proxy(CURL* handle, const Url& url, const NetworkSettings& settings) {
 }
 
 }  // namespace
+
+bool is_insecure_host(const Url& url, const NetworkSettings& settings) {
+  const std::string host_and_port = url.origin().substr(url.origin().find("://") + 3);
+  return std::ranges::any_of(settings.insecure_hosts, [&](const std::string& entry) {
+    return to_lower(entry) == url.host() || to_lower(entry) == host_and_port;
+  });
+}
 
 Url with_known_login(const Url& url, const NetworkSettings& settings) {
   if (has_credentials(url)) {

@@ -38,6 +38,9 @@ class Http {
   // nothing if that fails.
   std::optional<std::string> ask_validator(const Url& url) const;
 
+  // One try. The request's on_end is not called.
+  Outcome exchange(Request request) const;
+
   // For the calling thread alone, until it lets go of them.
   std::shared_ptr<Connections> borrow_connections() const;
 
@@ -46,7 +49,6 @@ class Http {
  private:
   struct Idle;
   std::optional<Page> fetch(Request request, std::uint64_t limit) const;
-  Outcome exchange(Request request) const;
 
   NetworkSettings settings_;
   std::shared_ptr<Idle> idle_;

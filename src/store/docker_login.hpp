@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+namespace sw {
+
+struct DockerLogin {
+  std::string user;
+  std::string password;
+  std::string identity_token;  // traded for a token, in place of a password
+  std::string registry_token;  // sent as it is
+  std::string origin;          // the file or the helper that gave it
+
+  bool empty() const { return user.empty() && identity_token.empty() && registry_token.empty(); }
+  // The value of an Authorization header; empty without a user.
+  std::string basic_authorization() const;
+};
+
+// What `docker login` left for a host: in config.json, which lies in $DOCKER_CONFIG or ~/.docker,
+// or with the credential helper that it names.
+DockerLogin find_docker_login(const std::string& host);
+
+// Lower case, with no scheme or path, and with one name for Docker Hub's several.
+std::string canonical_registry_host(const std::string& address);
+
+}  // namespace sw
