@@ -65,16 +65,6 @@ std::vector<const PlannedBuild*> BuildEngine::plan(const Strings& names) {
   return builds;
 }
 
-std::vector<ToolPin> BuildEngine::pin_tools() {
-  const Lock lock = planner_->lock();
-  Planner pinning(context_, lock, sources_, inherited_);
-  pinning.tolerate_missing_tools();
-  for (const auto& build : lock.builds) {
-    pinning.plan(build.package.name);
-  }
-  return pinning.toolbox().pins();
-}
-
 std::optional<ShelvedTree> BuildEngine::find_product(const PlannedBuild& build) const {
   // An editable build also leaves files in the user's folder, which may be gone.
   return build.is_editable() ? std::nullopt : shelf_.find(build.key);

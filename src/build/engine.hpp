@@ -27,8 +27,6 @@ class BuildEngine {
 
   // These builds and all that they are built against, each after what it needs.
   std::vector<const PlannedBuild*> plan(const Strings& names);
-  // The provided tools of all the lock's builds. A machine that lacks some can still make a lock.
-  std::vector<ToolPin> pin_tools();
   std::optional<ShelvedTree> find_product(const PlannedBuild& build) const;
   // What it would run if it had the machine to itself.
   BuildScript script_of(const PlannedBuild& build);

@@ -76,7 +76,7 @@ void add_tool_ingredients(Ingredients& ingredients, const PlannedBuild& build) {
                                       : "its own " + build.cuda.value_or(Version()).text();
   }
   for (const auto& [name, tool] : toolchain.tools) {
-    if (name == build.driver || build.recipe.tool(name)) {
+    if (name == build.driver || (build.recipe.tool(name) && name != "ninja")) {
       ingredients["tool " + name] = tool.identity;
     }
   }

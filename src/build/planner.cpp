@@ -179,8 +179,11 @@ LockedBuild Planner::locked_build(const std::string& name) {
 RecipeConditions Planner::conditions_for(const PlannedBuild& build) const {
   RecipeConditions conditions{build.locked.package.version, build.with_cuda, build.cuda,
                               build.cxx11_abi};
-  if (!build.gpu_code.empty()) {
-    conditions.oldest_gpu = Version::parse(build.gpu_code.front().capability.text());
+  conditions.imports = build.source->traits.imports;
+  if (build.versions.contains(build.locked.extends)) {
+    conditions.framework = build.versions.at(build.locked.extends);
+  }
+  if (!build.gpu_code.empty()) { conditions.oldest_gpu = Version::parse(build.gpu_code.front().capability.text());
   }
   std::ranges::transform(lock_.packages, std::back_inserter(conditions.present),
                          &LockedPackage::name);

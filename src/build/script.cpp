@@ -8,7 +8,6 @@
 #include "base/process.hpp"
 #include "build/inherited.hpp"
 #include "store/cache_layout.hpp"
-#include "toolchain/wrappers.hpp"
 
 namespace sw {
 namespace {
@@ -137,6 +136,26 @@ void add_compiler_variables(Variables& variables, const PlannedBuild& build,
   }
 }
 
+WrapperSettings wrapper_settings_of(const PlannedBuild& build, const Placeholders& values) {
+  const Recipe& recipe = build.recipe;
+  // CMake and Bazel have build types of their own.
+  const bool adds_debug = build.debug && build.driver != "cmake" && build.driver != "bazel";
+  const Strings debug = adds_debug ? Strings{"-g", "-O0"} : Strings();
+  const bool narrows = build.driver == "python" && !recipe.flag("own-gpu-flags").value_or(false);
+  WrapperSettings settings{.cxx11_abi = build.cxx11_abi,
+      .cpu = build.target.was_detected("cpu") ? std::nullopt : build.target.cpu,
+      .c_flags = debug,
+      .cxx_flags = debug,
+      .link_flags = values.fill(recipe.words("ldflags")),
+      .nvcc_flags = values.fill(recipe.words("nvcc-flags")),
+      .gpu_code = narrows ? build.gpu_code : std::vector<GpuCode>(),
+      // Bazel's sandbox would keep it from its cache.
+      .use_compiler_cache = build.driver != "bazel"};
+  append(settings.c_flags, values.fill(recipe.words("cflags")));
+  append(settings.cxx_flags, values.fill(recipe.words("cxxflags")));
+  return settings;
+}
+
 // Some builds download for themselves, and compiler caches may have a server.
 Variables inherited_connection_variables() {
   Variables variables;
@@ -221,7 +240,9 @@ BuildScript compose_script(const PlannedBuild& build, const BuildContext& contex
       variables.erase(name);
       script.private_variables[name] = value;
     }
-    const auto add_steps = [&](const char* key) {
+    script.wrappers = wrapper_settings_of(build, values);
+ script.added_flags = added_flags(build.toolchain, script.wrappers);
+ const auto add_steps = [&](const char* key) {
       for (const auto& words : build.recipe.commands(key)) {
         script.commands.push_back(values.fill(words));
       }

@@ -4,6 +4,7 @@
 
 #include "build/placeholders.hpp"
 #include "build/plan.hpp"
+#include "toolchain/wrappers.hpp"
 
 namespace sw {
 
@@ -28,6 +29,8 @@ struct BuildScript {
   Variables variables;
   Variables private_variables;  // these may hold secrets, and are never shown or written
   std::vector<Strings> commands;
+  WrapperSettings wrappers;
+  std::map<std::string, Strings> added_flags;  // by program, through its wrapper
   Placeholders placeholders;
 
   // As a shell script, which ends with `last`.

@@ -63,6 +63,19 @@ void read_sdist_traits(SourceTraits& traits, const std::string& text) {
   traits.metadata = is_final ? std::optional(metadata) : std::nullopt;
 }
 
+Strings modules_imported_by(const std::string& script) {
+  Strings modules;
+  for (const auto& line : split_lines(script)) {
+    for (const auto& statement : split_words(line.substr(0, line.find('#')), ";:")) {
+      const Strings words = split_words(statement, " \t,\xEF\xBB\xBF");
+      for (std::size_t i = 1; i < words.size() && (words[0] == "import" || (words[0] == "from" && i == 1)); ++i) {
+        modules.push_back(words[i].substr(0, words[i].find('.')));
+      }
+    }
+  }
+  return modules;
+}
+
 bool has_file_like(const Tree& tree, const Strings& endings) {
   return std::ranges::any_of(tree.files, [&](const TreeFile& file) {
     return std::ranges::any_of(endings,
@@ -114,7 +127,8 @@ SourceTraits SourceTraits::of(const Tree& tree, const std::string& subdirectory)
   traits.compiles = python_build_compiles(
       traits,
       has_file_like(tree, {".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx", ".rs", ".f", ".f90"}));
-  traits.has_configure = has({"configure"});
+  traits.imports = modules_imported_by(text_of_files(traits.folder, {"setup.py"}));
+ traits.has_configure = has({"configure"});
   traits.versioned_by_git = takes_version_from_git(traits.folder);
   traits.oldest_cmake = oldest_cmake_of(text_of_files(traits.folder, {"CMakeLists.txt"}));
   const Strings bazel = split_words(text_of_files(traits.folder, {".bazelversion"}));
@@ -126,17 +140,9 @@ bool SourceTraits::builds_with(const std::string& package) const {
   const auto is_it = [&](const std::string& text) {
     return Requirement::parse(text).name == package;
   };
-  const auto imports_it = [&](const std::string& line) {
-    const Strings words = split_words(line.substr(0, line.find('#')), " \t,;");
-    const auto names_it = [&](const std::string& word) {
-      return word == package || word.starts_with(package + ".");
-    };
-    return words.size() > 1 && ((words[0] == "import" && std::ranges::any_of(words, names_it)) ||
-                                (words[0] == "from" && names_it(words[1])));
-  };
   const std::string cmake = to_lower(text_of_files(folder, {"CMakeLists.txt"}));
   return std::ranges::any_of(build_requires, is_it) ||
-         std::ranges::any_of(split_lines(text_of_files(folder, {"setup.py"})), imports_it) ||
+         contains(imports, package) ||
          contains(cmake, "find_package(" + package + " ") ||
          contains(cmake, "find_package(" + package + ")");
 }

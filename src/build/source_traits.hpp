@@ -29,6 +29,7 @@ struct SourceTraits {
   std::string backend = "setuptools.build_meta:__legacy__";
   Strings backend_path;
   Strings build_requires = {"setuptools", "wheel"};
+  Strings imports;  // the top-level modules that its setup.py imports
   std::string name;
   std::optional<Version> version;
   bool has_static_project = false;   // uv can read its pyproject.toml without building anything

@@ -220,27 +220,8 @@ void Workspace::make_python_environment(const Products& products, Store& store) 
 
 void Workspace::write_tools() const {
   const Recipe& recipe = build_.recipe;
-  const Placeholders& values = script_.placeholders;
-  const bool is_python = build_.driver == "python";
-  // CMake and Bazel have build types of their own.
-  const Strings debug = build_.debug && build_.driver != "cmake" && build_.driver != "bazel"
-                            ? Strings{"-g", "-O0"}
-                            : Strings();
-  WrapperSettings settings{
-      .cxx11_abi = build_.cxx11_abi,
-      .cpu = build_.target.was_detected("cpu") ? std::nullopt : build_.target.cpu,
-      .c_flags = debug,
-      .cxx_flags = debug,
-      .link_flags = values.fill(recipe.words("ldflags")),
-      .nvcc_flags = values.fill(recipe.words("nvcc-flags")),
-      .gpu_code = is_python && !recipe.flag("own-gpu-flags").value_or(false)
-                      ? build_.gpu_code
-                      : std::vector<GpuCode>(),
-      .cuda_prefixes = list_folder(paths_.python_environment / paths_.site / "nvidia"),
-      // Bazel's sandbox would keep it from its cache.
-      .use_compiler_cache = build_.driver != "bazel"};
-  append(settings.c_flags, values.fill(recipe.words("cflags")));
-  append(settings.cxx_flags, values.fill(recipe.words("cxxflags")));
+  WrapperSettings settings = script_.wrappers;
+  settings.cuda_prefixes = list_folder(paths_.python_environment / paths_.site / "nvidia");
   if (build_.borrows) {
     std::ranges::copy(list_folder(context_.kept->python.platlib / "nvidia"),
                       std::back_inserter(settings.cuda_prefixes));

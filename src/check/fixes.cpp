@@ -33,6 +33,28 @@ Strings install_words(const Installation& installation) {
   return words;
 }
 
+// The folder or repository that it was installed from, as a requirement.
+std::optional<std::string> own_source_of(const Installation& installation, const Package& package) {
+  const Json origin = Json::parse(installation.tree.read(path_in(package.info_folder, "direct_url.json")).value_or(""), nullptr, false);
+  if (!origin.is_object() || !origin.value("url", Json()).is_string() || origin.contains("archive_info")) {
+    return std::nullopt;
+  }
+  const Json commit = origin.value("/vcs_info/commit_id"_json_pointer, Json());
+  const std::string url = origin.at("url");
+  return package.name + " @ " + (commit.is_string() ? "git+" + url + "@" + commit.get<std::string>() : url);
+}
+
+// Nothing unless its source is known to be had. A framework has other builds to choose from.
+std::optional<Strings> words_that_build(const Installation& installation, const Package& package) {
+  if (!package.version || installation.catalog.package(package.name) != nullptr) {
+    return std::nullopt;
+  }
+  if (const auto source = own_source_of(installation, package)) {
+    return Strings{*source};
+  }
+  return installation.catalog.recipes(package.name).empty() ? std::nullopt : std::optional(Strings{"--from", package.name + "=source", package.name + "==" + package.version->without_local().text()});
+}
+
 // A package's name is whatever its folder was called, and must not be able to end a comment.
 std::string comment(const std::string& text) {
   return "# " + join(split_lines(text), " ");
@@ -61,6 +83,9 @@ std::string fix_other_build(const Installation& installation,
   }
   if (packages.front()->installer == "conda") {
     return comment("choose another build: conda search --info " + packages.front()->name);
+  }
+  if (const auto words = words_that_build(installation, *packages.front())) {
+    return fix_install(installation, *words);
   }
   const bool well_known = installation.catalog.package(packages.front()->name) != nullptr;
   return fix_install(installation, names) +

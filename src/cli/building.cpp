@@ -58,7 +58,7 @@ Json build_json(const BuildReport& report) {
   if (report.script) {
     entry.update({{"directory", report.script->directory.string()},
                   {"environment", report.script->variables},
-                  {"commands", report.script->commands}});
+                  {"flags", report.script->added_flags}, {"commands", report.script->commands}});
   }
   return parse_json(redact_credentials(format_json(entry)), "a build's report");
 }
@@ -76,6 +76,9 @@ std::string pending_builds_text(const std::vector<BuildReport>& reports) {
     }
     for (const auto& line : report.tools) {
       text += fmt::format("#   with {}\n", join(split_lines(line), " "));
+    }
+    for (const auto& [program, flags] : report.script->added_flags) {
+      text += fmt::format("#   {} also gets {}\n", program, join(split_lines(command_text(flags)), " "));
     }
     text += report.script->text(report.script->commands) + "\n";
   }

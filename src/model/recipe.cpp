@@ -105,12 +105,12 @@ Json read_source_table(const TomlValue& table, const fs::path& folder) {
 }
 
 Json read_conditions(const TomlValue& table) {
-  table.allow_only({"versions", "cuda", "cuda-versions", "oldest-gpu", "cxx11-abi", "has"});
+  table.allow_only({"versions", "cuda", "cuda-versions", "framework-versions", "oldest-gpu", "cxx11-abi", "has", "imports"});
   Json conditions = Json::object();
   for (const auto& [key, value] : table.entries()) {
     if (key == "has") {
       conditions[key] = value.parsed(parse_package_name);
-    } else if (key.ends_with("versions") || key == "oldest-gpu") {
+    } else if (key == "imports") { conditions[key] = value.text(); } else if (key.ends_with("versions") || key == "oldest-gpu") {
       conditions[key] = value.parsed(parse_loose_specifier).text();
     } else {
       conditions[key] = value.boolean();
@@ -209,7 +209,7 @@ bool conditions_hold(const Json& wanted, const RecipeConditions& conditions) {
            (version && Specifier::parse(wanted.value(key, "")).admits(*version));
   };
   return admits("versions", conditions.version) && admits("cuda-versions", conditions.cuda) &&
-         admits("oldest-gpu", conditions.oldest_gpu) &&
+         admits("oldest-gpu", conditions.oldest_gpu) && admits("framework-versions", conditions.framework) && (!wanted.contains("imports") || contains(conditions.imports, wanted.value("imports", ""))) &&
          wanted.value("cuda", conditions.with_cuda) == conditions.with_cuda &&
          (!wanted.contains("cxx11-abi") ||
           conditions.cxx11_abi == wanted.value("cxx11-abi", true)) &&

@@ -48,19 +48,23 @@ Strings debian_python_flags(const fs::path& folder) {
   return fs::exists(folder) ? Strings{"-idirafter", folder} : Strings();
 }
 
+Strings target_flags(const Compiler& compiler, const WrapperSettings& settings) {
+  Strings flags;
+  if (settings.cxx11_abi.value_or(compiler.default_abi) != compiler.default_abi) {
+    flags.push_back(fmt::format("-D_GLIBCXX_USE_CXX11_ABI={:d}", *settings.cxx11_abi));
+  }
+  if (settings.cpu) {
+    flags.push_back(march_flag(*settings.cpu, compiler));
+  }
+  return flags;
+}
+
 void write_compiler_wrappers(const fs::path& folder, const Toolchain& toolchain,
                              const WrapperSettings& settings) {
   const WrapperPaths paths(folder, toolchain);
   const Compiler& compiler = *toolchain.compiler;
-  Strings before;
-  Strings after;
+  Strings before = target_flags(compiler, settings); Strings after;
   Strings linking = settings.link_flags;
-  if (settings.cxx11_abi.value_or(compiler.default_abi) != compiler.default_abi) {
-    before.push_back(fmt::format("-D_GLIBCXX_USE_CXX11_ABI={:d}", *settings.cxx11_abi));
-  }
-  if (settings.cpu) {
-    before.push_back(march_flag(*settings.cpu, compiler));
-  }
   if (compiler.outruns_target) {
     append(before, old_runtime_flags(folder / "runtime", compiler));
   }
@@ -189,6 +193,22 @@ void write_wrappers(const fs::path& folder, const Toolchain& toolchain,
     write_nvcc_wrapper(paths.cuda_home, toolchain, settings);
     link_cuda_files(paths.cuda_home, toolchain, settings.cuda_prefixes);
   }
+}
+
+std::map<std::string, Strings> added_flags(const Toolchain& toolchain, const WrapperSettings& settings) {
+  if (!toolchain.compiler) {
+    return {};
+  }
+  const Strings common = target_flags(*toolchain.compiler, settings);
+  std::map<std::string, Strings> flags = {{"cc", common}, {"c++", common}, {"ld", settings.link_flags}};
+  append(flags["cc"], settings.c_flags);
+  append(flags["c++"], settings.cxx_flags);
+  if (toolchain.cuda) {
+    std::ranges::transform(settings.gpu_code, std::back_inserter(flags["nvcc"]), &GpuCode::nvcc_flag);
+    append(flags["nvcc"], settings.nvcc_flags);
+  }
+  std::erase_if(flags, [](const auto& each) { return each.second.empty(); });
+  return flags;
 }
 
 std::string march_flag(const std::string& cpu, const Compiler& compiler) {

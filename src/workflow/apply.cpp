@@ -6,6 +6,7 @@
 #include "host/machine.hpp"
 #include "workflow/gate.hpp"
 #include "workflow/origins.hpp"
+#include "resolve/package_index.hpp"
 
 namespace sw {
 
@@ -34,6 +35,25 @@ Strings builds_in(const ChangePlan& plan, const WheelPlatform& platform) {
            addition.package.is_built_on(platform) ? Strings{addition.package.name} : Strings());
   }
   return names;
+}
+
+// Where the index has the source of a prebuilt extension that does not fit, that is the way out.
+void offer_source_builds(std::vector<Finding>& findings, const Lock& lock, const BuildContext& context) {
+  PackageIndex index(context.uv, context.http, context.cache_dir, context.platform());
+  for (auto& finding : findings) {
+    const LockedPackage* package = lock.find(finding.package);
+    if (finding.blame != Blame::Build || finding.code == "file-conflict" || package == nullptr || package->wheels.empty() ||
+        context.catalog.package(package->name) != nullptr) {
+      continue;
+    }
+    try {
+      if (const Release* release = index.find(package->name, package->version->without_local()); release != nullptr && release->sdist) {
+        finding.fix = fmt::format("# build it: add `--from {0}=source`, or from = \"source\" under [packages.{0}]", package->name);
+      }
+    } catch (const Error&) {
+      return;  // The refusal matters more than a failure to advise on it.
+    }
+  }
 }
 
 Error refusal(const std::vector<Finding>& blocking, const Destination& destination,
@@ -169,10 +189,8 @@ ChangeOutcome Applier::apply(Lock lock, const ResolveAgain& resolve_again) const
   ChangeOutcome outcome{.prefix = destination_.prefix(), .lock = std::move(lock)};
   std::vector<Rejection> rejected;
   for (int retries = 0;; ++retries) {
-    const std::vector<Finding> blocking = attempt(outcome);
-    if (blocking.empty()) {
-      return outcome;
-    }
+    std::vector<Finding> blocking = attempt(outcome); if (blocking.empty()) { return outcome; }
+ if (resolve_again) { offer_source_builds(blocking, outcome.lock, builds_.context()); }
     const auto learned =
         resolve_again ? learn_from(blocking, outcome.lock, project_, options_.sources.cache_dir)
                       : std::vector<Rejection>();

@@ -365,13 +365,9 @@ class SourceResolution {
     }
   }
 
-  Strings pin_build_requirements(const SourcePackage& package, const Lock& lock) const {
-    SolveRequest request{.platform = problem_.platform(),
-                         .excluded = package.recipe.words("depends"),
-                         .any_source = true};
-    append(request.excluded,
-           package.build.extends.empty() ? Strings() : Strings{package.build.extends});
-    const LockedBuild* before = earlier_.find_build(package.name());
+  Strings pin_build_requirements(const PlannedBuild& plan, const Lock& lock) const {
+    SolveRequest request{.platform = problem_.platform(), .excluded = plan.provided, .any_source = true};
+    const LockedBuild* before = earlier_.find_build(plan.name());
     for (const auto& text : before != nullptr ? before->build_requires : Strings()) {
       if (const Requirement pin = Requirement::parse(text); pin.specifier.pin()) {
         request.preferences[pin.name] = *pin.specifier.pin();
@@ -383,9 +379,7 @@ class SourceResolution {
         request.preferences[entry.name] = *entry.version;
       }
     }
-    Strings pins;
-    for (const auto& text : build_requirements_of(package.build, package.source->traits,
-                                                  package.recipe, request.excluded)) {
+    Strings pins; for (const auto& text : build_requirements_of(plan.locked, plan.source->traits, plan.recipe, plan.provided)) {
       request.requirements.push_back(Requirement::parse(text));
       append(pins, request.requirements.back().url.empty()
                        ? Strings()
@@ -394,7 +388,7 @@ class SourceResolution {
     const Solution solution =
         request.requirements.empty() ? Solution() : builds_.context().uv.solve(request);
     if (!solution.found()) {
-      throw misfit(fmt::format("the build requirements of {} cannot be met:\n  {}", package.name(),
+      throw misfit(fmt::format("the build requirements of {} cannot be met:\n  {}", plan.name(),
                                solution.conflict));
     }
     for (const auto& [name, solved] : solution.packages) {
@@ -405,11 +399,21 @@ class SourceResolution {
 
   void finish(Lock& lock) {
     check_graph(lock);
-    for (auto& build : lock.builds) {
-      build.build_requires = pin_build_requirements(*find(build.package.name), lock);
-    }
     std::ranges::sort(lock.builds, {}, [](const LockedBuild& build) { return build.package.name; });
-    lock.tools = builds_.use(lock).empty() ? std::vector<ToolPin>() : builds_.engine().pin_tools();
+    lock.tools.clear();
+    if (lock.builds.empty()) {
+      return;
+    }
+    Lock with_earlier_tools = lock;
+    with_earlier_tools.tools = earlier_.tools;
+    builds_.use(with_earlier_tools);
+    Planner& planner = builds_.engine().planner();
+    // A machine that cannot build can still make a lock.
+    planner.tolerate_missing_tools();
+    for (auto& build : lock.builds) {
+      build.build_requires = pin_build_requirements(planner.plan(build.package.name), lock);
+    }
+    lock.tools = planner.toolbox().pins();
   }
 
   Problem problem_;

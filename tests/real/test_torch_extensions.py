@@ -1,0 +1,113 @@
+"""Real extensions against real prebuilt torch."""
+
+import shutil
+
+import pytest
+from support.building import gpu_code, package, states, write_manifest
+from support.debian import upstream_sources
+from support.real_stacks import real_stack
+
+CUDA_12 = ("--gpu", "A100", "--gpu", "H100", "--driver", "570", "--no-vendor-indexes")
+OLD_ABI, NEW_ABI = "torch==2.5.1", "torch==2.10.0"
+
+SETUP = """from setuptools import setup
+from torch.utils.cpp_extension import BuildExtension, CppExtension
+setup(name="twice", version="1.0", ext_modules=[CppExtension("twice", ["twice.cpp"])],
+      cmdclass={"build_ext": BuildExtension})
+"""
+TWICE = """#include <ATen/core/Tensor.h>
+#include <Python.h>
+#include <torch/library.h>
+at::Tensor twice(const at::Tensor& values) {
+  TORCH_CHECK(values.dim() == 1, "the shape is ", values.sizes());
+  return values.mul(2);
+}
+TORCH_LIBRARY(twice, module) { module.def("twice", twice); }
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "twice"};
+PyMODINIT_FUNC PyInit_twice() { return PyModule_Create(&definition); }
+"""
+USE_TWICE = """import torch, twice
+print(torch.ops.twice.twice(torch.tensor([1, 2])).tolist())
+try:
+    torch.ops.twice.twice(torch.zeros(3, 4))
+except RuntimeError as error:
+    print(error)
+"""
+
+
+@pytest.fixture(scope="module")
+def stack(binary):
+    if not shutil.which("micromamba"):
+        pytest.skip("micromamba is not on PATH")
+    with real_stack(binary) as stack:
+        yield stack
+
+
+@pytest.fixture
+def sw(stack, tmp_path):
+    stack.sw.project = tmp_path
+    return stack.sw
+
+
+def only_file(venv, pattern):
+    (file,) = venv.glob("lib/python*/site-packages/" + pattern)
+    return file
+
+
+def test_a_cuda_extension_is_built_for_the_stacks_cuda_and_just_the_targets_gpus(sw):
+    wanted = ("install", "causal-conv1d", NEW_ABI, *CUDA_12, "--json")
+
+    (build,) = sw(*wanted).json["builds"]
+
+    assert build["state"] == "built"
+    assert build["ingredients"]["CUDA toolkit"].startswith("nvcc 12.")
+    assert gpu_code(sw, only_file(sw.venv, "causal_conv1d_cuda*.so")) == ["sm_80", "sm_90"]
+    imports = (
+        "import causal_conv1d, causal_conv1d_cuda as ops; print(ops.causal_conv1d_fwd.__name__)"
+    )
+    assert sw.python(imports) == "causal_conv1d_fwd"
+
+    assert states(sw(*wanted, "--env", "second")) == {"causal-conv1d": "cached"}
+    assert sw.python(imports, sw.project / "second") == "causal_conv1d_fwd"
+
+    (other,) = sw("install", "torch==2.9.1", *CUDA_12, "--dry-run", "--json").json["builds"]
+    assert other["state"] == "pending"
+    assert any(cause.startswith("dependency torch changed") for cause in other["causes"])
+
+
+def test_an_extension_gets_each_torchs_abi_and_fails_the_check_with_the_other(sw):
+    sw.write("twice/setup.py", SETUP)
+    sw.write("twice/twice.cpp", TWICE)
+    old, new = sw.project / "old", sw.project / "new"
+
+    # The second is for an older system too, so that a provided compiler's C++ runtime meets torch's.
+    for venv, torch, glibc in ((old, OLD_ABI, ()), (new, NEW_ABI, ("--glibc", "2.28"))):
+        sw("install", "./twice", torch, *CUDA_12, *glibc, "--env", venv)
+        assert sw.python(USE_TWICE, venv).splitlines() == ["[2, 4]", "the shape is [3, 4]"]
+
+    modules = [only_file(venv, "twice*.so") for venv in (old, new)]
+    swapped = [module.read_bytes() for module in reversed(modules)]
+    for venv, module, content in zip((old, new), modules, swapped, strict=True):
+        module.unlink()
+        module.write_bytes(content)
+        findings = sw("check", venv, "--json", status=1).json["findings"]
+        assert ("cxx-abi", "twice") in [(each["code"], each["package"]) for each in findings]
+        assert sw.tool(venv / "bin/python", "-Bc", USE_TWICE, status=1)
+
+
+def test_torchvision_is_built_against_the_matching_prebuilt_torch(sw):
+    source = upstream_sources(sw.project / "debian", "pytorch-vision")["pytorch-vision"]
+    write_manifest(
+        sw,
+        'requires = ["torch==1.13.1", "torchvision==0.14.1"]',
+        package("torchvision", source=f'path = "{source}"'),
+    )
+
+    result = sw("sync", "--gpu", "none", "--no-vendor-indexes", "--json")
+
+    assert states(result) == {"torchvision": "built"}
+    nms = """import torch, torchvision
+boxes = torch.tensor([[0., 0., 10., 10.], [1., 1., 11., 11.], [20., 20., 30., 30.]])
+print(torchvision.__version__, torchvision.ops.nms(boxes, torch.tensor([.8, .9, .7]), .5).tolist())
+"""
+    assert sw.python(nms) == "0.14.1 [1, 2]"
