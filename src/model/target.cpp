@@ -253,7 +253,14 @@ Version parse_glibc(std::string_view text) {
 }
 
 Version parse_python_version(std::string_view text) {
-  const auto python = parse_numbers_after(text, {"cpython", "python"});
+  std::string typed = to_lower(trim(text));
+  // As under /opt/python, and in a wheel's name: cp311, cp311-cp311 and cp36-cp36m.
+  if (const std::string tag = split(typed, '-')[0];
+      matches_glob("cp3[0-9]*", tag) &&
+      (typed == tag || matches_any_glob({tag + "-" + tag, tag + "-" + tag + "m"}, typed))) {
+    typed = "3." + tag.substr(3);
+  }
+  const auto python = parse_numbers_after(typed, {"cpython", "python"});
   if (!python || python->major() != 3 || python->minor() < 6) {
     throw bad_input(fmt::format("`{}` is not a supported Python version", text),
                     "give a version such as 3.12; 3.6 is the oldest");
