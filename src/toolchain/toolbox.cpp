@@ -133,18 +133,23 @@ Tool Toolbox::choose_tool(const std::string& name, const Specifier& versions,
       answers_[*program] = output_of({*program, "--version"});
     }
     const auto version = version_in(answers_[*program]);
-    if (version && versions.admits(*version)) {
+    // A distribution may ship a program apart from the headers that go with it.
+    const auto header = fact({"tools", name, "header"});
+    const bool is_whole = !header || fs::exists(fs::canonical(*program).parent_path() /
+                                                "../include" / header->text());
+    if (version && versions.admits(*version) && is_whole) {
       return {name,         *version,
               *program,     program->parent_path().parent_path(),
               std::nullopt, name + " " + version->text()};
     }
     if (version) {
-      why = fmt::format("{} needs {}{}, and this machine has {}", user, name, versions.text(),
-                        version->text());
+      why = fmt::format("{} needs {}{}, and this machine has {}{}", user, name, versions.text(),
+                        version->text(), is_whole ? "" : " without its headers");
     }
   }
   if (!is_locked(request) && !conda_.can_solve(request)) {
-    throw misfit(why, lacking_tool_hint({{"apt", {known("apt")}}, {"dnf", {known("dnf")}}}));
+    throw misfit(why, lacking_tool_hint({{"apt", split_words(known("apt"))},
+                                         {"dnf", split_words(known("dnf"))}}));
   }
   Tool tool = provided(name, request, known("package"), why);
   tool.program = tool.root / "bin" / known("program");
