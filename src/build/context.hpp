@@ -21,6 +21,7 @@ struct BuildOptions {
   bool install_system_packages = false;
   bool check = true;
   Strings pass_variables;
+  std::vector<fs::path> task_outputs;  // which are no part of a source folder that holds them
 };
 
 // The environment that is being changed. Builds borrow from it what a lock leaves to others.

@@ -133,7 +133,9 @@ Tree Sources::scan_folder(const fs::path& folder) const {
   const std::string listing = try_read_file(saved).value_or("");
   const auto earlier = Tree::parse_listing(folder, listing);
   const auto is_skipped = [&](const std::string& path) {
-    return folder / path == context_.cache_dir || is_by_product(folder, path);
+    return folder / path == context_.cache_dir ||
+           std::ranges::binary_search(context_.options.task_outputs, folder / path) ||
+           is_by_product(folder, path);
   };
   Tree tree = scan_tree(
       folder,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/version_json.hpp"
+#include "workflow/task_command.hpp"
 
 namespace sw {
 
@@ -24,7 +25,8 @@ BuildOptions read_build_options(const Arguments& arguments, const Project& proje
       .settings = project.manifest ? project.manifest->build : BuildSettings(),
       .install_system_packages = arguments.has("--system-packages") && !arguments.has("--dry-run"),
       .check = !arguments.has("--no-check"),
-      .pass_variables = arguments.list("--pass-env")};
+      .pass_variables = arguments.list("--pass-env"),
+      .task_outputs = declared_outputs(project)};
   BuildSettings& settings = options.settings;
   settings.with_cuda = settings.with_cuda || arguments.has("--with-cuda");
   if (const auto folder = arguments.value("--bazel-disk-cache")) {
@@ -58,7 +60,8 @@ Json build_json(const BuildReport& report) {
   if (report.script) {
     entry.update({{"directory", report.script->directory.string()},
                   {"environment", report.script->variables},
-                  {"flags", report.script->added_flags}, {"commands", report.script->commands}});
+                  {"flags", report.script->added_flags},
+                  {"commands", report.script->commands}});
   }
   return parse_json(redact_credentials(format_json(entry)), "a build's report");
 }
@@ -78,7 +81,8 @@ std::string pending_builds_text(const std::vector<BuildReport>& reports) {
       text += fmt::format("#   with {}\n", join(split_lines(line), " "));
     }
     for (const auto& [program, flags] : report.script->added_flags) {
-      text += fmt::format("#   {} also gets {}\n", program, join(split_lines(command_text(flags)), " "));
+      text += fmt::format("#   {} also gets {}\n", program,
+                          join(split_lines(command_text(flags)), " "));
     }
     text += report.script->text(report.script->commands) + "\n";
   }

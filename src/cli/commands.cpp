@@ -7,7 +7,8 @@ std::vector<CliCommand> all_commands() {
       install_command(), init_command(),   lock_command(),  sync_command(),   fetch_command(),
       build_command(),   run_command(),    check_command(), verify_command(), inspect_command(),
       probe_command(),   compat_command(), why_command()};
-  for (const auto& family : {export_commands(), cache_commands(), catalog_commands()}) {
+  for (const auto& family :
+       {export_commands(), matrix_commands(), cache_commands(), catalog_commands()}) {
     commands.insert(commands.end(), family.begin(), family.end());
   }
   return commands;

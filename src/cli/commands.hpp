@@ -19,6 +19,7 @@ CliCommand probe_command();
 CliCommand compat_command();
 CliCommand why_command();
 std::vector<CliCommand> export_commands();
+std::vector<CliCommand> matrix_commands();
 std::vector<CliCommand> cache_commands();
 std::vector<CliCommand> catalog_commands();
 

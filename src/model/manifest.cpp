@@ -126,7 +126,7 @@ Manifest Manifest::from_toml(const TomlValue& document, const fs::path& folder,
                              const Catalog& catalog) {
   require_format(document, 1);
   document.allow_only({"format", "python", "requires", "vendor-indexes", "catalog", "targets",
-                       "packages", "build", "prefix"});
+                       "packages", "build", "prefix", "matrix", "tasks"});
   Manifest manifest{.python = document.parsed_at("python", parse_python_version),
                     .requirements = read_requires(document, folder),
                     .vendor_indexes = document.boolean_at("vendor-indexes", true)};

@@ -159,7 +159,8 @@ bool ProjectLock::write(const Lock& lock, bool dry_run) const {
 Error stale_lock(const ProjectLock& lock, const std::string& cause) {
   return misfit(
       fmt::format("{} {}, and --locked forbids changing it", display_path(lock.file()), cause),
-      "run `stackwright lock`");
+      contains(lock.file().filename().string(), "cell-") ? "run `stackwright matrix lock`"
+                                                         : "run `stackwright lock`");
 }
 
 LockedProject::LockedProject(const Project& project, const ChangeOptions& options,

@@ -48,6 +48,11 @@ Project Project::load(const std::vector<fs::path>& extra_catalog_files, const St
   if (project.manifest) {
     project.packages = project.manifest->packages;
   }
+  project.set_modes(modes);
+  return project;
+}
+
+void Project::set_modes(const Strings& modes) {
   for (const auto& mode : modes) {
     const auto equals = mode.find('=');
     if (equals == std::string::npos) {
@@ -55,14 +60,12 @@ Project Project::load(const std::vector<fs::path>& extra_catalog_files, const St
                       "as in `--from torch=src_cxx11_abi`");
     }
     try {
-      project.packages[parse_package_name(trim(mode.substr(0, equals)))].set_mode(
-          mode.substr(equals + 1));
+      packages[parse_package_name(trim(mode.substr(0, equals)))].set_mode(mode.substr(equals + 1));
     } catch (const Error& cause) {
       throw cause.within("--from");
     }
   }
-  pass_modes_to_followers(project);
-  return project;
+  pass_modes_to_followers(*this);
 }
 
 void Project::enter_settings(Problem& problem) const {

@@ -21,6 +21,8 @@ struct Project {
   static Project load(const std::vector<std::filesystem::path>& extra_catalog_files,
                       const Strings& modes = {});
 
+  // Lays them over `packages`, and passes each framework's on to the packages that follow it.
+  void set_modes(const Strings& modes);
   void enter_settings(Problem& problem) const;
   // `requests`, and the URLs of the manifest's sources, for the credentials in them.
   std::vector<Requirement> with_source_urls(std::vector<Requirement> requests) const;

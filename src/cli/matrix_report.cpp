@@ -1,0 +1,157 @@
+#include "cli/matrix_report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/changing.hpp"
+
+namespace sw {
+namespace {
+
+std::string cell_state_word(CellResult::State state) {
+  using enum CellResult::State;
+  const std::map<CellResult::State, std::string> words = {
+      {Ran, "ran"},       {Cached, "cached"},         {Locked, "locked"}, {Pending, "pending"},
+      {Broken, "broken"}, {Unresolved, "unresolved"}, {Failed, "failed"}};
+  return words.at(state);
+}
+
+std::string align_cell_rows(const std::vector<Strings>& rows) {
+  std::vector<std::size_t> widths(rows.at(0).size());
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      widths[i] = std::max(widths[i], row[i].size());
+    }
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      line += row[i] + std::string(widths[i] - row[i].size() + 2, ' ');
+    }
+    text += std::string(trim(line)) + "\n";
+  }
+  return text;
+}
+
+// A cause that ends in a colon goes on in the next line.
+std::string cell_error_summary(const Error& error) {
+  const Strings lines = split_lines(redact_credentials(error.what()));
+  const bool goes_on = lines.size() > 1 && lines[0].ends_with(':');
+  return goes_on ? fmt::format("{} {}", lines[0], trim(lines[1])) : lines.at(0);
+}
+
+std::string cell_result_detail(const CellResult& result) {
+  if (result.error) {
+    return cell_error_summary(*result.error);
+  }
+  if (result.state == CellResult::State::Locked) {
+    return display_path(result.lock_file);
+  }
+  Strings parts = result.outputs.empty() ? Strings() : Strings{join(result.outputs, ", ")};
+  append(parts, result.built.empty() ? Strings() : Strings{"built " + join_prose(result.built)});
+  return join(parts, "; ");
+}
+
+// A log may hold any bytes, and XML allows neither broken UTF-8 nor most control characters.
+std::string escape_junit_text(const std::string& bytes) {
+  std::string text = parse_json(format_json(redact_credentials(bytes)), "a log").get<std::string>();
+  std::erase_if(text,
+                [](unsigned char each) { return each < ' ' && each != '\n' && each != '\t'; });
+  for (const auto& [from, to] :
+       std::vector<std::pair<std::string, std::string>>{{"&", "&amp;"},
+                                                        {"<", "&lt;"},
+                                                        {">", "&gt;"},
+                                                        {"\"", "&quot;"},
+                                                        {"\xEF\xBF\xBE", ""},
+                                                        {"\xEF\xBF\xBF", ""}}) {
+    text = replace_all(text, from, to);
+  }
+  return text;
+}
+
+std::string junit_test_case(const std::string& task, const CellResult& result) {
+  constexpr std::size_t kLinesKept = 200;
+  std::string xml = fmt::format("    <testcase classname=\"{}\" name=\"{}\" time=\"{:.3f}\">\n",
+                                task, result.cell.label, result.seconds);
+  if (result.error) {
+    xml += fmt::format("      <{0} type=\"{1}\" message=\"{2}\">{3}</{0}>\n",
+                       result.state == CellResult::State::Failed ? "failure" : "error",
+                       cell_state_word(result.state),
+                       escape_junit_text(cell_error_summary(*result.error)),
+                       escape_junit_text(result.error->what() + ("\n" + result.error->hint())));
+  }
+  if (fs::exists(result.log)) {
+    xml += fmt::format("      <system-out>{}</system-out>\n",
+                       escape_junit_text(join(end_of_log(result.log, kLinesKept), "\n")));
+  }
+  return xml + "    </testcase>\n";
+}
+
+}  // namespace
+
+Json cell_json(const Cell& cell) {
+  Json values = Json::object();
+  for (const auto& value : cell.values) {
+    values[value.axis] = value.text;
+  }
+  return {{"label", cell.label}, {"values", values}};
+}
+
+Json cell_result_json(const CellResult& result) {
+  const auto or_none = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  Json entry = cell_json(result.cell);
+  entry.update(
+      {{"state", cell_state_word(result.state)},
+       {"seconds", result.seconds},
+       {"error", result.error ? Json(redact_credentials(result.error->what())) : Json()},
+       {"hints", split_lines(redact_credentials(result.error ? result.error->hint() : ""))},
+       {"lock", or_none(result.lock_file)},
+       {"packages", result.lock ? lock_summary_json(*result.lock).at("packages") : Json::array()},
+       {"built", result.built},
+       {"key", or_none(result.key)},
+       {"ingredients", result.ingredients},
+       {"outputs", result.outputs},
+       {"status", result.status ? Json(*result.status) : Json()},
+       {"log", or_none(result.log)}});
+  return entry;
+}
+
+std::string cells_table(const std::vector<Cell>& cells) {
+  std::vector<Strings> rows = {{"cell"}};
+  std::ranges::transform(cells.at(0).values, std::back_inserter(rows[0]), &AxisValue::axis);
+  for (const auto& cell : cells) {
+    Strings& row = rows.emplace_back(Strings{cell.label});
+    std::ranges::transform(cell.values, std::back_inserter(row), &AxisValue::text);
+  }
+  return align_cell_rows(rows);
+}
+
+std::string cell_results_table(const std::vector<CellResult>& results) {
+  std::vector<Strings> rows = {{"cell", "result", "time", "detail"}};
+  std::ranges::transform(results, std::back_inserter(rows), [](const CellResult& result) {
+    return Strings{result.cell.label, cell_state_word(result.state),
+                   fmt::format("{:.1f}s", result.seconds), cell_result_detail(result)};
+  });
+  return align_cell_rows(rows);
+}
+
+std::string junit_xml(const std::string& task, const std::vector<CellResult>& results) {
+  std::string cases;
+  double seconds = 0;
+  for (const auto& result : results) {
+    cases += junit_test_case(task, result);
+    seconds += result.seconds;
+  }
+  const auto failures = std::ranges::count(results, CellResult::State::Failed, &CellResult::state);
+  const auto troubled =
+      std::ranges::count_if(results, [](const CellResult& each) { return each.error.has_value(); });
+  return fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
+      "  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"{}\" time=\"{:.3f}\">\n"
+      "{}  </testsuite>\n</testsuites>\n",
+      task, results.size(), failures, troubled - failures, seconds, cases);
+}
+
+}  // namespace sw

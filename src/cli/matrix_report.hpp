@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "workflow/matrix_run.hpp"
+
+namespace sw {
+
+// The ways to show cells, and what came of them.
+
+Json cell_json(const Cell& cell);
+Json cell_result_json(const CellResult& result);
+
+std::string cells_table(const std::vector<Cell>& cells);
+std::string cell_results_table(const std::vector<CellResult>& results);
+
+// A suite for the task, with a test case for each cell.
+std::string junit_xml(const std::string& task, const std::vector<CellResult>& results);
+
+}  // namespace sw

@@ -1,0 +1,224 @@
+#include "workflow/matrix_run.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <chrono>
+
+#include "base/disk.hpp"
+#include "base/process.hpp"
+#include "store/shelf.hpp"
+#include "workflow/sync.hpp"
+#include "workflow/task_key.hpp"
+#include "workflow/task_outputs.hpp"
+
+namespace sw {
+
+class MatrixRun::CellWork {
+ public:
+  // Without a task, it only locks.
+  static CellResult perform(const MatrixRun& run, const Cell& cell, const Task* task) {
+    const auto start = std::chrono::steady_clock::now();
+    CellResult result{.cell = cell};
+    try {
+      CellWork work(run, result);
+      if (task != nullptr) {
+        work.run_task(*task);
+      } else {
+        work.settle_lock(false);
+        result.state = CellResult::State::Locked;
+      }
+    } catch (const Error& cause) {
+      result.error = cause;
+    } catch (const fs::filesystem_error& cause) {
+      result.error = file_fault("use", cause.path1(), cause.code().value());
+    }
+    result.seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    return result;
+  }
+
+ private:
+  using State = CellResult::State;
+
+  CellWork(const MatrixRun& run, CellResult& result)
+      : matrix_(run.matrix_),
+        options_(run.options_),
+        reporter_(run.reporter_),
+        result_(result),
+        cell_(run.project_, result.cell, options_.change, options_.modes),
+        root_(run.project_.root),
+        shelf_(options_.change.sources.cache_dir, kTaskShelf) {}
+
+  void settle_lock(bool with_ingredients) {
+    LockedProject locked(cell_.project, cell_.options, cell_.options.target, options_.locked,
+                         reporter_);
+    locked.save();
+    result_.lock_file = locked.file().file();
+    result_.lock = locked.lock();
+    stack_ = with_ingredients ? stack_ingredients(locked.lock(), locked.builds()) : Ingredients();
+    cell_.options.upgrade = false;
+    cell_.options.upgrade_packages.clear();
+  }
+
+  Ingredients ingredients_of(const CellTask& work) const {
+    Ingredients all =
+        task_ingredients(work, *result_.lock, root_, outputs_across(work.task, matrix_));
+    all.insert(stack_.begin(), stack_.end());
+    return all;
+  }
+
+  std::optional<ShelvedTree> look_up(const CellTask& work) {
+    result_.state = State::Failed;
+    result_.ingredients = ingredients_of(work);
+    result_.key = work.task.is_cached ? digest_ingredients(result_.ingredients) : "";
+    return work.task.is_cached && !options_.rerun ? shelf_.find(result_.key) : std::nullopt;
+  }
+
+  void run_task(const Task& task) {
+    const CellTask work(task, result_.cell);
+    result_.outputs = work.outputs;
+    if (options_.change.dry_run) {
+      settle_lock(task.is_cached);
+      result_.state = look_up(work) ? State::Cached : State::Pending;
+      return;
+    }
+    make_matrix_folder(root_);
+    const auto turn = FileLock::create(cell_.folder / "turn", FileLock::Mode::Exclusive, [&] {
+      reporter_.status(fmt::format("Waiting for another run of {}", result_.cell.label));
+    });
+    const Remote remote = Remote::open(options_.change.sources, {});
+    const Store keeps_pruning_away(options_.change.sources.cache_dir, remote.http, reporter_);
+    settle_lock(task.is_cached);
+    auto kept = look_up(work);
+    if (!kept && make_environment()) {
+      settle_lock(task.is_cached);
+      kept = look_up(work);
+    }
+    const fs::path staging = cell_.folder / "outputs";
+    const Tree made = kept ? Tree(*kept) : execute(work, staging);
+    for (const auto& output : work.outputs) {
+      const bool is_new = place_output(made, output, root_, options_.force);
+      reporter_.status(!is_new ? output + " is up to date"
+                       : kept  ? fmt::format("Restored {} from the cache", output)
+                               : "Wrote " + output);
+    }
+    remove_tree(staging);
+    result_.state = kept ? State::Cached : State::Ran;
+  }
+
+  // Returns whether that changed the lock, as a check can.
+  bool make_environment() {
+    result_.state = State::Broken;
+    const auto before = try_read_file(result_.lock_file);
+    for (const auto& build : cell_.sync(*result_.lock, options_.locked, reporter_).builds) {
+      append(result_.built,
+             build.state == BuildReport::State::Built ? Strings{build.name} : Strings());
+    }
+    result_.state = State::Failed;
+    return try_read_file(result_.lock_file) != before;
+  }
+
+  LoggedCommand command_in_environment(const CellTask& work, const fs::path& staging) const {
+    const fs::path& environment = *cell_.options.environment.root;
+    LoggedCommand command = work.command(*result_.lock, {root_, staging});
+    command.variables.merge(work.inherited_variables());
+    std::string& path = command.variables["PATH"];
+    path = (environment / "bin").string() + ":" + (path.empty() ? "/usr/bin:/bin" : path);
+    command.variables["VIRTUAL_ENV"] = command.variables[kRunningInVariable] = environment;
+    return command;
+  }
+
+  void run_command(const CellTask& work, const fs::path& staging) {
+    const EnvironmentLock use(*cell_.options.environment.root, EnvironmentLock::Purpose::Use,
+                              reporter_);
+    const LoggedCommand command = command_in_environment(work, staging);
+    prepare_staging(work, staging);
+    result_.log = cell_.folder / (work.task.name + ".log");
+    write_file(result_.log, "");
+    reporter_.status(
+        fmt::format("Running {}; its log is {}", work.task.name, display_path(result_.log)));
+    const auto activity = reporter_.begin_activity(work.task.name);
+    result_.status = run_logged(command, result_.log, [&] {
+      if (activity) {
+        activity->describe(join(end_of_log(result_.log, 1), ""));
+      }
+    });
+    if (result_.status != 0) {
+      constexpr std::size_t kLinesShown = 20;
+      Strings lines = {fmt::format("{} exited with status {}", work.task.name, *result_.status)};
+      append(lines, end_of_log(result_.log, kLinesShown));
+      throw misfit(join(lines, "\n  "), "all that it printed is in " + display_path(result_.log));
+    }
+  }
+
+  Tree execute(const CellTask& work, const fs::path& staging) {
+    run_command(work, staging);
+    Tree made = collect_outputs(work, staging);
+    if (!work.task.is_cached) {
+      return made;
+    }
+    if (ingredients_of(work) != result_.ingredients) {
+      reporter_.warning(fmt::format(
+          "the inputs of {} changed as it ran, so its outputs are not kept", work.task.name));
+      return made;
+    }
+    if (options_.rerun) {
+      shelf_.remove(result_.key);
+    }
+    return shelf_.put(result_.key, [&](const fs::path& files) {
+      mirror_trees({&made}, files);
+      return Json{{"format", 1},
+                  {"task", work.task.name},
+                  {"cell", work.cell.label},
+                  {"ingredients", result_.ingredients}};
+    });
+  }
+
+  const Matrix& matrix_;
+  const MatrixOptions& options_;
+  Reporter& reporter_;
+  CellResult& result_;
+  CellProject cell_;
+  fs::path root_;
+  Shelf shelf_;
+  Ingredients stack_;
+};
+
+MatrixRun::MatrixRun(const Project& project, MatrixOptions options, Reporter& reporter)
+    : project_(project), options_(std::move(options)), reporter_(reporter) {
+  project.require_manifest();
+  const TomlValue document = TomlValue::read(project.root / Manifest::kFileName);
+  matrix_ = Matrix::from_toml(document, project.root);
+  tasks_ = Task::all_from_toml(document);
+
+  require_axes_unflagged(matrix_.cells[0], options_.change.target);
+}
+
+CellResult MatrixRun::lock(const Cell& cell) const {
+  return CellWork::perform(*this, cell, nullptr);
+}
+
+CellResult MatrixRun::run(const Task& task, const Cell& cell) const {
+  return CellWork::perform(*this, cell, &task);
+}
+
+ChangeOutcome MatrixRun::keep_installed(const Cell& cell) const {
+  CellProject kept(project_, cell, options_.change, options_.modes);
+  kept.options.environment = {};
+  kept.options.upgrade = false;
+  kept.options.upgrade_packages.clear();
+  return sync_project(kept.options, true, kept.project, reporter_);
+}
+
+Strings end_of_log(const fs::path& log, std::size_t lines) {
+  constexpr std::uint64_t kMostBytes = 16'384;
+  const File file(log, O_RDONLY);
+  const std::uint64_t size = file.size();
+  std::string text(std::min(size, kMostBytes), '\0');
+  text.resize(file.read_at(size - text.size(), text.data(), text.size()));
+  const Strings all = split_lines(trim(text));
+  return {all.end() - static_cast<std::ptrdiff_t>(std::min(lines, all.size())), all.end()};
+}
+
+}  // namespace sw
