@@ -1,5 +1,6 @@
 #include "build/linkage.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -20,6 +21,10 @@ struct Needs {
   Strings libraries;
   Strings search;
   bool is_runpath = false;
+  // The part of the search path's text that can be written over. The linker lets a symbol such as
+  // `lib` share the end of that text, so its last name is not part of it.
+  std::uint64_t text_offset = 0;
+  std::size_t text_room = 0;
 };
 
 // Nothing for what is not a dynamic binary for `arch`.
@@ -34,9 +39,12 @@ std::optional<Needs> read_needs(const fs::path& file, const std::string& arch) {
   try {
     const ElfFile elf(mapped.bytes());
     const ElfLinkage& linkage = elf.linkage();
-    Needs needs{{linkage.needed.begin(), linkage.needed.end()},
-                split_words(linkage.runpath.value_or(linkage.rpath.value_or("")), ":"),
-                linkage.runpath.has_value()};
+    const std::string_view text = linkage.runpath.value_or(linkage.rpath.value_or(""));
+    Needs needs{{linkage.needed.begin(), linkage.needed.end()}, split_words(text, ":"), linkage.runpath.has_value()};
+    if (!text.empty()) {
+      needs.text_offset = static_cast<std::uint64_t>(text.data() - mapped.bytes().data());
+      needs.text_room = std::max<std::size_t>(text.find_last_of("/:") + 1, 1);
+    }
     // With neither, it is static, or is as well off as it is.
     return needs.libraries.empty() && needs.search.empty() ? std::nullopt : std::optional(needs);
   } catch (const Error&) {
@@ -177,12 +185,14 @@ void Linkage::relocate(const std::string& file, bool is_outside) {
   if (search == needs->search && !needs->is_runpath) {
     return;
   }
-  // Setting it wipes the old text, which removing it would not. RPATH rather than RUNPATH, so that
-  // LD_LIBRARY_PATH cannot put another copy of a library first.
+  const std::string wanted = search.empty() ? "$ORIGIN" : join(search, ":");
   fs::permissions(path, fs::perms::owner_write, fs::perm_options::add);
-  const ProcessResult result =
-      run_process({{build_.toolchain.tools.at("patchelf").program, "--force-rpath", "--set-rpath",
-                    search.empty() ? "$ORIGIN" : join(search, ":"), path}});
+  // patchelf would wipe all of the old text, and with it any name that shares its end.
+  std::string overwritten = wanted.size() < needs->text_room ? wanted : "";
+  overwritten.resize(needs->text_room, '\0');
+  File(path, O_WRONLY).write_at(needs->text_offset, overwritten);
+  // RPATH rather than RUNPATH, so that LD_LIBRARY_PATH cannot put another copy of a library first.
+  const ProcessResult result = run_process({{build_.toolchain.tools.at("patchelf").program, "--force-rpath", "--set-rpath", wanted, path}});
   if (!result.succeeded()) {
     throw fault(
         fmt::format("patchelf failed on {} of {}: {}", file, build_.name(), trim(result.errors)));

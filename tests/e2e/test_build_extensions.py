@@ -169,9 +169,18 @@ def test_an_extension_holds_code_for_just_the_targets_gpus(sw, own_flags, expect
 class TestTorchFromSource:
     @pytest.fixture(autouse=True)
     def sources(self, sw, index, wheels):
-        for name in "numpy pyyaml typing-extensions cmake ninja six requests pillow".split():
+        for name in [
+            "numpy",
+            "pyyaml",
+            "typing-extensions",
+            "cmake",
+            "ninja",
+            "six",
+            "requests",
+            "pillow",
+        ]:
             index.add(make_wheel(wheels, name, "1.0"))
-        for name in "filelock fsspec jinja2 networkx sympy setuptools".split():
+        for name in ["filelock", "fsspec", "jinja2", "networkx", "sympy", "setuptools"]:
             index.add(make_wheel(wheels, name, "1.0"))
         for torch, vision in ((OLD_ABI, "0.20.1"), (NEWEST, "0.23.0")):
             index.add(make_wheel(wheels, "torch", torch))

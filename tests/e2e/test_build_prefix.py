@@ -185,3 +185,16 @@ def test_sync_puts_libraries_in_the_environment_and_takes_them_out_again(sw, ind
     write_manifest(sw, "")
     assert " - lib" in sw("sync").stderr
     assert not (sw.venv / "lib/liblib.so").exists()
+
+
+@pytest.mark.parametrize("old_path", ["/lib", "/a/long/way/to/some/folder/of/the/build/lib"])
+def test_a_symbol_that_shares_its_name_with_the_end_of_a_search_path_survives(sw, old_path):
+    write_library(sw.project / "lib", "8", driver="make")
+    write_manifest(sw, package("lib", f'ldflags = "-Wl,-rpath,{old_path}"'))
+
+    sw("build", "--prefix", "out")
+
+    built = sw.project / "out/lib/liblib.so"
+    assert value_of(sw, sw.project / "out", "lib") == 8
+    assert dynamic_entries(built, "RPATH") == ["$ORIGIN"]
+    assert b"/a/long" not in built.read_bytes()

@@ -189,3 +189,13 @@ def test_a_lock_builds_without_its_manifest_from_another_folder(sw, tmp_path):
     sw("sync", moved / "pylock.toml")
 
     assert value_of(sw, sw.venv, "lib") == 6
+
+
+def test_a_source_that_could_be_native_or_python_has_to_say_which(sw):
+    write_library(sw.project / "lib", "2")
+    sw.write("lib/setup.py", "raise SystemExit('not this one')")
+    write_manifest(sw, package("lib"))
+    assert "has both a CMakeLists.txt and a Python project" in sw("build", status=2).stderr
+
+    write_manifest(sw, package("lib", 'build = "cmake"'))
+    assert built_value(sw) == 2

@@ -108,6 +108,7 @@ def test_tensorpipe_builds_against_the_libuv_before_it(sw, sources):
         package("libuv", "options.BUILD_TESTING = false", source=f'path = "{sources["libuv1"]}"'),
         package(
             "tensorpipe",
+            'build = "cmake"',
             "options.TP_BUILD_LIBUV = false",
             'system-packages.apt = ["libnop-dev", "pkg-config"]',
             depends=["libuv"],

@@ -80,7 +80,7 @@ def test_an_extension_gets_each_torchs_abi_and_fails_the_check_with_the_other(sw
     sw.write("twice/twice.cpp", TWICE)
     old, new = sw.project / "old", sw.project / "new"
 
-    # The second is for an older system too, so that a provided compiler's C++ runtime meets torch's.
+    # The second is for an older system too, so that a provided C++ runtime meets torch's.
     for venv, torch, glibc in ((old, OLD_ABI, ()), (new, NEW_ABI, ("--glibc", "2.28"))):
         sw("install", "./twice", torch, *CUDA_12, *glibc, "--env", venv)
         assert sw.python(USE_TWICE, venv).splitlines() == ["[2, 4]", "the shape is [3, 4]"]

@@ -145,7 +145,7 @@ def pack(folder: Path, archive: Path) -> Path:
     return archive
 
 
-EXTENSION_BACKEND = '''"""Compiles ext.cpp, or ext.cu, as torch's helpers would. It writes into its folder."""
+EXTENSION_BACKEND = '''"""Compiles ext.cpp and ext.cu, and writes into its own folder."""
 import os, subprocess, sys, sysconfig, zipfile
 {imports}
 
