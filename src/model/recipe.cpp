@@ -54,8 +54,10 @@ const std::map<std::string, Shape> kRecipeKeys = {{"after", Shape::Commands},
                                                   {"targets", Shape::Words},
                                                   {"tools", Shape::Special},
                                                   {"uses", Shape::Names},
+                                                  {"usual-cuda", Shape::Special},
                                                   {"version", Shape::Text},
                                                   {"version-file", Shape::Text},
+                                                  {"version-variables", Shape::Table},
                                                   {"wheel", Shape::Text},
                                                   {"when", Shape::Special}};
 // A later layer means these instead of the earlier layer's, not besides them.
@@ -105,12 +107,19 @@ Json read_source_table(const TomlValue& table, const fs::path& folder) {
 }
 
 Json read_conditions(const TomlValue& table) {
-  table.allow_only({"versions", "cuda", "cuda-versions", "framework-versions", "oldest-gpu", "cxx11-abi", "has", "imports"});
+  table.allow_only({"versions", "cuda", "cuda-versions", "framework-versions", "oldest-gpu",
+                    "cxx11-abi", "has", "imports", "options"});
   Json conditions = Json::object();
   for (const auto& [key, value] : table.entries()) {
     if (key == "has") {
       conditions[key] = value.parsed(parse_package_name);
-    } else if (key == "imports") { conditions[key] = value.text(); } else if (key.ends_with("versions") || key == "oldest-gpu") {
+    } else if (key == "imports") {
+      conditions[key] = value.text();
+    } else if (key == "options") {
+      for (const auto& [name, state] : value.entries()) {
+        conditions[key][name] = state.boolean();
+      }
+    } else if (key.ends_with("versions") || key == "oldest-gpu") {
       conditions[key] = value.parsed(parse_loose_specifier).text();
     } else {
       conditions[key] = value.boolean();
@@ -131,6 +140,9 @@ Json read_special(const std::string& key, const TomlValue& value, const fs::path
   }
   if (key == "python") {
     return value.parsed(parse_loose_specifier).text();
+  }
+  if (key == "usual-cuda") {
+    return value.parsed(Version::parse).text();
   }
   if (key == "memory-per-job") {
     value.parsed(parse_memory_size);
@@ -209,14 +221,28 @@ bool conditions_hold(const Json& wanted, const RecipeConditions& conditions) {
            (version && Specifier::parse(wanted.value(key, "")).admits(*version));
   };
   return admits("versions", conditions.version) && admits("cuda-versions", conditions.cuda) &&
-         admits("oldest-gpu", conditions.oldest_gpu) && admits("framework-versions", conditions.framework) && (!wanted.contains("imports") || contains(conditions.imports, wanted.value("imports", ""))) &&
+         admits("oldest-gpu", conditions.oldest_gpu) &&
+         admits("framework-versions", conditions.framework) &&
+         (!wanted.contains("imports") ||
+          contains(conditions.imports, wanted.value("imports", ""))) &&
          wanted.value("cuda", conditions.with_cuda) == conditions.with_cuda &&
          (!wanted.contains("cxx11-abi") ||
           conditions.cxx11_abi == wanted.value("cxx11-abi", true)) &&
          (!wanted.contains("has") || contains(conditions.present, wanted.value("has", "")));
 }
 
-void merge_layer(Json& merged, const RecipeLayer& layer, const RecipeConditions& conditions) {
+// Without `options`, no condition on them holds.
+bool options_are_as_wanted(const Json& wanted, const std::optional<Recipe::Table>& options) {
+  const Json states = wanted.value("options", Json::object());
+  return std::ranges::all_of(states.get<std::map<std::string, bool>>(), [&](const auto& state) {
+    return options && state.second == (options->contains(state.first) &&
+                                       contains({"1", "true", "t", "yes", "y", "on"},
+                                                to_lower(trim(options->at(state.first)))));
+  });
+}
+
+void merge_layer(Json& merged, const RecipeLayer& layer, const RecipeConditions& conditions,
+                 const std::optional<Recipe::Table>& options) {
   for (const auto& [key, value] : layer.items()) {
     if (key == "when" || key == "if") {
       continue;
@@ -230,8 +256,9 @@ void merge_layer(Json& merged, const RecipeLayer& layer, const RecipeConditions&
     }
   }
   for (const auto& branch : layer.value("when", Json::array())) {
-    if (conditions_hold(branch.at("if"), conditions)) {
-      merge_layer(merged, branch, conditions);
+    if (conditions_hold(branch.at("if"), conditions) &&
+        options_are_as_wanted(branch.at("if"), options)) {
+      merge_layer(merged, branch, conditions, options);
     }
   }
 }
@@ -270,11 +297,15 @@ Json portable_recipe_layer(RecipeLayer layer, const fs::path& folder) {
 }
 
 Recipe Recipe::merge(const std::vector<RecipeLayer>& layers, const RecipeConditions& conditions) {
-  Recipe recipe;
-  for (const auto& layer : layers) {
-    merge_layer(recipe.settings, layer, conditions);
-  }
-  return recipe;
+  const auto merge_given = [&](const std::optional<Table>& options) {
+    Recipe recipe;
+    for (const auto& layer : layers) {
+      merge_layer(recipe.settings, layer, conditions, options);
+    }
+    return recipe;
+  };
+  // A `when` may ask about an option that a later layer sets.
+  return merge_given(merge_given(std::nullopt).table("options"));
 }
 
 std::optional<bool> Recipe::flag(const std::string& key) const {

@@ -24,6 +24,21 @@ std::string provisional_name(const fs::path& folder) {
   return name.empty() ? "project" : name;
 }
 
+// From a line such as `VERSION = "1.2.0-rc1"`. A branch may be any release, whatever the pin says.
+std::optional<Version> version_in_variables(const Recipe& recipe, const fs::path& folder) {
+  for (const auto& [file, variable] : recipe.table("version-variables")) {
+    for (const auto& line : split_lines(try_read_file(folder / file).value_or(""))) {
+      const Strings words = split_words(line, " \t\r='\"");
+      if (const auto found = words.size() > 1 && words[0] == variable ? Version::try_parse(words[1])
+                                                                      : std::nullopt;
+          found && *found != Version::of({0})) {
+        return Version::of(found->release());
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 SourceReader::SourceReader(const Problem& problem, const Project& project, Builds& builds,
@@ -166,6 +181,9 @@ std::optional<Version> SourceReader::cuda_for_framework(const SourcePackage& pac
       usual.push_back(*row.cuda);
     }
   }
+  if (package.recipe.has("usual-cuda")) {
+    usual = {Version::parse(package.recipe.text("usual-cuda"))};
+  }
   std::optional<std::tuple<bool, bool, Version>> best;
   for (const auto& release : catalog.cuda_releases()) {
     const Version& cuda = release.version;
@@ -234,6 +252,9 @@ SourcePackage SourceReader::read(LockedPackage entry) {
     const auto found = Version::try_parse(
         trim(try_read_file(traits.folder / recipe.text("version-file")).value_or("")));
     entry.version = found ? std::optional(Version::of(found->release())) : std::nullopt;
+  }
+  if (const auto found = version_in_variables(recipe, traits.folder)) {
+    entry.version = found;
   }
   // A pin does not change what a project calls itself, unless its recipe passes that on.
   if (!is_native && (!entry.version || !contains(recipe.settings.dump(), "${version}"))) {
