@@ -68,21 +68,41 @@ CommandList make_commands(const PlannedBuild& build, const Placeholders& values)
   return commands;
 }
 
+Strings bazel_cache_flags(const Version& bazel, const BuildContext& context) {
+  const BuildSettings& settings = context.options.settings;
+  const bool is_offline = context.http.settings().offline;
+  // Outside the build's folder, so that the next Python's build downloads nothing again.
+  Strings flags = {"--repository_cache=" +
+                   (context.cache_dir / kBuildsFolder / "bazel-downloads").string()};
+  if (is_offline && bazel.major() >= 4) {
+    flags.emplace_back("--experimental_repository_disable_download");
+  }
+  if (!settings.bazel_disk_cache.empty()) {
+    flags.push_back("--disk_cache=" + settings.bazel_disk_cache);
+  }
+  if (!settings.bazel_remote_cache.empty() && !is_offline) {
+    // To the early releases, --remote_cache means gRPC whatever the URL says.
+    const bool has_own_flag = bazel.major() == 0 && settings.bazel_remote_cache.starts_with("http");
+    flags.push_back((has_own_flag ? "--remote_http_cache=" : "--remote_cache=") +
+                    settings.bazel_remote_cache);
+  }
+  return flags;
+}
+
 CommandList bazel_commands(const PlannedBuild& build, const BuildContext& context,
                            const Placeholders& values) {
-  const BuildSettings& settings = context.options.settings;
+  const Tool& tool = build.toolchain.tools.at("bazel");
   // No server, which would outlive the build.
-  Strings bazel = {build.toolchain.tools.at("bazel").program, "--batch",
-                   values.fill("--output_user_root=${build}")};
+  Strings bazel = {tool.program, "--batch", values.fill("--output_user_root=${build}")};
   append(bazel, values.fill(build.recipe.words("startup-args")));
   append(bazel, {"build", values.fill("--jobs=${jobs}"),
                  build.debug ? "--compilation_mode=dbg" : "--compilation_mode=opt",
                  "--verbose_failures", "--color=no", "--curses=no"});
-  if (!settings.bazel_disk_cache.empty()) {
-    bazel.push_back("--disk_cache=" + settings.bazel_disk_cache);
-  }
-  if (!settings.bazel_remote_cache.empty()) {
-    bazel.push_back("--remote_cache=" + settings.bazel_remote_cache);
+  append(bazel, bazel_cache_flags(tool.version, context));
+  if (constexpr int kFirstToHideTmp = 7;
+      tool.version.major() >= kFirstToHideTmp && build.folder.string().starts_with("/tmp/")) {
+    // Its sandbox would have an empty /tmp, and so no compiler.
+    bazel.emplace_back("--sandbox_add_mount_pair=/tmp");
   }
   append(bazel, values.fill(build.recipe.words("args")));
   bazel.emplace_back("--");

@@ -75,6 +75,9 @@ void add_tool_ingredients(Ingredients& ingredients, const PlannedBuild& build) {
                                       ? toolchain.cuda->identity
                                       : "its own " + build.cuda.value_or(Version()).text();
   }
+  if (build.with_cuda && build.target.cudnn && contains(build.recipe.settings.dump(), "${cudnn}")) {
+    ingredients["cuDNN"] = build.target.cudnn->text();
+  }
   for (const auto& [name, tool] : toolchain.tools) {
     if (name == build.driver || (build.recipe.tool(name) && name != "ninja")) {
       ingredients["tool " + name] = tool.identity;

@@ -68,6 +68,7 @@ Placeholders placeholders_of(const PlannedBuild& build, const BuildContext& cont
                                   : std::nullopt);
   values.set("cc", compiler ? MaybeText(wrappers.c) : std::nullopt);
   values.set("cxx", compiler ? MaybeText(wrappers.cxx) : std::nullopt);
+  values.set("with_clang", compiler && compiler->is_clang() ? "1" : "0");
   values.set("cxx11_abi", build.cxx11_abi ? MaybeText(*build.cxx11_abi ? "1" : "0") : std::nullopt);
   const std::string baseline = build.target.arch == "x86_64" ? "x86-64" : "armv8-a";
   values.set("cpu_flags",
@@ -123,6 +124,11 @@ void add_compiler_variables(Variables& variables, const PlannedBuild& build,
   wanted.insert(build.with_cuda ? std::pair("CUDAHOSTCXX", "${cxx}")
                                 : std::pair("CUDA_VISIBLE_DEVICES", ""));
   variables.merge(values.fill(wanted));
+  if (const auto bazel = build.toolchain.tools.find("bazel");
+      bazel != build.toolchain.tools.end()) {
+    // The program may be bazelisk, which would otherwise fetch the newest.
+    variables["USE_BAZEL_VERSION"] = bazel->second.version.text();
+  }
   if (build.debug) {
     variables["DEBUG"] = "1";
   }
@@ -142,7 +148,8 @@ WrapperSettings wrapper_settings_of(const PlannedBuild& build, const Placeholder
   const bool adds_debug = build.debug && build.driver != "cmake" && build.driver != "bazel";
   const Strings debug = adds_debug ? Strings{"-g", "-O0"} : Strings();
   const bool narrows = build.driver == "python" && !recipe.flag("own-gpu-flags").value_or(false);
-  WrapperSettings settings{.cxx11_abi = build.cxx11_abi,
+  WrapperSettings settings{
+      .cxx11_abi = build.cxx11_abi,
       .cpu = build.target.was_detected("cpu") ? std::nullopt : build.target.cpu,
       .c_flags = debug,
       .cxx_flags = debug,
@@ -241,8 +248,8 @@ BuildScript compose_script(const PlannedBuild& build, const BuildContext& contex
       script.private_variables[name] = value;
     }
     script.wrappers = wrapper_settings_of(build, values);
- script.added_flags = added_flags(build.toolchain, script.wrappers);
- const auto add_steps = [&](const char* key) {
+    script.added_flags = added_flags(build.toolchain, script.wrappers);
+    const auto add_steps = [&](const char* key) {
       for (const auto& words : build.recipe.commands(key)) {
         script.commands.push_back(values.fill(words));
       }

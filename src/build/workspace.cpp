@@ -232,7 +232,7 @@ void Workspace::write_tools() const {
     settings.cuda_prefixes.insert(settings.cuda_prefixes.begin(), paths_.prefix);
   }
   for (const auto& [name, tool] : build_.toolchain.tools) {
-    if (tool.pin && recipe.tool(name) && name != "cmake" && name != "bazel") {
+    if (tool.pin && recipe.tool(name) && !contains({"cmake", "bazel", "lld"}, name)) {
       settings.prefixes.push_back(tool.root);
     }
   }

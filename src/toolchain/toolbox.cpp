@@ -24,6 +24,42 @@ std::optional<Version> version_in(const std::string& text) {
   return std::nullopt;
 }
 
+// The Bazel of TensorFlow 1 has no --version, and unpacks itself before it answers anything.
+std::string ask_tool_version(const std::string& name, const fs::path& program) {
+  std::string answer = output_of({program, "--version"});
+  if (name == "bazel" && !version_in(answer)) {
+    const TempDir scratch(fs::temp_directory_path());
+    answer =
+        output_of({program, "--batch", "--output_user_root=" + scratch.path().string(), "version"});
+  }
+  return answer;
+}
+
+// For a tool that comes from its makers' own `downloads`. The oldest version that will do is the
+// one that the project was tested with.
+std::string download_hint(const std::string& name, const Specifier& versions,
+                          const std::string& downloads) {
+  std::optional<Version> oldest;
+  for (const auto& clause : split_words(versions.text(), ",")) {
+    if (clause.starts_with(">=") || clause.starts_with("==")) {
+      oldest = std::max(oldest, version_in(clause.substr(2)));
+    }
+  }
+  return fmt::format("install {}{} from {}, and put it first on PATH", name,
+                     oldest ? " " + oldest->text() : "", downloads);
+}
+
+// Debian gives some packages an `include` and a `lib` of their own, far from their programs.
+fs::path root_of_host_tool(const fs::path& program, const std::string& package) {
+  fs::path root = program.parent_path().parent_path();
+  for (const char* system : {"x86_64-linux-gnu", "aarch64-linux-gnu"}) {
+    if (fs::exists(root / "lib" / system / package / "include")) {
+      return root / "lib" / system / package;
+    }
+  }
+  return root;
+}
+
 std::optional<fs::path> find_compiler_cache() {
   const auto named = get_variable("STACKWRIGHT_COMPILER_CACHE");
   if (named == "none") {
@@ -130,7 +166,7 @@ Tool Toolbox::choose_tool(const std::string& name, const Specifier& versions,
       fmt::format("{} needs {}{}, which this machine lacks", user, name, versions.text());
   if (const auto program = is_locked(request) ? std::nullopt : find_companion(known("program"))) {
     if (!answers_.contains(*program)) {
-      answers_[*program] = output_of({*program, "--version"});
+      answers_[*program] = ask_tool_version(name, *program);
     }
     const auto version = version_in(answers_[*program]);
     // A distribution may ship a program apart from the headers that go with it.
@@ -139,12 +175,25 @@ Tool Toolbox::choose_tool(const std::string& name, const Specifier& versions,
                                                 "../include" / header->text());
     if (version && versions.admits(*version) && is_whole) {
       return {name,         *version,
-              *program,     program->parent_path().parent_path(),
+              *program,     root_of_host_tool(*program, known("package")),
               std::nullopt, name + " " + version->text()};
     }
     if (version) {
       why = fmt::format("{} needs {}{}, and this machine has {}{}", user, name, versions.text(),
                         version->text(), is_whole ? "" : " without its headers");
+    }
+  }
+  if (const auto downloads = fact({"tools", name, "downloads"}); downloads && !is_locked(request)) {
+    const std::string hint = download_hint(name, versions, downloads->text());
+    if (!conda_.can_solve(request)) {
+      throw misfit(why, hint +
+                            "\nwith micromamba on PATH and without --offline, one that conda-forge "
+                            "has is provided");
+    }
+    try {
+      conda_.solve(request);
+    } catch (const Error& cause) {
+      throw misfit(fmt::format("{}\n  conda-forge cannot provide it: {}", why, cause.what()), hint);
     }
   }
   if (!is_locked(request) && !conda_.can_solve(request)) {
