@@ -142,8 +142,14 @@ Products BuildEngine::build(const Strings& names) {
       guard.lock();
       products.emplace(build->name(), std::move(product));
     };
+    const auto warn = [this, build] {
+      context_.reporter.warning(
+          fmt::format("{} has failed; the error follows once the running builds end, or at once if "
+                      "you stop them and build it alone",
+                      build->name()));
+    };
     work.push_back({build->name(), after, memory_per_job(*build),
-                    build->recipe.flag("large").value_or(false), run});
+                    build->recipe.flag("large").value_or(false), run, warn});
   }
   if (!work.empty()) {
     run_scheduled(work, budget());

@@ -21,18 +21,6 @@ std::string digest_settings(const Json& settings) {
   return sha256_hex(nlohmann::json(settings).dump());
 }
 
-std::string digest_patches(const Strings& patches) {
-  Hasher hasher;
-  for (const auto& patch : patches) {
-    if (!fs::is_regular_file(patch)) {
-      throw bad_input(fmt::format("the patch {} does not exist", display_path(patch)),
-                      "its path starts at the manifest's folder");
-    }
-    hasher.update(hash_file(patch));
-  }
-  return to_hex(hasher.finish());
-}
-
 void add_recipe_ingredients(Ingredients& ingredients, const PlannedBuild& build) {
   Json rest = build.recipe.settings;
   for (const auto& [name, value] : build.recipe.table("options", "true", "false")) {
@@ -102,6 +90,18 @@ std::vector<RecipeLayer> recipe_layers_of(const LockedBuild& build, const Catalo
   std::ranges::copy(catalog.recipes(build.package.name), std::back_inserter(layers));
   std::ranges::copy(build.settings, std::back_inserter(layers));
   return layers;
+}
+
+std::string digest_patches(const Strings& patches) {
+  Hasher hasher;
+  for (const auto& patch : patches) {
+    if (!fs::is_regular_file(patch)) {
+      throw bad_input(fmt::format("the patch {} does not exist", display_path(patch)),
+                      "its path starts at the manifest's folder");
+    }
+    hasher.update(hash_file(patch));
+  }
+  return to_hex(hasher.finish());
 }
 
 void seal_plan(PlannedBuild& build, const Ingredients& dependencies, const BuildContext& context) {

@@ -54,6 +54,7 @@ std::vector<RecipeLayer> recipe_layers_of(const LockedBuild& build, const Catalo
 
 // Sets its ingredients, key and folder. `dependencies` has the identity of each by name.
 void seal_plan(PlannedBuild& build, const Ingredients& dependencies, const BuildContext& context);
+std::string digest_patches(const Strings& patches);
 // A digest of the ingredients but those whose names match a pattern.
 std::string digest_ingredients(const Ingredients& ingredients, const Strings& left_out = {});
 // A line for each that differs.

@@ -69,6 +69,9 @@ class Schedule {
         failure = std::current_exception();
       }
       const std::scoped_lock guard(mutex_);
+      if (failure && running_ > 1) {
+        work.on_failure_among_others();
+      }
       failure_ = failure_ ? failure_ : failure;
       unfinished_.erase(work.name);
       free_.jobs += jobs;

@@ -15,6 +15,7 @@ struct ScheduledWork {
   std::uint64_t memory_per_job = 0;
   bool alone = false;  // it is long, so it waits for the whole budget rather than keep a share
   std::function<void(unsigned jobs)> run;
+  std::function<void()> on_failure_among_others;  // they may go on for hours
 };
 
 struct JobBudget {

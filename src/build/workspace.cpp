@@ -7,6 +7,7 @@
 
 #include "base/disk.hpp"
 #include "base/embedded.hpp"
+#include "base/process.hpp"
 #include "build/diagnosis.hpp"
 #include "build/git.hpp"
 #include "env/environment.hpp"
@@ -107,6 +108,9 @@ Strings Workspace::hints_for(const std::string& output) const {
         "package in `tools`, or set compiler = \"host\", {}",
         table));
   }
+  if (contains(output, "error while loading shared libraries") && get_variable("LD_LIBRARY_PATH")) {
+    hints.emplace_back("if a tool needs your LD_LIBRARY_PATH, pass --pass-env LD_LIBRARY_PATH");
+  }
   if (!build_.with_cuda && build_.source->traits.has_cuda && contains(output, "CUDA")) {
     hints.emplace_back(
         "it was built without CUDA: pass --gpu NAME, and for a native library --with-cuda");
@@ -157,6 +161,14 @@ void Workspace::run(const std::function<LoggedCommand()>& command) {
 
 void Workspace::lay_out_source() {
   mirror_trees({&build_.source->tree}, paths_.tree);
+  // Hours may have passed since the key was made, and the product must not go under a wrong one.
+  if ((build_.locked.package.directory &&
+       scan_tree(paths_.tree).digest() != build_.source->tree.digest()) ||
+      (build_.recipe.has("patches") &&
+       digest_patches(build_.recipe.words("patches")) != build_.ingredients.at("patches"))) {
+    throw fault(fmt::format("the source of {} has changed since this command began", build_.name()),
+                "run it again");
+  }
   if (const auto& folder = build_.locked.package.directory;
       folder && build_.source->traits.versioned_by_git) {
     lend_history(folder->path, paths_.tree);

@@ -18,8 +18,8 @@ namespace {
 constexpr std::string_view kTagName = "CACHEDIR.TAG";
 
 // What other rooms keep beside the store and can make again.
-const Strings kDisposableFolders = {"uv",    "index", "facts",       "facts-v1",
-                                    "built", "tmp",   kBuildsFolder, kToolchainsFolder};
+const Strings kDisposableFolders = {"uv",  "index",       "facts",          "facts-v1",
+                                    "tmp", kBuildsFolder, kToolchainsFolder};
 // Environments run on these, so they are never pruned.
 const std::string kPythonsFolder = "pythons";
 

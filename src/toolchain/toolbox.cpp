@@ -126,7 +126,10 @@ std::optional<TomlValue> Toolbox::fact(const Strings& keys) const {
 }
 
 bool Toolbox::is_locked(const Strings& request) const {
-  return std::ranges::find(locked_, request, &ToolPin::request) != locked_.end();
+  const auto pin = std::ranges::find(locked_, request, &ToolPin::request);
+  // A pin that nothing here can provide gives way to this machine's tool, if that fits.
+  return pin != locked_.end() &&
+         (conda_.is_available() || Conda::is_provided(conda_.prefix_of(*pin)));
 }
 
 Tool Toolbox::provided(const std::string& name, const Strings& request, const std::string& package,

@@ -6,6 +6,7 @@
 
 #include "base/stopwatch.hpp"
 #include "resolve/resolver.hpp"
+#include "workflow/build_pins.hpp"
 #include "workflow/source_packages.hpp"
 
 namespace sw {
@@ -40,7 +41,8 @@ class SourceResolution {
         read_unread();
         Resolution resolution = solve();
         if (!adopt_from(resolution.lock)) {
-          finish(resolution.lock);
+          check_graph(resolution.lock);
+          pin_builds(resolution.lock, earlier_, builds_);
           return resolution;
         }
       } catch (const UnreadableSource& failure) {
@@ -363,57 +365,6 @@ class SourceResolution {
         }
       }
     }
-  }
-
-  Strings pin_build_requirements(const PlannedBuild& plan, const Lock& lock) const {
-    SolveRequest request{.platform = problem_.platform(), .excluded = plan.provided, .any_source = true};
-    const LockedBuild* before = earlier_.find_build(plan.name());
-    for (const auto& text : before != nullptr ? before->build_requires : Strings()) {
-      if (const Requirement pin = Requirement::parse(text); pin.specifier.pin()) {
-        request.preferences[pin.name] = *pin.specifier.pin();
-      }
-    }
-    // It is compiled against the NumPy and the like that it will run with, where it allows that.
-    for (const auto& entry : lock.packages) {
-      if (entry.version && !entry.is_direct()) {
-        request.preferences[entry.name] = *entry.version;
-      }
-    }
-    Strings pins; for (const auto& text : build_requirements_of(plan.locked, plan.source->traits, plan.recipe, plan.provided)) {
-      request.requirements.push_back(Requirement::parse(text));
-      append(pins, request.requirements.back().url.empty()
-                       ? Strings()
-                       : Strings{request.requirements.back().display()});
-    }
-    const Solution solution =
-        request.requirements.empty() ? Solution() : builds_.context().uv.solve(request);
-    if (!solution.found()) {
-      throw misfit(fmt::format("the build requirements of {} cannot be met:\n  {}", plan.name(),
-                               solution.conflict));
-    }
-    for (const auto& [name, solved] : solution.packages) {
-      append(pins, solved.version ? Strings{name + "==" + solved.version->text()} : Strings());
-    }
-    return pins;
-  }
-
-  void finish(Lock& lock) {
-    check_graph(lock);
-    std::ranges::sort(lock.builds, {}, [](const LockedBuild& build) { return build.package.name; });
-    lock.tools.clear();
-    if (lock.builds.empty()) {
-      return;
-    }
-    Lock with_earlier_tools = lock;
-    with_earlier_tools.tools = earlier_.tools;
-    builds_.use(with_earlier_tools);
-    Planner& planner = builds_.engine().planner();
-    // A machine that cannot build can still make a lock.
-    planner.tolerate_missing_tools();
-    for (auto& build : lock.builds) {
-      build.build_requires = pin_build_requirements(planner.plan(build.package.name), lock);
-    }
-    lock.tools = planner.toolbox().pins();
   }
 
   Problem problem_;

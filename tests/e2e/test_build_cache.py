@@ -240,3 +240,16 @@ def test_ccache_serves_another_build_folder_nvcc_included(sw, tmp_path):
 
     counts = dict(line.split() for line in sw.tool("ccache", "--print-stats").stdout.splitlines())
     assert int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"]) == 1 + has_nvcc
+
+
+def test_a_source_that_is_edited_while_it_waits_is_not_cached_under_its_old_key(sw):
+    write_library(sw.project / "base", driver="make")
+    write_library(sw.project / "top", "1", driver="make")
+    edit = ["sed", "-i", "s/return 1/return 2/", str(sw.project / "top/top.c")]
+    write_manifest(sw, package("base", f"after = [{edit}]"), package("top", depends=["base"]))
+
+    assert "the source of top has changed since this command began" in sw("build", status=2).stderr
+
+    write_library(sw.project / "top", "1", driver="make")
+    sw("build", "--prefix", "out")
+    assert value_of(sw, sw.project / "out", "top") == 1

@@ -111,3 +111,21 @@ boxes = torch.tensor([[0., 0., 10., 10.], [1., 1., 11., 11.], [20., 20., 30., 30
 print(torchvision.__version__, torchvision.ops.nms(boxes, torch.tensor([.8, .9, .7]), .5).tolist())
 """
     assert sw.python(nms) == "0.14.1 [1, 2]"
+
+
+@pytest.mark.parametrize(
+    ("name", "switches"),
+    [
+        ("flash-attn", {"FLASH_ATTENTION_FORCE_BUILD": "TRUE", "FLASH_ATTN_CUDA_ARCHS": "80;90"}),
+        ("torch-scatter", {"FORCE_ONLY_CUDA": "1"}),
+        ("xformers", {"XFORMERS_BUILD_TYPE": "Release", "TORCH_CUDA_ARCH_LIST": "8.0;9.0"}),
+    ],
+)
+def test_a_recipe_sets_the_switches_that_the_real_setup_script_reads(sw, name, switches):
+    wanted = (name, NEW_ABI, "--from", f"{name}=source", *CUDA_12)
+
+    (build,) = sw("install", *wanted, "--dry-run", "--json").json["builds"]
+
+    assert switches.items() <= build["environment"].items()
+    scripts = [path.read_text() for path in sw.cache.glob("builds-v1/sources/*/files/setup.py")]
+    assert any(all(switch in script for switch in switches) for script in scripts)
