@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 
 namespace sw {
@@ -120,7 +121,7 @@ std::string redact_credentials(std::string_view text) {
       text.remove_prefix(login_end);
     }
   }
-  return masked.append(text);
+  return mask_variables_in_urls(masked.append(text));
 }
 
 }  // namespace sw

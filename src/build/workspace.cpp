@@ -8,6 +8,7 @@
 #include "base/disk.hpp"
 #include "base/embedded.hpp"
 #include "base/process.hpp"
+#include "base/secrets.hpp"
 #include "build/diagnosis.hpp"
 #include "build/git.hpp"
 #include "env/environment.hpp"
@@ -47,6 +48,15 @@ std::uint64_t add_to_log(const fs::path& log, const std::string& text) {
   const File file(log, O_WRONLY | O_CREAT | O_APPEND);
   file.write_at(file.size(), text);
   return file.size();
+}
+
+// Build tools like to print their variables and arguments.
+Strings secrets_given_to(const LoggedCommand& command) {
+  Strings secrets = secrets_in("", join(command.arguments, " "));
+  for (const auto& [name, value] : command.variables) {
+    append(secrets, secrets_in(name, value));
+  }
+  return secrets;
 }
 
 // Only these know for certain what an edit of the source has outdated.
@@ -126,12 +136,15 @@ void Workspace::run(const std::function<LoggedCommand()>& command) {
     const std::uint64_t start = add_to_log(
         log_, fmt::format("$ {}\n", redact_credentials(command_text(attempt.arguments))));
     std::string progress;
+    LogMask mask(log_, secrets_given_to(attempt));
     const int status = run_logged(attempt, log_, [&] {
+      mask.catch_up();
       if (activity_) {
         const std::string latest = latest_progress(read_log_from(log_, start, kProgressWindow));
         activity_->describe(progress = latest.empty() ? progress : latest);
       }
     });
+    mask.catch_up();
     if (status == 0) {
       return;
     }

@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/hash.hpp"
+#include "base/secrets.hpp"
 #include "build/sources.hpp"
 
 namespace sw {
@@ -56,6 +57,7 @@ std::optional<Json> direct_url_of(const LockedPackage& package) {
   } else {
     return std::nullopt;
   }
+  record["url"] = mask_variables_in_urls(record["url"]);
   if (!package.subdirectory.empty()) {
     record["subdirectory"] = package.subdirectory;
   }
