@@ -14,6 +14,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/own_program.hpp"
 
 namespace sw {
 namespace {
@@ -184,8 +185,12 @@ std::optional<fs::path> find_on_path(const std::string& program) {
 }
 
 std::optional<fs::path> find_companion(const std::string& program) {
-  const auto beside = find_in_folders(program, fs::read_symlink("/proc/self/exe").parent_path());
-  return beside ? beside : find_on_path(program);
+  for (const fs::path& folder : {own_program().parent_path(), own_library_folder()}) {
+    if (::access((folder / program).c_str(), X_OK) == 0 && !fs::is_directory(folder / program)) {
+      return folder / program;
+    }
+  }
+  return find_on_path(program);
 }
 
 std::optional<fs::path> find_in_folders(const std::string& program, const std::string& folders) {

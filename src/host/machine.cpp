@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/files.hpp"
+#include "base/own_program.hpp"
 #include "base/process.hpp"
 #include "base/workers.hpp"
 #include "host/nvidia.hpp"
@@ -42,6 +43,14 @@ std::string cpu_level() {
 #else
   return "armv8-a";
 #endif
+}
+
+Version system_glibc() {
+  // A bundle's stackwright may be running on a glibc of its own.
+  const Strings words = was_started_through_loader()
+                            ? split_words(output_of({"/usr/bin/getconf", "GNU_LIBC_VERSION"}))
+                            : Strings();
+  return Version::parse(words.size() == 2 ? words[1] : gnu_get_libc_version()).truncated(2);
 }
 
 utsname kernel_names() {
@@ -85,9 +94,7 @@ Json tools_json(const std::vector<FoundTool>& tools) {
 }  // namespace
 
 Target detect_system() {
-  Target target{.glibc = Version::parse(gnu_get_libc_version()).truncated(2),
-                .arch = kernel_names().machine,
-                .cpu = cpu_level()};
+  Target target{.glibc = system_glibc(), .arch = kernel_names().machine, .cpu = cpu_level()};
   target.credit(std::string(Target::kThisMachine));
   return target;
 }

@@ -4,6 +4,7 @@
 
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "store/authorities.hpp"
 
 namespace sw {
 namespace {
@@ -31,9 +32,10 @@ std::optional<std::string> certificate_folder(const NetworkSettings& settings) {
 }
 
 void set_trust(CURL* handle, const Url& url, const NetworkSettings& settings) {
-  if (settings.ca_file) {
-    curl_easy_setopt(handle, CURLOPT_CAINFO, settings.ca_file->c_str());
-    curl_easy_setopt(handle, CURLOPT_PROXY_CAINFO, settings.ca_file->c_str());
+  static const std::optional<fs::path> usual = default_authorities();
+  if (const auto& file = settings.ca_file ? settings.ca_file : usual) {
+    curl_easy_setopt(handle, CURLOPT_CAINFO, file->c_str());
+    curl_easy_setopt(handle, CURLOPT_PROXY_CAINFO, file->c_str());
   }
   if (const auto folder = certificate_folder(settings)) {
     const char* path = folder->empty() ? nullptr : folder->c_str();
