@@ -6,7 +6,7 @@ library_packages=(libarchive-dev libcli11-dev libcurl4-openssl-dev libfmt-dev li
 run_packages=("${library_packages[@]}" ca-certificates cmake g++ git ninja-build patchelf python3
   python3-venv)
 test_packages=("${run_packages[@]}" ccache docker-registry libgmock-dev libgtest-dev librapidcheck-dev make openssl
-  pkg-config python3-dev)
+  pkg-config python3-dev fish zsh)
 dev_packages=("${test_packages[@]}" clang-19 clang-format-19 clang-tidy-19 mold shellcheck)
 
 # Prints those of its arguments that are not installed.

@@ -171,6 +171,10 @@ void print_change(const ChangeOutcome& outcome, bool dry_run, Console& console) 
     added.push_back(package_json(name, outcome.lock.find_build(name)->package.version));
     lines.emplace(name, change_line(added.back(), '+'));
   }
+  for (const auto& package : outcome.plan.native.finished) {
+    added.push_back(package_json(package.name, Version::try_parse(package.version)));
+    lines.emplace(package.name, change_line(added.back(), '+'));
+  }
   const std::string place = display_path(outcome.prefix);
   if (lines.empty()) {
     console.status(fmt::format("Nothing to change in {}", place));

@@ -11,6 +11,7 @@ std::vector<CliCommand> all_commands() {
        {export_commands(), matrix_commands(), cache_commands(), catalog_commands()}) {
     commands.insert(commands.end(), family.begin(), family.end());
   }
+  commands.push_back(completions_command());
   return commands;
 }
 

@@ -18,6 +18,8 @@ CliCommand inspect_command();
 CliCommand probe_command();
 CliCommand compat_command();
 CliCommand why_command();
+CliCommand completions_command();
+CliCommand export_bundle_command();
 std::vector<CliCommand> export_commands();
 std::vector<CliCommand> matrix_commands();
 std::vector<CliCommand> cache_commands();

@@ -5,6 +5,7 @@ namespace sw {
 std::vector<CliCommand> export_commands() {
   return {
       {"export", "Pack the locked stack for another machine"},
+      export_bundle_command(),
   };
 }
 

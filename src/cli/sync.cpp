@@ -5,6 +5,7 @@
 #include "cli/changing.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "export/bundle.hpp"
 
 namespace sw {
 namespace {
@@ -24,8 +25,10 @@ int run_sync(const Arguments& arguments, Console& console) {
   if (!lock) {
     project.require_manifest();
   }
-  print_change(lock ? sync_lock(*lock, options, project, console)
-                    : sync_project(options, locked, project, console),
+  const auto bundle = lock ? find_bundle(*lock) : std::nullopt;
+  print_change(bundle ? sync_bundle(*bundle, options, project, console)
+               : lock ? sync_lock(*lock, options, project, console)
+                      : sync_project(options, locked, project, console),
                options.dry_run, console);
   return 0;
 }
@@ -35,8 +38,8 @@ int run_sync(const Arguments& arguments, Console& console) {
 CliCommand sync_command() {
   using enum Option::Takes;
   return {"sync",
-          "Make an environment match the manifest, or any PEP 751 lock",
-          {{{"lock", One, "LOCK", "A pylock.toml to install just as it is"},
+          "Make an environment match the manifest, any PEP 751 lock, or a bundle",
+          {{{"lock", One, "FILE", "A pylock.toml or a bundle, to install just as it is"},
             {"--locked", Nothing, "", "Fail if the manifest's lock is out of date"}},
            target_options(),
            environment_options(),

@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "base/secrets.hpp"
 #include "base/stopwatch.hpp"
 #include "host/machine.hpp"
+#include "resolve/package_index.hpp"
 #include "workflow/gate.hpp"
 #include "workflow/origins.hpp"
-#include "resolve/package_index.hpp"
 
 namespace sw {
 
@@ -38,17 +39,21 @@ Strings builds_in(const ChangePlan& plan, const WheelPlatform& platform) {
 }
 
 // Where the index has the source of a prebuilt extension that does not fit, that is the way out.
-void offer_source_builds(std::vector<Finding>& findings, const Lock& lock, const BuildContext& context) {
+void offer_source_builds(std::vector<Finding>& findings, const Lock& lock,
+                         const BuildContext& context) {
   PackageIndex index(context.uv, context.http, context.cache_dir, context.platform());
   for (auto& finding : findings) {
     const LockedPackage* package = lock.find(finding.package);
-    if (finding.blame != Blame::Build || finding.code == "file-conflict" || package == nullptr || package->wheels.empty() ||
-        context.catalog.package(package->name) != nullptr) {
+    if (finding.blame != Blame::Build || finding.code == "file-conflict" || package == nullptr ||
+        package->wheels.empty() || context.catalog.package(package->name) != nullptr) {
       continue;
     }
     try {
-      if (const Release* release = index.find(package->name, package->version->without_local()); release != nullptr && release->sdist) {
-        finding.fix = fmt::format("# build it: add `--from {0}=source`, or from = \"source\" under [packages.{0}]", package->name);
+      if (const Release* release = index.find(package->name, package->version->without_local());
+          release != nullptr && release->sdist) {
+        finding.fix = fmt::format(
+            "# build it: add `--from {0}=source`, or from = \"source\" under [packages.{0}]",
+            package->name);
       }
     } catch (const Error&) {
       return;  // The refusal matters more than a failure to advise on it.
@@ -134,12 +139,15 @@ std::string Applier::record_text(const Lock& lock, const ChangePlan& plan) const
     // Someone else's lock does not say what was asked for, so all of it has to stay.
     std::ranges::transform(plan.wanted, std::back_inserter(record.requests), &LockedPackage::name);
   }
-  return record.to_toml(bookkeeping_folder(destination_.prefix()));
+  return mask_variables_in_urls(record.to_toml(bookkeeping_folder(destination_.prefix())));
 }
 
 std::vector<Finding> Applier::attempt(ChangeOutcome& outcome) const {
   ChangePlan& plan = outcome.plan;
   plan = plan_change(outcome.lock, destination_, options_.keep, builds_);
+  if (cargo_) {
+    plan.native.want_finished(cargo_->native, destination_.prefix());
+  }
   const Strings to_build = builds_in(plan, builds_.context().platform());
   if (options_.dry_run) {
     outcome.builds = builds_.report(to_build);
@@ -157,6 +165,9 @@ std::vector<Finding> Applier::attempt(ChangeOutcome& outcome) const {
   require_writable_here();
   const Stopwatch fetching;
   Store store(options_.sources.cache_dir, builds_.context().http, reporter_);
+  if (cargo_ && cargo_->unload) {
+    cargo_->unload(plan, store);
+  }
   EnvironmentChange change = fetch(plan, store);
   outcome.builds = builds_.report(to_build);
   if (!plan.add.empty()) {
@@ -189,8 +200,13 @@ ChangeOutcome Applier::apply(Lock lock, const ResolveAgain& resolve_again) const
   ChangeOutcome outcome{.prefix = destination_.prefix(), .lock = std::move(lock)};
   std::vector<Rejection> rejected;
   for (int retries = 0;; ++retries) {
-    std::vector<Finding> blocking = attempt(outcome); if (blocking.empty()) { return outcome; }
- if (resolve_again) { offer_source_builds(blocking, outcome.lock, builds_.context()); }
+    std::vector<Finding> blocking = attempt(outcome);
+    if (blocking.empty()) {
+      return outcome;
+    }
+    if (resolve_again) {
+      offer_source_builds(blocking, outcome.lock, builds_.context());
+    }
     const auto learned =
         resolve_again ? learn_from(blocking, outcome.lock, project_, options_.sources.cache_dir)
                       : std::vector<Rejection>();

@@ -35,6 +35,13 @@ struct ChangeOutcome {
   std::vector<BuildReport> builds;
 };
 
+// What a bundle brings beside its lock.
+struct Cargo {
+  std::vector<NativePackage> native;
+  // Puts what the plan adds into the cache. Unset if it is there already.
+  std::function<void(ChangePlan&, Store&)> unload;
+};
+
 // The way from a lock to a changed environment: plan, fetch, build, stage, check, commit.
 class Applier {
  public:
@@ -42,13 +49,14 @@ class Applier {
   using ResolveAgain = std::function<Lock(const std::vector<Rejection>&)>;
 
   Applier(const ChangeOptions& options, const Project& project, const Destination& destination,
-          Builds& builds)
+          Builds& builds, std::optional<Cargo> cargo = std::nullopt)
       : options_(options),
         project_(project),
         destination_(destination),
         builds_(builds),
         target_(builds.context().target),
-        reporter_(builds.context().reporter) {}
+        reporter_(builds.context().reporter),
+        cargo_(std::move(cargo)) {}
 
   // Without `resolve_again`, the lock is installed as it is or refused.
   ChangeOutcome apply(Lock lock, const ResolveAgain& resolve_again = nullptr) const;
@@ -67,6 +75,7 @@ class Applier {
   Builds& builds_;
   const Target& target_;
   Reporter& reporter_;
+  std::optional<Cargo> cargo_;
 };
 
 }  // namespace sw

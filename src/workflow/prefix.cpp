@@ -9,6 +9,7 @@
 #include "binary/elf.hpp"
 #include "binary/mapped_file.hpp"
 #include "check/check.hpp"
+#include "export/bundle.hpp"
 #include "workflow/target_choice.hpp"
 
 namespace sw {
@@ -126,7 +127,28 @@ NativePlan NativePlan::of(const Strings& wanted, const fs::path& prefix, bool ex
   return plan;
 }
 
+void NativePlan::want_finished(const std::vector<NativePackage>& wanted, const fs::path& prefix) {
+  finished = wanted;
+  for (auto& installed : list_native_packages(prefix)) {
+    const auto is_there = [&](const TreeFile& file) {
+      return fs::exists(fs::symlink_status(prefix / file.path));
+    };
+    const auto same = std::ranges::find(finished, installed.name, &NativePackage::name);
+    const bool is_wanted = same != finished.end();
+    if (std::ranges::find(remove, installed.name, &NativePackage::name) != remove.end()) {
+      continue;
+    }
+    if (is_wanted && same->origin == installed.origin &&
+        std::ranges::all_of(installed.tree.files, is_there)) {
+      finished.erase(same);
+    } else if (is_wanted || installed.project == kFromNoProject) {
+      remove.push_back(std::move(installed));
+    }
+  }
+}
+
 void NativePlan::enter(EnvironmentChange& change, const Products& products, Builds& builds) const {
+  change.add_native.insert(change.add_native.end(), finished.begin(), finished.end());
   for (const auto& name : add) {
     change.add_native.push_back(builds.native_package(name, products.at(name)));
   }

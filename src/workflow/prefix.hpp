@@ -11,11 +11,14 @@ namespace sw {
 // The difference between the native packages of a prefix and those that are wanted there.
 struct NativePlan {
   Strings add;
-  std::vector<NativePackage> remove;  // those that are replaced too
+  std::vector<NativePackage> remove;    // those that are replaced too
+  std::vector<NativePackage> finished;  // to be added as they are
 
   // With `exact`, this project's other packages there go.
   static NativePlan of(const Strings& wanted, const fs::path& prefix, bool exact, Builds& builds);
-  bool empty() const { return add.empty() && remove.empty(); }
+  // Wants these too, in place of any that came finished before.
+  void want_finished(const std::vector<NativePackage>& wanted, const fs::path& prefix);
+  bool empty() const { return add.empty() && remove.empty() && finished.empty(); }
   void enter(EnvironmentChange& change, const Products& products, Builds& builds) const;
 };
 

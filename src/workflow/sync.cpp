@@ -78,7 +78,8 @@ bool suits_lock(const Interpreter& python, const Lock& lock, const Target& targe
          });
 }
 
-// A new environment gets this machine's default Python, unless the lock was made for another.
+}  // namespace
+
 void follow_locks_python(Target& target, const Lock& lock, const fs::path& file,
                          const Destination& destination) {
   const auto suits = [&](const Interpreter& python) { return suits_lock(python, lock, target); };
@@ -87,8 +88,6 @@ void follow_locks_python(Target& target, const Lock& lock, const fs::path& file,
                       .origins = {{"python", display_path(file)}}});
   }
 }
-
-}  // namespace
 
 ChangeOutcome sync_project(const ChangeOptions& options, bool locked, const Project& project,
                            Reporter& reporter) {

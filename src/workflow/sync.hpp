@@ -14,4 +14,12 @@ ChangeOutcome sync_project(const ChangeOptions& options, bool locked, const Proj
 ChangeOutcome sync_lock(const std::filesystem::path& file, const ChangeOptions& options,
                         const Project& project, Reporter& reporter);
 
+// Installs a bundle with no network, and checks it against this machine.
+ChangeOutcome sync_bundle(const std::filesystem::path& file, ChangeOptions options, Project project,
+                          Reporter& reporter);
+
+// A new environment gets this machine's default Python, unless the lock was made for another.
+void follow_locks_python(Target& target, const Lock& lock, const std::filesystem::path& file,
+                         const Destination& destination);
+
 }  // namespace sw

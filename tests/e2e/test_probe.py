@@ -2,41 +2,16 @@
 
 import os
 import platform
-import subprocess
 import tomllib
 
 import pytest
+from support.nvml import stand_in_driver
 from support.stacks import publish_torch
-
-NVML = """
-#include <cstring>
-extern "C" {
-int nvmlInit_v2() { return STATUS; }
-int nvmlShutdown() { return 0; }
-int nvmlSystemGetDriverVersion(char* text, unsigned) { return !strcpy(text, "570.124.06"); }
-int nvmlDeviceGetCount_v2(unsigned* count) { return !(*count = 3); }
-int nvmlDeviceGetHandleByIndex_v2(unsigned index, long* device) { *device = index; return 0; }
-int nvmlDeviceGetName(long device, char* text, unsigned) {
-  return !strcpy(text, device < 2 ? "NVIDIA H100 80GB HBM3" : "NVIDIA Not Yet Named");
-}
-int nvmlDeviceGetCudaComputeCapability(long device, int* major, int* minor) {
-  *major = device < 2 ? 9 : 8;
-  *minor = device < 2 ? 0 : 6;
-  return 0;
-}
-}
-"""
 
 
 @pytest.fixture
 def driver(tmp_path):
-    def build(status=0):
-        library = tmp_path / "libnvidia-ml.so.1"
-        command = ["g++", "-shared", "-fPIC", f"-DSTATUS={status}", "-xc++", "-", "-o", library]
-        subprocess.run(command, input=NVML, text=True, check=True)
-        return {"LD_LIBRARY_PATH": tmp_path}
-
-    return build
+    return lambda status=0: stand_in_driver(tmp_path, status)
 
 
 def test_no_gpu_is_a_normal_answer(sw):

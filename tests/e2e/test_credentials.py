@@ -1,0 +1,105 @@
+"""Secrets are planted in every place that they are read from, and sought in all that is written."""
+
+import base64
+import io
+import tarfile
+import zipfile
+
+import pytest
+from support import building
+from support.index_server import IndexServer
+from support.wheels import make_project, make_wheel
+
+SECRET = "planted-s3cret-0123456789"
+SPELLINGS = (SECRET.encode(), base64.b64encode(f"me:{SECRET}".encode()))
+TALKATIVE = "import os\nprint(*(f'{name}={value}' for name, value in os.environ.items()))\n"
+
+
+def contents(name, data):
+    """The bytes themselves, and those of all that is packed in them."""
+    yield name, data
+    if name.endswith(".tar"):
+        with tarfile.open(fileobj=io.BytesIO(data)) as archive:
+            for member in filter(tarfile.TarInfo.isfile, archive):
+                yield from contents(f"{name}/{member.name}", archive.extractfile(member).read())
+    elif name.endswith(".whl"):
+        with zipfile.ZipFile(io.BytesIO(data)) as wheel:
+            yield from ((f"{name}/{each}", wheel.read(each)) for each in wheel.namelist())
+
+
+def leaks(folders, results):
+    files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
+    written = [each for path in files for each in contents(str(path), path.read_bytes())]
+    written += [(each.stderr, (each.stdout + each.stderr).encode()) for each in results]
+    return [name for name, data in written if any(each in data for each in SPELLINGS)]
+
+
+def talkative_project(folder, ending=""):
+    """Its build needs a package from the index, and prints all its variables."""
+    make_project(folder, "mine", "1", ["helper"], build_requires=["helper"])
+    backend = folder / "backend.py"
+    backend.write_text(backend.read_text() + TALKATIVE + ending)
+
+
+@pytest.mark.parametrize("place", ["flag", "variable", "pip", "netrc", "named"])
+def test_an_indexs_login_reaches_no_lock_log_or_bundle(sw, wheels, tmp_path, place):
+    talkative_project(sw.project / "mine")
+    building.write_manifest(sw, 'requires = ["mine"]', building.package("mine"))
+    with IndexServer(login=("me", SECRET)) as private:
+        private.add(make_wheel(wheels, "helper", "1"))
+        url = private.index_url()
+        with_login = url.replace("://", f"://me:{SECRET}@")
+        (tmp_path / "netrc").write_text(f"machine 127.0.0.1 login me password {SECRET}\n")
+        options = ["--index-url", with_login] if place == "flag" else []
+        variables = {
+            "flag": {},
+            "variable": {"UV_DEFAULT_INDEX": with_login},
+            "pip": {"UV_DEFAULT_INDEX": None, "PIP_INDEX_URL": with_login},
+            "netrc": {"UV_DEFAULT_INDEX": url, "NETRC": tmp_path / "netrc"},
+            "named": {
+                "UV_DEFAULT_INDEX": f"team={url}",
+                "UV_INDEX_TEAM_USERNAME": "me",
+                "UV_INDEX_TEAM_PASSWORD": SECRET,
+            },
+        }[place]
+        results = [
+            sw(*command.split(), "--json", *options, env=variables)
+            for command in ("build --dry-run", "export bundle -o stack.tar", "sync")
+        ]
+        assert private.requests_for(".whl")
+    results.append(sw("sync", "stack.tar", "--env", "arrived", env=variables))
+    assert sw.installed(sw.project / "arrived") == {"helper": "1", "mine": "1"}
+    assert leaks([sw.project, sw.cache], results) == []
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_what_a_build_is_given_and_prints_is_masked_in_its_log(sw, index, wheels, fails):
+    index.add(make_wheel(wheels, "helper", "1"))
+    ending = "raise SystemExit('error: ' + os.environ['HUB_TOKEN'])" if fails else ""
+    talkative_project(sw.project / "mine", ending)
+    building.write_manifest(sw, 'requires = ["mine"]', building.package("mine"))
+    variables = {
+        "HUB_TOKEN": SECRET + "a",
+        "SCCACHE_REDIS_PASSWORD": SECRET + "b",
+        "ftp_proxy": index.url.replace("://", f"://me:{SECRET}c@"),
+        "FLAVOUR": "strawberry",
+    }
+    passed = ("--pass-env", "HUB_TOKEN", "--pass-env", "FLAVOUR")
+    result = sw("export", "bundle", "-o", "stack.tar", *passed, env=variables, status=int(fails))
+    logs = "".join(log.read_text() for log in sw.cache.glob("builds-*/logs/mine-*"))
+    assert "HUB_TOKEN=****" in logs and "FLAVOUR=strawberry" in logs
+    assert leaks([sw.project, sw.cache], [result]) == []
+
+
+@pytest.mark.parametrize("form", ["{start}me:${{TOKEN}}@{rest}", "{start}{rest}?token=${{TOKEN}}"])
+def test_a_variable_in_a_requirements_url_is_not_recorded(sw, index, wheels, form):
+    wheel = make_wheel(wheels, "helper", "1")
+    index.add(wheel)
+    rest = index.file_url(wheel).removeprefix("http://")
+    sw.write("requirements.txt", "helper @ " + form.format(start="http://", rest=rest))
+    results = [
+        sw(command, "-r", "requirements.txt", "--json", env={"TOKEN": SECRET})
+        for command in ("install", "init")
+    ]
+    assert sw.installed() == {"helper": "1"}
+    assert leaks([sw.project], results) == []
