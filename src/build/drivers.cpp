@@ -92,8 +92,11 @@ Strings bazel_cache_flags(const Version& bazel, const BuildContext& context) {
 CommandList bazel_commands(const PlannedBuild& build, const BuildContext& context,
                            const Placeholders& values) {
   const Tool& tool = build.toolchain.tools.at("bazel");
+  // From 5 on, conda-forge has a launcher script, which splits arguments at spaces.
+  const bool has_launcher = tool.pin && tool.version.major() >= 5;
   // No server, which would outlive the build.
-  Strings bazel = {tool.program, "--batch", values.fill("--output_user_root=${build}")};
+  Strings bazel = {has_launcher ? tool.root / "bin/bazel-real" : tool.program, "--batch",
+                   values.fill("--output_user_root=${build}")};
   append(bazel, values.fill(build.recipe.words("startup-args")));
   append(bazel, {"build", values.fill("--jobs=${jobs}"),
                  build.debug ? "--compilation_mode=dbg" : "--compilation_mode=opt",

@@ -86,7 +86,7 @@ std::optional<std::string> cuda_misfit(const Version& cuda, const Target& target
 
 Tool Toolbox::choose_cuda(const ToolchainNeeds& needs) {
   std::vector<Version> fitting = fitting_toolkits(needs, catalog_);
-  const bool is_possible = !fitting.empty();
+  const auto best = fitting.empty() ? std::nullopt : std::optional(fitting.back());
   const Version oldest = fact({"oldest-cuda"})->parsed(Version::parse);
   std::erase_if(fitting, [&](const Version& each) { return each < oldest; });
   Strings request;
@@ -111,13 +111,13 @@ Tool Toolbox::choose_cuda(const ToolchainNeeds& needs) {
             nvcc,         found.path,
             std::nullopt, fmt::format("nvcc {} [{:.16}]", found.version, to_hex(hash_file(nvcc)))};
   }
-  if (!is_possible) {
+  if (!best) {
     throw no_fitting_toolkit(needs, catalog_);
   }
   if (request.empty()) {
     throw misfit(fmt::format("{}\n  {} needs a CUDA older than {}, which conda-forge does not have",
                              why, needs.package, oldest.text()),
-                 "install that toolkit and name it in CUDA_HOME");
+                 fmt::format("install the CUDA {} toolkit and name it in CUDA_HOME", best->text()));
   }
   Tool tool = provided("nvcc", request, fact({"cuda-packages"})->items().at(0).text(), why);
   tool.program = tool.root / "bin/nvcc";

@@ -177,6 +177,7 @@ def test_bazels_caches_are_passed_through(sw, index, version, python, bazel, com
         ("1.12.0", "--gpu none --python 3.6", "", "install bazel 0.15.0 from"),
         ("1.12.0", "--gpu none --python 3.7", "", "builds with Python <3.7"),
         ("1.12.0", "--gpu A100 --python 3.6", "", "builds only with CUDA 10"),
+        ("1.12.0", "--gpu V100 --python 3.6", "", "install the CUDA 10.0 toolkit"),
         ("1.11.0", "--gpu none --python 3.6", "", "is older than 1.12"),
         ("2.20.0", "--gpu H100 --cuda 11 --python 3.12", "", "builds only with CUDA 12"),
         ("2.20.0", "--gpu none --python 3.12", 'tools = { mpi = "*" }', "cannot be built with MPI"),

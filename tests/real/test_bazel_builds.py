@@ -59,6 +59,26 @@ def test_each_listed_python_gets_a_wheel_that_imports(
         assert sw.python(code, sw.project / tag) == f"{version} {tag} {compiler} sse4.2"
 
 
+def test_the_targets_gpus_outrank_the_list_in_its_bazelrc(sw, index, wheels):
+    publish_tensorflow_needs(index, wheels)
+    write_tensorflow(sw.project / "tf", "2.18.1", "6.5.0")
+    gpus = "HERMETIC_CUDA_COMPUTE_CAPABILITIES"
+    with (sw.project / "tf/.bazelrc").open("a") as settings:
+        settings.write(f"build:cuda --repo_env={gpus}=sm_60\nbuild:cuda_wheel --define=a=b\n")
+    sw.write(
+        "tf/WORKSPACE", 'load("//:cuda.bzl", "cuda")\ncuda(name = "c")\nload("@c//:c.bzl", "c")'
+    )
+    sw.write(
+        "tf/cuda.bzl",
+        f'def _cuda(ctx):\n    fail("compiling for " + ctx.os.environ["{gpus}"])\n'
+        "cuda = repository_rule(_cuda)\n",
+    )
+    sw.write("stackwright.toml", 'packages.tensorflow.source = { path = "tf" }')
+    sw("build", "--gpu", "A100", "--gpu", "H100", "--python", "3.11", status=1)
+    logs = [log.read_text() for log in sw.cache.glob("builds-*/logs/*")]
+    assert any("compiling for sm_80,sm_90" in log for log in logs)
+
+
 def test_a_question_left_open_fails_the_build_by_name(sw, index, wheels):
     publish_tensorflow_needs(index, wheels)
     write_tensorflow(sw.project / "tf", "2.20.0", "7.4.1")
@@ -95,13 +115,13 @@ def test_a_native_library_is_copied_out_and_its_objects_kept_in_the_disk_cache(s
         copy = { "bazel-bin/libsum.so" = "lib", "sum.h" = "include" }
         """,
     )
-    build = ("build", "--gpu", "none", "--prefix", "out", "--bazel-disk-cache", "objects")
+    build = ("build", "--gpu", "none", "--prefix", "out", "--bazel-disk-cache", "my objects")
     code = "import ctypes; print(ctypes.CDLL('out/lib/libsum.so').sum(5, 3))"
 
     sw(*build)
     assert sw.tool("python3", "-c", code).stdout == "8\n"
     assert (sw.project / "out/include/sum.h").read_text() == files["sum.h"]
-    assert list((sw.project / "objects").glob("ac/*/*"))
+    assert list((sw.project / "my objects").glob("ac/*/*"))
 
     sw.write("sum/sum.cc", files["sum.cc"].replace("a + b", "a - b"))
     sw(*build)
