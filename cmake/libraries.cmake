@@ -14,7 +14,8 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(Threads REQUIRED)
 
 add_library(header_libraries INTERFACE)
-foreach(header archive.h CLI/CLI.hpp fmt/format.h nlohmann/json.hpp toml++/toml.h isa-l/igzip_lib.h)
+foreach(header archive.h CLI/CLI.hpp fmt/format.h nlohmann/json.hpp toml++/toml.h isa-l/igzip_lib.h
+        zstd.h)
   string(MAKE_C_IDENTIFIER "${header}_FOLDER" folder)
   find_path(${folder} ${header} REQUIRED)
   target_include_directories(header_libraries SYSTEM INTERFACE ${${folder}})
@@ -29,6 +30,10 @@ endif()
 find_library(ARCHIVE_LIBRARY archive REQUIRED)
 add_library(archive INTERFACE)
 target_link_libraries(archive INTERFACE ${ARCHIVE_LIBRARY})
+
+find_library(ZSTD_LIBRARY zstd REQUIRED)
+add_library(zstd INTERFACE)
+target_link_libraries(zstd INTERFACE ${ZSTD_LIBRARY})
 
 find_library(ISAL_LIBRARY isal REQUIRED)
 add_library(isal INTERFACE)

@@ -2,11 +2,12 @@
 # The Debian packages that each job needs.
 
 library_packages=(libarchive-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libisal-dev
-  libssl-dev libtomlplusplus-dev nlohmann-json3-dev)
+  libssl-dev libtomlplusplus-dev libzstd-dev nlohmann-json3-dev)
 run_packages=("${library_packages[@]}" ca-certificates cmake g++ git ninja-build patchelf python3
   python3-venv)
-test_packages=("${run_packages[@]}" ccache docker-registry libgmock-dev libgtest-dev librapidcheck-dev make openssl
-  pkg-config python3-dev fish zsh)
+test_packages=("${run_packages[@]}" ccache docker-registry fish libgmock-dev libgtest-dev
+  librapidcheck-dev make munge openssl pkg-config python3-dev slurm-client slurmctld
+  slurmd zsh zstd)
 dev_packages=("${test_packages[@]}" clang-19 clang-format-19 clang-tidy-19 mold shellcheck)
 
 # Prints those of its arguments that are not installed.

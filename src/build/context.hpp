@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/reporter.hpp"
+#include "build/slurm_settings.hpp"
 #include "env/installed.hpp"
 #include "model/catalog.hpp"
 #include "model/manifest.hpp"
@@ -22,6 +23,7 @@ struct BuildOptions {
   bool check = true;
   Strings pass_variables;
   std::vector<fs::path> task_outputs;  // which are no part of a source folder that holds them
+  std::optional<SlurmSettings> slurm;  // unset: builds run here
 };
 
 // The environment that is being changed. Builds borrow from it what a lock leaves to others.
@@ -41,6 +43,7 @@ struct BuildContext {
   Interpreter python;  // that packages are built for; without its base_executable if it is not here
   BuildOptions options;
   std::optional<KeptEnvironment> kept;
+  TeamCache* team = nullptr;
 
   Interpreter real_python() const {
     return python.base_executable.empty()

@@ -9,15 +9,11 @@
 #include "base/workers.hpp"
 #include "build/history.hpp"
 #include "build/product.hpp"
+#include "build/slurm_builds.hpp"
 #include "toolchain/system_packages.hpp"
 
 namespace sw {
 namespace {
-
-std::uint64_t memory_per_job(const PlannedBuild& build) {
-  const std::string usual = build.with_cuda ? "2G" : "1G";
-  return parse_memory_size(build.recipe.settings.value("memory-per-job", usual));
-}
 
 void add_in_order(std::vector<const PlannedBuild*>& builds, const PlannedBuild& build) {
   if (std::ranges::find(builds, &build) == builds.end()) {
@@ -46,12 +42,17 @@ std::string announcement(const PlannedBuild& build, const BuildContext& context,
 
 }  // namespace
 
+std::uint64_t memory_per_job(const PlannedBuild& build) {
+  const std::string usual = build.with_cuda ? "2G" : "1G";
+  return parse_memory_size(build.recipe.settings.value("memory-per-job", usual));
+}
+
 BuildEngine::BuildEngine(BuildContext context)
     : context_(std::move(context)),
-      store_(context_.cache_dir, context_.http, context_.reporter),
+      store_(context_.cache_dir, context_.http, context_.reporter, context_.team),
       sources_(context_, store_),
       inherited_(context_.reporter),
-      shelf_(context_.cache_dir, "products") {}
+      shelf_(context_.cache_dir, "products", context_.team, context_.reporter) {}
 
 void BuildEngine::use(Lock lock) {
   planner_.emplace(context_, std::move(lock), sources_, inherited_);
@@ -67,7 +68,16 @@ std::vector<const PlannedBuild*> BuildEngine::plan(const Strings& names) {
 
 std::optional<ShelvedTree> BuildEngine::find_product(const PlannedBuild& build) const {
   // An editable build also leaves files in the user's folder, which may be gone.
-  return build.is_editable() ? std::nullopt : shelf_.find(build.key);
+  return build.is_editable() ? std::nullopt : shelf_.local().find(build.key);
+}
+
+std::optional<ShelvedTree> BuildEngine::take_product(const PlannedBuild& build) const {
+  return build.is_editable() ? std::nullopt
+                             : shelf_.find(build.key, build.locked.package.display());
+}
+
+bool BuildEngine::team_has(const PlannedBuild& build) const {
+  return !build.is_editable() && shelf_.team_has(build.key, build.locked.package.display());
 }
 
 // A number that the user gives is not held back for memory.
@@ -86,16 +96,17 @@ BuildScript BuildEngine::script_of(const PlannedBuild& build) {
 ShelvedTree BuildEngine::make(const PlannedBuild& build, const Products& products, unsigned jobs) {
   const Stopwatch building;
   Workspace workspace(build, context_, jobs);
-  if (auto meanwhile = find_product(build)) {
+  if (auto meanwhile = take_product(build)) {
     return std::move(*meanwhile);
   }
   context_.reporter.status(announcement(build, context_, workspace.can_resume()));
   workspace.prepare(products, store_);
   workspace.build();
   if (build.is_editable()) {
-    shelf_.remove(build.key);  // What its wheel holds depends on files that the key leaves out.
+    shelf_.local().remove(
+        build.key);  // What its wheel holds depends on files that the key leaves out.
   }
-  ShelvedTree product = shelf_.put(build.key, [&](const fs::path& files) {
+  ShelvedTree product = shelf_.local().put(build.key, [&](const fs::path& files) {
     if (build.locked.is_native) {
       collect_native_files(build, context_, workspace, products, files);
     } else {
@@ -106,18 +117,22 @@ ShelvedTree BuildEngine::make(const PlannedBuild& build, const Products& product
   workspace.tidy();
   BuildHistory::record(build, context_, true);
   context_.reporter.status(fmt::format("Built {} in {}", build.name(), building.text()));
+  take_product(build);  // which pushes it
   const std::scoped_lock guard(mutex_);
   compiled_.push_back(build.name());
   return product;
 }
 
 Products BuildEngine::build(const Strings& names) {
+  const Strings built_elsewhere =
+      context_.options.slurm ? build_on_slurm(*this, plan(names)) : Strings();
+  append(compiled_, built_elsewhere);
   Products products;
   std::vector<const PlannedBuild*> missing;
   for (const PlannedBuild* build : plan(names)) {
-    if (auto product = find_product(*build)) {
+    if (auto product = take_product(*build)) {
       products.emplace(build->name(), std::move(*product));
-      BuildHistory::record(*build, context_, false);
+      BuildHistory::record(*build, context_, contains(built_elsewhere, build->name()));
     } else {
       missing.push_back(build);
     }
@@ -165,6 +180,9 @@ Products BuildEngine::products_before(const PlannedBuild& build) {
 
 void BuildEngine::fetch(const Strings& names) {
   for (const PlannedBuild* build : plan(names)) {
+    if (take_product(*build) && team_has(*build)) {
+      continue;  // Its tools can be gigabytes, and nothing will run them.
+    }
     planner_->toolbox().provide(build->toolchain);
     store_.fetch_wheels(build->wheels);
     if (!build->needs_python()) {
@@ -186,17 +204,21 @@ void BuildEngine::fetch(const Strings& names) {
 
 Metadata BuildEngine::read_metadata(const std::string& name) {
   const PlannedBuild& build = planner_->plan(name);
-  const ShelvedTree answer =
-      Shelf(context_.cache_dir, "metadata").find_or_put(build.key, [&](const fs::path& /*files*/) {
-        const Products products = products_before(build);
-        planner_->toolbox().provide(build.toolchain);
-        context_.reporter.status("Reading the metadata of " + name);
-        Workspace workspace(build, context_, budget().jobs);
-        workspace.prepare(products, store_);
-        const Metadata metadata = workspace.read_metadata();
-        workspace.tidy();
-        return Json(metadata.text());
-      });
+  const TeamShelf shelf(context_.cache_dir, "metadata",
+                        build.is_editable() ? nullptr : context_.team, context_.reporter);
+  const std::string label = "the metadata of " + name;
+  const auto ask_backend = [&](const fs::path& /*files*/) {
+    const Products products = products_before(build);
+    planner_->toolbox().provide(build.toolchain);
+    context_.reporter.status("Reading " + label);
+    Workspace workspace(build, context_, budget().jobs);
+    workspace.prepare(products, store_);
+    const Metadata metadata = workspace.read_metadata();
+    workspace.tidy();
+    return Json(metadata.text());
+  };
+  const auto found = shelf.find(build.key, label);
+  const ShelvedTree answer = found ? *found : shelf.put(build.key, label, ask_backend);
   return Metadata::parse(answer.about.get<std::string>(), name);
 }
 

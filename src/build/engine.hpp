@@ -8,6 +8,7 @@
 #include "build/planner.hpp"
 #include "build/scheduler.hpp"
 #include "build/workspace.hpp"
+#include "store/team_shelf.hpp"
 
 namespace sw {
 
@@ -28,6 +29,9 @@ class BuildEngine {
   // These builds and all that they are built against, each after what it needs.
   std::vector<const PlannedBuild*> plan(const Strings& names);
   std::optional<ShelvedTree> find_product(const PlannedBuild& build) const;
+  // The same, but also from the team cache, and to it if pushing was asked for.
+  std::optional<ShelvedTree> take_product(const PlannedBuild& build) const;
+  bool team_has(const PlannedBuild& build) const;
   // What it would run if it had the machine to itself.
   BuildScript script_of(const PlannedBuild& build);
 
@@ -49,10 +53,13 @@ class BuildEngine {
   Store store_;
   Sources sources_;
   InheritedSettings inherited_;
-  Shelf shelf_;
+  TeamShelf shelf_;
   std::optional<Planner> planner_;
   std::mutex mutex_;
   Strings compiled_;
 };
+
+// What one of its compilers may take.
+std::uint64_t memory_per_job(const PlannedBuild& build);
 
 }  // namespace sw

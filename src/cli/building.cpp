@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/team.hpp"
 #include "cli/version_json.hpp"
 #include "workflow/task_command.hpp"
 
@@ -9,15 +10,18 @@ namespace sw {
 
 Options build_options() {
   using enum Option::Takes;
-  return {{"--from", Many, "NAME=MODE", "pypi, skip, source, src_cxx11_abi or src_non_cxx11_abi"},
-          {"-j,--jobs", One, "N",
-           "Compile jobs for all builds together; by default as cores and memory allow"},
-          {"--with-cuda", Nothing, "", "Switch CUDA on in every native library"},
-          {"--pass-env", Many, "NAME", "A variable to let through to builds"},
-          {"--system-packages", Nothing, "", "Install the system packages that builds need"},
-          {"--bazel-disk-cache", One, "DIR", "Bazel's disk cache", "STACKWRIGHT_BAZEL_DISK_CACHE"},
-          {"--bazel-remote-cache", One, "URL", "Bazel's remote cache",
-           "STACKWRIGHT_BAZEL_REMOTE_CACHE"}};
+  Options options = {
+      {"--from", Many, "NAME=MODE", "pypi, skip, source, src_cxx11_abi or src_non_cxx11_abi"},
+      {"-j,--jobs", One, "N",
+       "Compile jobs for all builds together; by default as cores and memory allow"},
+      {"--with-cuda", Nothing, "", "Switch CUDA on in every native library"},
+      {"--pass-env", Many, "NAME", "A variable to let through to builds"},
+      {"--system-packages", Nothing, "", "Install the system packages that builds need"},
+      {"--bazel-disk-cache", One, "DIR", "Bazel's disk cache", "STACKWRIGHT_BAZEL_DISK_CACHE"},
+      {"--bazel-remote-cache", One, "URL", "Bazel's remote cache",
+       "STACKWRIGHT_BAZEL_REMOTE_CACHE"}};
+  std::ranges::copy(team_options(), std::back_inserter(options));
+  return options;
 }
 
 BuildOptions read_build_options(const Arguments& arguments, const Project& project) {
@@ -26,7 +30,8 @@ BuildOptions read_build_options(const Arguments& arguments, const Project& proje
       .install_system_packages = arguments.has("--system-packages") && !arguments.has("--dry-run"),
       .check = !arguments.has("--no-check"),
       .pass_variables = arguments.list("--pass-env"),
-      .task_outputs = declared_outputs(project)};
+      .task_outputs = declared_outputs(project),
+      .slurm = read_slurm_settings(arguments)};
   BuildSettings& settings = options.settings;
   settings.with_cuda = settings.with_cuda || arguments.has("--with-cuda");
   if (const auto folder = arguments.value("--bazel-disk-cache")) {

@@ -1,4 +1,5 @@
 #include "cli/commands.hpp"
+#include "cli/team.hpp"
 
 namespace sw {
 
@@ -12,6 +13,7 @@ std::vector<CliCommand> all_commands() {
     commands.insert(commands.end(), family.begin(), family.end());
   }
   commands.push_back(completions_command());
+  commands.push_back(build_job_command());
   return commands;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "cli/team.hpp"
 
 namespace sw {
 namespace {
@@ -103,7 +104,8 @@ SourceOptions read_source_options(const Arguments& arguments) {
   return {.cache_dir = read_cache_dir(arguments),
           .indexes = read_index_options(arguments),
           .vendor_indexes = !arguments.has("--no-vendor-indexes"),
-          .offline = arguments.has("--offline")};
+          .offline = arguments.has("--offline"),
+          .team = read_team_cache(arguments)};
 }
 
 Options environment_options() {

@@ -92,7 +92,7 @@ class Connections::Transfer {
     for (const std::string& header : request.headers) {
       add_header(header);
     }
-    if (request.avoids_proxy) {
+    if (request.avoids_proxy && request.avoids_proxy(request.url)) {
       curl_easy_setopt(handle(), CURLOPT_PROXY, "");
     }
     set_method();
@@ -269,7 +269,6 @@ void Connections::finish(void* handle, int code) {
   }
   if (next.origin() != request.url.origin()) {
     request.authorization.clear();
-    request.avoids_proxy = false;
   }
   const bool keeps_login = next.origin() == request.url.origin() && next.user().empty();
   request.url = keeps_login ? next.with_login(request.url.user(), request.url.password()) : next;

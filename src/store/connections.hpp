@@ -66,10 +66,9 @@ struct Request {
   std::string method = "GET";
   Strings headers;
   RequestBody body;
-  // These two do not follow a redirect to another origin.
-  std::string authorization;
-  bool avoids_proxy = false;
-  std::function<bool(const Url&)> may_follow;  // unset: any redirect
+  std::string authorization;                     // follows no redirect to another origin
+  std::function<bool(const Url&)> avoids_proxy;  // asked for each hop
+  std::function<bool(const Url&)> may_follow;    // unset: any redirect
 };
 
 // Requests in flight, each on a connection of its own, which stays open for later ones. It follows

@@ -102,7 +102,8 @@ std::optional<FetchedEntry> FetchJob::find(const Http& http) const {
   return FetchedEntry{*sha256, entry.root(), std::move(*files)};
 }
 
-std::optional<FetchedEntry> FetchJob::fetch(DownloadGroup& group, const Fill& fill) const {
+std::optional<FetchedEntry> FetchJob::fetch(DownloadGroup& group, const Fill& fill,
+                                            const Shortcut& shortcut) const {
   const WorkFolder work(work_, [&, said = false]() mutable {
     if (!std::exchange(said, true)) {
       group.reporter.status("Waiting for another command that is fetching " + artifact_.file_name);
@@ -116,6 +117,16 @@ std::optional<FetchedEntry> FetchJob::fetch(DownloadGroup& group, const Fill& fi
         "the cached files of {} have changed, perhaps through an edit in an environment, so they "
         "are fetched again",
         artifact_.file_name));
+  }
+  if (shortcut && sha256_) {
+    const Entry staged(work_ / "entry");
+    staged.remove();
+    if (auto files = shortcut(staged.root())) {
+      const Entry entry = entry_for(*sha256_);
+      entry.publish(staged, *files);
+      remove_tree(work_);
+      return FetchedEntry{*sha256_, entry.root(), std::move(*files)};
+    }
   }
   return fetch_locked(group, fill);
 }

@@ -26,6 +26,10 @@ class FetchJob {
   using Fill = std::function<std::vector<EntryFile>(const std::filesystem::path& source,
                                                     const std::filesystem::path& root)>;
 
+  // Makes those files below `root` with no download, if it can.
+  using Shortcut =
+      std::function<std::optional<std::vector<EntryFile>>(const std::filesystem::path& root)>;
+
   // Reads a local file that has no SHA-256 stated, since only its content says what it is.
   FetchJob(const std::filesystem::path& store, Shelf shelf, const Artifact& artifact);
 
@@ -37,7 +41,8 @@ class FetchJob {
 
   std::optional<FetchedEntry> find(const Http& http) const;
   // Nothing if the group was abandoned meanwhile.
-  std::optional<FetchedEntry> fetch(DownloadGroup& group, const Fill& fill) const;
+  std::optional<FetchedEntry> fetch(DownloadGroup& group, const Fill& fill,
+                                    const Shortcut& shortcut = nullptr) const;
 
  private:
   Entry entry_for(const std::string& sha256) const;

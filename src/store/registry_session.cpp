@@ -102,7 +102,7 @@ RegistryAnswer RegistrySession::send(const Url& url, const RegistryCall& call,
                         .headers = call.headers,
                         .body = call.body,
                         .authorization = authorization,
-                        .avoids_proxy = is_on_loopback(url),
+                        .avoids_proxy = is_on_loopback,
                         .may_follow = is_safe};
   for (RetryBudget budget(url, retries);; body.clear()) {
     if (call.restart) {
@@ -132,7 +132,7 @@ Url RegistrySession::find_root() const {
     const Outcome outcome =
         http_.exchange({.url = url,
                         .on_head = [](const auto& /*head*/) { return false; },
-                        .avoids_proxy = is_on_loopback(url),
+                        .avoids_proxy = is_on_loopback,
                         .may_follow = [](const Url& /*next*/) { return false; }});
     return outcome.head ? outcome.head->status : 0;
   };

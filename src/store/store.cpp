@@ -12,6 +12,8 @@
 #include "base/relative_path.hpp"
 #include "base/workers.hpp"
 #include "store/fetch_job.hpp"
+#include "store/team_cache.hpp"
+#include "store/team_wheels.hpp"
 #include "store/unpack.hpp"
 #include "store/wheel_layout.hpp"
 
@@ -70,13 +72,22 @@ void require_space_for(const std::vector<const FetchJob*>& jobs, const fs::path&
 
 }  // namespace
 
-Store::Store(const fs::path& cache_dir, const Http& http, Reporter& reporter)
+Store::Store(const fs::path& cache_dir, const Http& http, Reporter& reporter, TeamCache* team)
     : root_(absolute_path(cache_dir / kStoreFolder)),
       http_(http),
       reporter_(reporter),
+      team_(team),
       lock_(share_store(root_, reporter)) {}
 
 std::vector<StoredWheel> Store::fetch_wheels(const std::vector<Artifact>& wheels) {
+  std::vector<StoredWheel> stored = gather_wheels(wheels);
+  if (team_ != nullptr && team_->pushes_wheels()) {
+    push_team_wheels(*team_, wheels, stored, reporter_);
+  }
+  return stored;
+}
+
+std::vector<StoredWheel> Store::gather_wheels(const std::vector<Artifact>& wheels) {
   std::vector<StoredWheel> stored(wheels.size());
   std::vector<std::optional<FetchJob>> jobs(wheels.size());
   const auto look_up = [&](std::size_t index) {
@@ -102,12 +113,20 @@ std::vector<StoredWheel> Store::fetch_wheels(const std::vector<Artifact>& wheels
 
   DownloadGroup group{http_, reporter_};
   UnpackPool pool;
+  std::atomic<std::size_t> from_team = 0;
   const auto fetch = [&](std::size_t rank) {
     const Artifact& wheel = missing[rank]->artifact();
+    const auto unpack = [&](const fs::path& source, const fs::path& root) {
+      return unpack_wheel(wheel.file_name, source, root, pool);
+    };
+    const auto pull = [&](const fs::path& root) {
+      auto files = pull_team_wheel(*team_, wheel, root, reporter_);
+      from_team += files ? 1 : 0;
+      return files;
+    };
     try {
-      auto fetched = missing[rank]->fetch(group, [&](const fs::path& source, const fs::path& root) {
-        return unpack_wheel(wheel.file_name, source, root, pool);
-      });
+      auto fetched =
+          missing[rank]->fetch(group, unpack, team_ != nullptr ? pull : FetchJob::Shortcut());
       if (fetched) {
         stored[&wheel - wheels.data()] = to_stored_wheel(wheel.file_name, std::move(*fetched));
       }
@@ -117,6 +136,9 @@ std::vector<StoredWheel> Store::fetch_wheels(const std::vector<Artifact>& wheels
     }
   };
   parallel_for(missing.size(), fetch, kWheelsAtOnce);
+  if (from_team > 0) {
+    reporter_.status(fmt::format("Took {} from the team cache", count_of(from_team, "wheel")));
+  }
   return stored;
 }
 

@@ -11,6 +11,7 @@
 #include "model/artifact.hpp"
 #include "store/cache_layout.hpp"
 #include "store/http.hpp"
+#include "store/team_settings.hpp"
 
 namespace sw {
 
@@ -37,7 +38,9 @@ struct CacheUsage {
 // The content-addressed part of the cache. Nothing is pruned while a Store is open.
 class Store {
  public:
-  Store(const std::filesystem::path& cache_dir, const Http& http, Reporter& reporter);
+  // Wheels are looked for in `team` first, if there is one.
+  Store(const std::filesystem::path& cache_dir, const Http& http, Reporter& reporter,
+        TeamCache* team = nullptr);
 
   // Downloads, verifies and unpacks those that are missing. The result is in the same order.
   std::vector<StoredWheel> fetch_wheels(const std::vector<Artifact>& wheels);
@@ -45,9 +48,12 @@ class Store {
   std::filesystem::path fetch_file(const Artifact& artifact);
 
  private:
+  std::vector<StoredWheel> gather_wheels(const std::vector<Artifact>& wheels);
+
   std::filesystem::path root_;
   const Http& http_;
   Reporter& reporter_;
+  TeamCache* team_;
   std::optional<FileLock> lock_;
 };
 

@@ -164,7 +164,8 @@ std::vector<Finding> Applier::attempt(ChangeOutcome& outcome) const {
   }
   require_writable_here();
   const Stopwatch fetching;
-  Store store(options_.sources.cache_dir, builds_.context().http, reporter_);
+  Store store(options_.sources.cache_dir, builds_.context().http, reporter_,
+              builds_.context().team);
   if (cargo_ && cargo_->unload) {
     cargo_->unload(plan, store);
   }

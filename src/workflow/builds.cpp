@@ -62,6 +62,7 @@ Builds::Builds(const Project& project, const Target& target, const Interpreter& 
       context_{project.catalog, remote.http,  remote.uv, reporter,
                cache_dir,       project.root, target,    python_of_target(python, target),
                options} {
+  context_.team = remote.team.get();
   if (destination != nullptr && !destination->is_new()) {
     context_.kept = {destination->python(), destination->installed()};
   }
@@ -120,7 +121,7 @@ std::vector<BuildReport> Builds::report(const Strings& names) {
       report.causes = BuildHistory::read(build->name(), BuildHistory::Owner::of(context_))
                           .value_or(BuildHistory())
                           .causes;
-    } else if (!product) {
+    } else if (!product && !engine().team_has(*build)) {
       report.state = BuildReport::State::Pending;
       report.causes = BuildHistory::causes_of(*build, context_);
       report.script = engine().script_of(*build);

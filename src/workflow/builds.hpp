@@ -35,6 +35,8 @@ class Builds {
          const Destination* destination, const Remote& remote, const fs::path& cache_dir,
          const BuildOptions& options, Reporter& reporter);
 
+  // In place of a destination, and before the engine is used.
+  void borrow_from(KeptEnvironment kept) { context_.kept = std::move(kept); }
   BuildEngine& engine();
   const BuildContext& context() const { return context_; }
 

@@ -1,6 +1,7 @@
 #include "workflow/remote.hpp"
 
 #include "store/cache_layout.hpp"
+#include "store/team_cache.hpp"
 
 namespace sw {
 
@@ -17,7 +18,10 @@ Remote Remote::open(const SourceOptions& options, const std::filesystem::path& p
       }
     }
   }
-  return {Http(settings.network), Uv(settings, options.cache_dir, python)};
+  const Http http(settings.network);
+  return {
+      http, Uv(settings, options.cache_dir, python),
+      options.team.location.empty() ? nullptr : std::make_shared<TeamCache>(options.team, http)};
 }
 
 }  // namespace sw

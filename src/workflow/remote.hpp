@@ -1,9 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 
 #include "model/requests.hpp"
 #include "store/http.hpp"
+#include "store/team_settings.hpp"
 #include "uv/uv.hpp"
 
 namespace sw {
@@ -14,12 +16,14 @@ struct SourceOptions {
   IndexChoice indexes;
   bool vendor_indexes = true;
   bool offline = false;
+  TeamCacheSettings team;
 };
 
 // The two ways out to the indexes, under the user's settings. Making them contacts nothing.
 struct Remote {
   Http http;
   Uv uv;
+  std::shared_ptr<TeamCache> team;  // null if there is none
 
   // The URLs among `requirements` lend their credentials to the downloads.
   static Remote open(const SourceOptions& options, const std::filesystem::path& python,

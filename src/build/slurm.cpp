@@ -1,0 +1,297 @@
+#include "build/slurm.hpp"
+
+#include <fcntl.h>
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <csignal>
+
+#include "base/disk.hpp"
+#include "base/error.hpp"
+#include "base/url.hpp"
+#include "build/slurm_tools.hpp"
+
+namespace sw {
+namespace {
+
+using SlurmOutcomes = std::map<std::string, SlurmOutcome>;
+
+constexpr std::array kSignalsThatCancel = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE};
+std::atomic<int> cancelling_signal = 0;
+
+// The jobs that Slurm has and that have not ended. They are cancelled when this goes, and a signal
+// waits for that. Signals are blocked here, and so in sbatch too, or Ctrl-C could end it between
+// making a job and telling us its id.
+class LiveJobs {
+ public:
+  explicit LiveJobs(Reporter& reporter) : reporter_(reporter) {
+    struct sigaction note{};
+    note.sa_handler = [](int signal) { cancelling_signal = signal; };
+    ::sigemptyset(&held_);
+    for (std::size_t i = 0; i < kSignalsThatCancel.size(); ++i) {
+      ::sigaction(kSignalsThatCancel[i], nullptr, &before_[i]);
+      if (before_[i].sa_handler != SIG_IGN) {
+        ::sigaction(kSignalsThatCancel[i], &note, nullptr);
+        ::sigaddset(&held_, kSignalsThatCancel[i]);
+      }
+    }
+    ::pthread_sigmask(SIG_BLOCK, &held_, &mask_before_);
+  }
+  LiveJobs(const LiveJobs&) = delete;
+  LiveJobs& operator=(const LiveJobs&) = delete;
+
+  ~LiveJobs() {
+    if (!ids.empty() && cancel_in_slurm(ids)) {
+      reporter_.status("Cancelled " + count_of(ids.size(), "Slurm job"));
+    } else if (!ids.empty()) {
+      reporter_.warning("cannot cancel the jobs; run: scancel " + join(ids, " "));
+    }
+    for (std::size_t i = 0; i < kSignalsThatCancel.size(); ++i) {
+      ::sigaction(kSignalsThatCancel[i], &before_[i], nullptr);
+    }
+    ::pthread_sigmask(SIG_SETMASK, &mask_before_, nullptr);
+    if (cancelling_signal != 0) {
+      ::raise(cancelling_signal);
+      ::_exit(128 + cancelling_signal);  // The first process of a container ignores its own.
+    }
+  }
+
+  // Returns false as soon as a signal has come.
+  bool rest(std::chrono::milliseconds time) const {
+    constexpr timespec kStep{0, 50'000'000};
+    const auto end = std::chrono::steady_clock::now() + time;
+    do {
+      const timespec wait = time.count() > 0 ? kStep : timespec{};
+      if (const int signal = ::sigtimedwait(&held_, nullptr, &wait); signal > 0) {
+        cancelling_signal = signal;
+      }
+    } while (cancelling_signal == 0 && std::chrono::steady_clock::now() < end);
+    return cancelling_signal == 0;
+  }
+
+  Strings ids;
+
+ private:
+  Reporter& reporter_;
+  sigset_t held_{};
+  sigset_t mask_before_{};
+  std::array<struct sigaction, kSignalsThatCancel.size()> before_{};
+};
+
+// What the user states is asked for as it is. Our own guesses give way to what a node has.
+SlurmNode size_of_job(const SlurmJob& job, const SlurmSettings& settings,
+                      const std::optional<SlurmNode>& node) {
+  constexpr std::uint64_t kOwnMemory = std::uint64_t{1} << 30;
+  const bool node_has_memory = node && node->memory > 0;
+  const std::uint64_t ceiling =
+      settings.memory.value_or(node_has_memory ? node->memory / 10 * 9 : UINT64_MAX);
+  const auto fitting = static_cast<unsigned>(
+      std::clamp<std::uint64_t>(ceiling / std::max<std::uint64_t>(job.memory_per_core, 1), 1,
+                                std::max(1U, node ? std::min(job.cores, node->cores) : job.cores)));
+  const unsigned cores = settings.cores.value_or(fitting);
+  const std::uint64_t guess = std::min(ceiling, kOwnMemory + cores * job.memory_per_core);
+  return {cores, settings.memory.value_or(node && !node_has_memory ? 0 : guess)};
+}
+
+std::string slurm_job_name(const SlurmJob& job) {
+  constexpr std::size_t kLongestLabel = 60;
+  std::string name = job.label.substr(0, kLongestLabel);
+  std::ranges::replace_if(
+      name, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '.'; }, '-');
+  return fmt::format("{}-{:.12}", name, job.key);
+}
+
+std::string end_of_slurm_log(const fs::path& log) {
+  constexpr std::uint64_t kBytes = 8192;
+  constexpr std::size_t kLines = 40;
+  if (!status_of(log)) {
+    return "It left no log; check that the nodes can see " + log.parent_path().string();
+  }
+  const File file(log, O_RDONLY);
+  std::string text(std::min(kBytes, file.size()), '\0');
+  text.resize(file.read_at(file.size() - text.size(), text.data(), text.size()));
+  Strings lines = split_lines(trim(redact_credentials(text)));
+  lines.erase(lines.begin(),
+              lines.end() - static_cast<std::ptrdiff_t>(std::min(kLines, lines.size())));
+  return fmt::format("| {}\n  Its log is {}", join(lines, "\n  | "), display_path(log));
+}
+
+// Takes note of one answer from Slurm, and says what has changed.
+void follow_slurm_job(SlurmOutcome& outcome, const SlurmState& state, LiveJobs& live,
+                      Reporter& reporter) {
+  if (state.name == "RUNNING" && outcome.ending != state.name) {
+    reporter.status(fmt::format("Job {} ({}) has started", outcome.id, outcome.label));
+  }
+  outcome.ending = state.name;
+  if (!state.has_ended()) {
+    return;
+  }
+  std::erase(live.ids, outcome.id);
+  outcome.state =
+      state.name == "COMPLETED" ? SlurmOutcome::State::Completed : SlurmOutcome::State::Failed;
+  reporter.status(fmt::format("Job {} ({}) has ended: {}", outcome.id, outcome.label, state.name));
+}
+
+void await_slurm_jobs(SlurmOutcomes& outcomes, LiveJobs& live, Reporter& reporter) {
+  using std::chrono::milliseconds;
+  // Quick for short jobs, and light on a controller that many share.
+  constexpr milliseconds kLongestRest(20'000);
+  const auto activity = reporter.begin_activity("Slurm");
+  bool answered = true;
+  for (milliseconds rest(200); !live.ids.empty() && live.rest(rest);
+       rest = std::min(kLongestRest, rest + rest / 12)) {
+    std::map<std::string, SlurmState> states;
+    try {
+      states = query_slurm(live.ids);
+      answered = true;
+    } catch (const Error& cause) {
+      if (std::exchange(answered, false)) {
+        reporter.warning(fmt::format("Slurm does not answer; still waiting: {}", cause.what()));
+      }
+      continue;
+    }
+    Strings waiting;
+    for (auto& [key, outcome] : outcomes) {
+      if (contains(live.ids, outcome.id)) {
+        // For a job that Slurm has forgotten, the team cache shows whether it did its work.
+        const SlurmState& state =
+            states.try_emplace(outcome.id, SlurmState{"COMPLETED"}).first->second;
+        follow_slurm_job(outcome, state, live, reporter);
+        append(waiting, state.name == "PENDING" ? Strings{state.reason} : Strings());
+      }
+    }
+    if (activity) {
+      activity->describe(fmt::format(
+          "{} left{}", count_of(live.ids.size(), "job"),
+          waiting.empty() ? ""
+                          : fmt::format(", {} waiting ({})", waiting.size(), waiting.front())));
+    }
+  }
+}
+
+}  // namespace
+
+std::string SlurmOutcome::account() const {
+  if (state == State::NotStarted) {
+    return fmt::format("the Slurm job for {} did not start, since one before it failed", label);
+  }
+  return fmt::format("Slurm job {} ({}) ended as {}{}\n  {}", id, label, ending,
+                     state == State::Completed ? ", but its result is not in the team cache" : "",
+                     end_of_slurm_log(log));
+}
+
+SlurmBatch::SlurmBatch(const SlurmSettings& settings, fs::path project, Reporter& reporter)
+    : settings_(settings), project_(std::move(project)), reporter_(reporter) {}
+
+SlurmBatch::~SlurmBatch() {
+  if (folder_) {
+    std::error_code ignored;
+    fs::remove_all(*folder_ / "inputs", ignored);
+    fs::remove(*folder_, ignored);  // if it has no log
+  }
+}
+
+const fs::path& SlurmBatch::folder() {
+  if (!folder_) {
+    static std::atomic<int> batches = 0;
+    const fs::path top = project_ / ".stackwright-slurm";
+    replace_file(top / "CACHEDIR.TAG", kCacheTag);  // which also keeps it out of a source's key
+    replace_file(top / ".gitignore", "*\n");
+    folder_ = top / fmt::format("{:%Y%m%d-%H%M%S}-{}-{}", fmt::localtime(std::time(nullptr)),
+                                ::getpid(), ++batches);
+    make_folders(*folder_ / "inputs");
+    fs::permissions(*folder_ / "inputs", fs::perms::owner_all);
+  }
+  return *folder_;
+}
+
+fs::path SlurmBatch::input_folder(const std::string& key) {
+  fs::path place = folder() / "inputs" / key;
+  make_folders(place);
+  return place;
+}
+
+bool SlurmBatch::has(const std::string& key) const {
+  return std::ranges::find(jobs_, key, &SlurmJob::key) != jobs_.end();
+}
+
+void SlurmBatch::add(SlurmJob job) {
+  if (!has(job.key)) {
+    jobs_.push_back(std::move(job));
+  }
+}
+
+SlurmOutcome SlurmBatch::submit(const SlurmJob& job, const SlurmNode& size,
+                                const SlurmOutcomes& earlier) {
+  const std::string name = slurm_job_name(job);
+  SlurmOutcome outcome{.label = job.label, .log = folder() / (name + ".log")};
+  Strings command = {fs::read_symlink("/proc/self/exe")};
+  append(command, job.arguments);
+  append(command, settings_.shared_arguments);
+  command.push_back(fmt::format("--jobs={}", size.cores));
+  const fs::path script = input_folder(job.key) / "job.sh";
+  write_file(script, fmt::format("#!/bin/sh\ncd {} && exec {}\n",
+                                 shell_quote(fs::current_path().string()), command_text(command)));
+
+  // A job that an earlier run has left behind has the same name: this one then finds its result.
+  Strings waits = {"singleton"};
+  for (const auto& key : job.after) {
+    append(waits, earlier.contains(key) ? Strings{"afterok:" + earlier.at(key).id} : Strings());
+  }
+  Strings arguments = {"--nodes=1", "--ntasks=1", "--export=ALL",
+                       fmt::format("--cpus-per-task={}", size.cores)};
+  const std::string memory = size.memory > 0 ? fmt::format("{}M", size.memory >> 20) : "";
+  for (const auto& [flag, value] : {std::pair("--mem=", memory),
+                                    {"--partition=", settings_.partition},
+                                    {"--account=", settings_.account},
+                                    {"--time=", settings_.time_limit}}) {
+    append(arguments, value.empty() ? Strings() : Strings{flag + value});
+  }
+  append(arguments, settings_.sbatch_options);
+  append(arguments, {"--parsable", "--job-name=" + name, "--dependency=" + join(waits, ","),
+                     "--kill-on-invalid-dep=yes",
+                     "--output=" + replace_all(outcome.log.string(), "%", "%%"), script});
+  outcome.id = submit_to_slurm(arguments, job.label);
+  reporter_.status(fmt::format("Submitted {} as Slurm job {}, with {}{}", job.label, outcome.id,
+                               count_of(size.cores, "core"),
+                               size.memory > 0 ? " and " + human_size(size.memory) : ""));
+  return outcome;
+}
+
+SlurmOutcomes SlurmBatch::run() {
+  SlurmOutcomes outcomes;
+  if (jobs_.empty()) {
+    return outcomes;
+  }
+  const auto node = largest_slurm_node(settings_);
+  const fs::path inputs = folder() / "inputs";
+  LiveJobs live(reporter_);
+  for (const SlurmJob& job : jobs_) {
+    if (live.rest({})) {
+      SlurmOutcome submitted = submit(job, size_of_job(job, settings_, node), outcomes);
+      live.ids.push_back(submitted.id);
+      outcomes.emplace(job.key, std::move(submitted));
+    }
+  }
+  reporter_.status("The jobs' logs are in " + display_path(folder()));
+  await_slurm_jobs(outcomes, live, reporter_);
+  if (!live.rest({})) {
+    remove_tree(inputs);  // The signal will not wait for our destructor.
+    return outcomes;
+  }
+  for (const SlurmJob& job : jobs_) {
+    const auto has_failed = [&](const std::string& key) {
+      return outcomes.contains(key) && outcomes.at(key).state != SlurmOutcome::State::Completed;
+    };
+    if (std::ranges::any_of(job.after, has_failed)) {
+      outcomes.at(job.key).state = SlurmOutcome::State::NotStarted;
+    }
+  }
+  return outcomes;
+}
+
+}  // namespace sw

@@ -1,0 +1,165 @@
+#include "cli/team.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/building.hpp"
+#include "cli/changing.hpp"
+#include "cli/options.hpp"
+#include "store/team_place.hpp"
+#include "uv/pip_settings.hpp"
+#include "workflow/build_job.hpp"
+
+namespace sw {
+namespace {
+
+bool runs_on_slurm(const Arguments& arguments) {
+  const std::string executor = to_lower(trim(arguments.value("--executor").value_or("local")));
+  if (executor != "local" && executor != "slurm") {
+    throw bad_input(fmt::format("--executor: there is no `{}`", executor), "choose local or slurm");
+  }
+  return executor == "slurm";
+}
+
+// A flag gives "true", and its variable whatever was typed.
+bool is_team_switch_on(const Arguments& arguments, const std::string& flag) {
+  return is_switched_on(arguments.value(flag));
+}
+
+Strings arguments_for_jobs(const Arguments& arguments) {
+  Options options = index_options();
+  for (const Option& option : build_options()) {
+    if (!matches_any_glob({"*--jobs", "--executor", "--slurm-*", "--push-results"}, option.names)) {
+      options.push_back(option);
+    }
+  }
+  options.push_back({"--catalog", Option::Takes::Many});
+  options.push_back({"--no-check"});
+  Strings words = repeat_options(arguments, options);
+  const auto own_cache = arguments.value("--slurm-cache-dir");
+  append(words, {"--executor=local", "--push-results",
+                 "--cache-dir=" + own_cache.value_or(read_cache_dir(arguments))});
+  return words;
+}
+
+int run_build_job(const Arguments& arguments, Console& console) {
+  const auto folder = arguments.value("order");
+  if (!folder) {
+    throw bad_input("build-job is what a Slurm job runs",
+                    "run `stackwright build --executor slurm`");
+  }
+  const Project project = read_project(arguments);
+  const BuildReport report =
+      run_build_order(*folder, read_change_options(arguments, project), project, console);
+  if (console.wants_json()) {
+    console.print_json(build_json(report));
+  }
+  return 0;
+}
+
+}  // namespace
+
+Options team_options() {
+  using enum Option::Takes;
+  return {
+      {"--team-cache", One, "DIR|oci://HOST/REPO",
+       "A cache of builds, task outputs and wheels that you trust", "STACKWRIGHT_TEAM_CACHE"},
+      {"--push", Nothing, "", "Add to the team cache what it lacks", "STACKWRIGHT_PUSH"},
+      {"--push-results", Nothing, "", "The same, but leave downloaded wheels out"},
+      {"--executor", One, "local|slurm", "Where builds and tasks run", "STACKWRIGHT_EXECUTOR"},
+      {"--slurm-partition", One, "NAME", "The jobs' partition", "STACKWRIGHT_SLURM_PARTITION"},
+      {"--slurm-account", One, "NAME", "The account to charge", "STACKWRIGHT_SLURM_ACCOUNT"},
+      {"--slurm-cores", One, "N", "Cores for each job", "STACKWRIGHT_SLURM_CORES"},
+      {"--slurm-memory", One, "SIZE", "Memory for each job: 16G", "STACKWRIGHT_SLURM_MEMORY"},
+      {"--slurm-time", One, "LIMIT", "Each job's time limit: 4:00:00", "STACKWRIGHT_SLURM_TIME"},
+      {"--slurm-option", Many, "OPTION", "For sbatch: --slurm-option=--gres=gpu:1"},
+      {"--slurm-cache-dir", One, "DIR", "The jobs' own cache, such as a node's scratch disk",
+       "STACKWRIGHT_SLURM_CACHE_DIR"}};
+}
+
+TeamCacheSettings read_team_cache(const Arguments& arguments) {
+  using enum TeamCacheSettings::Push;
+  TeamCacheSettings settings;
+  try {
+    settings.location = parse_team_location(arguments.value("--team-cache").value_or(""));
+  } catch (const Error& cause) {
+    throw cause.within("--team-cache");
+  }
+  const bool on_slurm = runs_on_slurm(arguments);
+  if (is_team_switch_on(arguments, "--push")) {
+    settings.push = Everything;
+  } else if (on_slurm || arguments.has("--push-results")) {
+    settings.push = Results;
+  }
+  // `--team-cache none` also switches off a push that a variable asks for.
+  if (settings.location.empty() && settings.push != Nothing &&
+      (on_slurm || !arguments.has("--team-cache"))) {
+    throw bad_input(
+        on_slurm ? "Slurm jobs hand their results back through a team cache, and there is none"
+                 : "there is no team cache to push to",
+        "name one with --team-cache: a shared folder, or oci://HOST/REPOSITORY");
+  }
+  if (arguments.has("--dry-run")) {
+    settings.push = Nothing;
+  }
+  return settings;
+}
+
+std::optional<SlurmSettings> read_slurm_settings(const Arguments& arguments) {
+  if (!runs_on_slurm(arguments) || arguments.has("--dry-run")) {
+    return std::nullopt;
+  }
+  const auto text = [&](const char* flag) {
+    return std::string(trim(arguments.value(flag).value_or("")));
+  };
+  SlurmSettings settings{.partition = text("--slurm-partition"),
+                         .account = text("--slurm-account"),
+                         .time_limit = text("--slurm-time"),
+                         .sbatch_options = arguments.list("--slurm-option"),
+                         .shared_arguments = arguments_for_jobs(arguments)};
+  if (const std::string cores = text(arguments.has("--slurm-cores") ? "--slurm-cores" : "--jobs");
+      !cores.empty()) {
+    constexpr std::uint64_t kMostCores = 65'535;
+    const std::uint64_t number = parse_number(cores).value_or(0);
+    if (number == 0 || number > kMostCores) {
+      throw bad_input(fmt::format("`{}` is not a number of cores", cores), "give 1 or more");
+    }
+    settings.cores = static_cast<unsigned>(number);
+  }
+  if (arguments.has("--slurm-memory")) {
+    settings.memory = parse_memory_size(text("--slurm-memory"));
+  }
+  for (const auto& option : settings.sbatch_options) {
+    if (!option.starts_with('-')) {
+      throw bad_input(fmt::format("--slurm-option: `{}` is not an option of sbatch", option),
+                      "write each as one word: --slurm-option=--gres=gpu:1");
+    }
+  }
+  return settings;
+}
+
+Strings repeat_options(const Arguments& arguments, const Options& options) {
+  Strings words;
+  for (const Option& option : options) {
+    const std::string flag = split(option.names, ',').back();
+    for (const auto& value : arguments.list(flag)) {
+      if (option.takes != Option::Takes::Nothing) {
+        words.push_back(fmt::format("{}={}", flag, value));
+      } else if (is_team_switch_on(arguments, flag)) {
+        words.push_back(flag);
+      }
+    }
+  }
+  return words;
+}
+
+CliCommand build_job_command() {
+  return {"build-job",
+          "What a Slurm job runs for one build",
+          {{{"order", Option::Takes::One, "DIR", "What the submitting command wrote"},
+            {"--no-check", Option::Takes::Nothing, "", "Keep what fails the check"}},
+           build_options(),
+           index_options()},
+          run_build_job};
+}
+
+}  // namespace sw

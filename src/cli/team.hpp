@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "build/slurm_settings.hpp"
+#include "cli/command.hpp"
+#include "store/team_settings.hpp"
+
+namespace sw {
+
+// The options of the team cache and of Slurm, which every command that can build has.
+Options team_options();
+TeamCacheSettings read_team_cache(const Arguments& arguments);
+// Nothing for local execution.
+std::optional<SlurmSettings> read_slurm_settings(const Arguments& arguments);
+
+// These options as they were given, for another command line.
+Strings repeat_options(const Arguments& arguments, const Options& options);
+
+CliCommand build_job_command();
+
+}  // namespace sw

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <semaphore>
+#include <set>
+#include <string>
+
+#include "base/json.hpp"
+#include "base/reporter.hpp"
+#include "store/chunks.hpp"
+#include "store/team_place.hpp"
+#include "store/team_settings.hpp"
+
+namespace sw {
+
+struct TeamKey {
+  std::string kind;  // TeamCache::kWheels, or a shelf's name
+  std::string key;
+  std::string label;  // for messages
+};
+
+// An entry whose index has arrived.
+struct TeamEntry {
+  Json about;
+  Tree listing;
+  // Writes its files below a new folder.
+  std::function<void(const fs::path& root, const Chunks::Finish&)> unpack;
+};
+
+// Folders under keys, in a place that a team shares. Whatever goes wrong there costs a warning and
+// counts as a miss. Safe to share between threads.
+class TeamCache {
+ public:
+  static constexpr const char* kWheels = "wheels";
+
+  TeamCache(const TeamCacheSettings& settings, const Http& http);
+
+  const std::string& location() const { return settings_.location; }
+  bool pushes_results() const { return settings_.push != TeamCacheSettings::Push::Nothing; }
+  bool pushes_wheels() const { return settings_.push == TeamCacheSettings::Push::Everything; }
+
+  // Fetches none of its content.
+  bool has(const TeamKey& key, Reporter& reporter);
+  // Returns whether there was an entry and `take` got through it. It may throw to refuse one.
+  bool pull(const TeamKey& key, Reporter& reporter,
+            const std::function<void(const TeamEntry&)>& take);
+  // Unless a sound one is there. Returns whether it sent anything.
+  bool push(const TeamKey& key, const Tree& tree, const Json& about, Reporter& reporter);
+
+  // For work that cannot do without it: throws unless it takes a push.
+  void require_writable();
+
+ private:
+  enum class Known { Present, Damaged };
+  static constexpr std::ptrdiff_t kMostInFlight = 64;
+
+  bool is_reachable(Reporter& reporter, bool ask_again = false);
+  void give_up_on(const TeamKey& key, const std::string& cause, Reporter& reporter);
+  std::optional<Known> known(const TeamKey& key);
+  void remember(const TeamKey& key, Known state);
+  bool is_worth_pushing(const TeamKey& key);
+  void report_failed_push(const TeamKey& key, const std::string& cause, Reporter& reporter);
+  void for_each_chunk(std::size_t count, const std::function<void(std::size_t)>& work);
+  void receive(const TeamKey& key, const std::string& manifest, Reporter& reporter,
+               const std::function<void(const TeamEntry&)>& take);
+  void send(const TeamKey& key, const Tree& tree, const Json& about, const std::string& salt);
+
+  TeamCacheSettings settings_;
+  std::unique_ptr<TeamPlace> place_;
+  bool is_switched_off_;
+  unsigned in_flight_;  // chunks, of all entries together
+  std::counting_semaphore<kMostInFlight> slots_;
+
+  std::mutex mutex_;
+  bool reachable_ = false;
+  std::optional<std::chrono::steady_clock::time_point> failed_at_;
+  std::map<std::string, Known> known_;
+  std::set<std::string> failed_pushes_;  // tags
+};
+
+}  // namespace sw

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+namespace sw {
+
+class TeamCache;
+
+struct TeamCacheSettings {
+  enum class Push { Nothing, Results, Everything };  // results: builds and task outputs
+
+  std::string location;  // empty: there is none
+  Push push = Push::Nothing;
+};
+
+}  // namespace sw

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "workflow/apply.hpp"
+
+namespace sw {
+
+// On a compute node: makes the build that is ordered in `folder`, and pushes it to the team cache.
+BuildReport run_build_order(const fs::path& folder, const ChangeOptions& options,
+                            const Project& project, Reporter& reporter);
+
+}  // namespace sw
