@@ -112,13 +112,19 @@ std::vector<Interpreter> find_interpreters() {
 
 std::optional<Interpreter> find_interpreter(const std::optional<Version>& wanted) {
   const std::string name = wanted ? "python" + wanted->truncated(2).text() : "python3.[0-9]*";
+  // A version alone means the usual build, though cp313-cp313t lies beside cp313-cp313.
+  std::optional<Interpreter> free_threaded;
   for (const auto& candidate : python_candidates(name)) {
     auto python = try_interpreter(candidate);
-    if (python && (!wanted || python->version.starts_with(*wanted))) {
+    if (!python || (wanted && !python->version.starts_with(*wanted))) {
+      continue;
+    }
+    if (!wanted || !python->free_threaded) {
       return python;
     }
+    free_threaded = free_threaded ? free_threaded : python;
   }
-  return std::nullopt;
+  return free_threaded;
 }
 
 }  // namespace sw
