@@ -60,8 +60,10 @@ int print_cell_results(Json report, const std::vector<CellResult>& results, Cons
 }
 
 // Enters what came of it in `report`, and returns the exit status.
-int leave_cell_installed(const MatrixRun& run, const std::vector<CellResult>& results, bool dry_run,
-                         Json& report, Console& console) {
+int leave_cell_installed(const MatrixRun& run, const std::vector<CellResult>& results,
+                         const Arguments& arguments, Json& report, Console& console) {
+  const bool dry_run = arguments.has("--dry-run");
+  const std::string place = arguments.value("--env").value_or(".venv");
   const auto kept = std::ranges::find_if(results, [&](const CellResult& each) {
     return each.cell.label == run.matrix().keep_installed;
   });
@@ -70,11 +72,11 @@ int leave_cell_installed(const MatrixRun& run, const std::vector<CellResult>& re
   }
   const std::string& label = kept->cell.label;
   if (kept->state == CellResult::State::Unresolved || kept->state == CellResult::State::Broken) {
-    console.warning(fmt::format("{} cannot be installed, so .venv is as it was", label));
+    console.warning(fmt::format("{} cannot be installed, so {} is as it was", label, place));
     return 0;
   }
   try {
-    console.status(fmt::format("{} {} in .venv", dry_run ? "Would leave" : "Leaving", label));
+    console.status(fmt::format("{} {} in {}", dry_run ? "Would leave" : "Leaving", label, place));
     if (!dry_run) {
       run.keep_installed(kept->cell);
     }
@@ -91,6 +93,10 @@ int run_matrix_run(const Arguments& arguments, Console& console) {
   const Project project = read_project(arguments);
   const MatrixRun run(project, read_matrix_options(arguments, project), console);
   const bool dry_run = arguments.has("--dry-run");
+  if (arguments.has("--env") && (arguments.has("--cell") || !run.matrix().keep_installed)) {
+    throw bad_input("--env is for the cell that stays installed, and in this run none does",
+                    "name one with `keep-installed` under [matrix], and give no --cell");
+  }
   const Strings words = arguments.list("task");
   Task task = find_task(run.tasks(), words.empty() ? "" : words[0]);
   for (std::size_t i = 1; i < words.size(); ++i) {
@@ -102,7 +108,7 @@ int run_matrix_run(const Arguments& arguments, Console& console) {
 
   Json report = {{"task", task.name}, {"dry_run", dry_run}, {"installed", nullptr}};
   int status =
-      arguments.has("--cell") ? 0 : leave_cell_installed(run, results, dry_run, report, console);
+      arguments.has("--cell") ? 0 : leave_cell_installed(run, results, arguments, report, console);
   if (const auto file = arguments.value("--junit"); file && !dry_run) {
     try {
       make_folders(absolute_path(*file).parent_path());
@@ -184,6 +190,7 @@ std::vector<CliCommand> matrix_commands() {
              cell,
              locked,
              {"--junit", One, "FILE", "Write the results as JUnit XML too"},
+             {"--env", One, "DIR", "Where the cell of `keep-installed` goes; by default .venv"},
              {"--rerun", Nothing, "", "Run it even where the cache has its outputs"},
              {"--force", Nothing, "", "Replace an output even if it holds other files"},
              {"--no-check", Nothing, "", "Make environments without checking the binaries"}},

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/changing.hpp"
+#include "workflow/task_log.hpp"
 
 namespace sw {
 namespace {

@@ -173,7 +173,8 @@ void require_axes_unflagged(const Cell& cell, const TargetOptions& options) {
   const std::map<std::string, bool> flagged = {
       {"python", options.flags.python || options.python_executable},
       {"cuda", options.flags.cuda.has_value()},
-      {"target", options.name_or_file != get_variable("STACKWRIGHT_TARGET").value_or("")}};
+      {"target", !options.name_or_file.empty() &&
+                     options.name_or_file != get_variable("STACKWRIGHT_TARGET").value_or("")}};
   for (const auto& [axis, is_given] : flagged) {
     if (const AxisValue* value = cell.find(axis); value != nullptr && is_given) {
       throw bad_input(fmt::format("--{0} is given, and `{0}` is an axis of the matrix", axis),

@@ -18,7 +18,7 @@ struct CellProject {
   fs::path folder;  // for its environment, its logs and its unfinished outputs
 };
 
-// Where a project's cells work. Nothing in it is needed for a later run.
+// Where a project's cells work.
 fs::path matrix_folder(const fs::path& project_root);
 // Makes that folder, marked so that git, backups and source builds pass it over.
 void make_matrix_folder(const fs::path& project_root);

@@ -1,6 +1,5 @@
 #include "workflow/matrix_run.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <chrono>
@@ -10,6 +9,7 @@
 #include "store/shelf.hpp"
 #include "workflow/sync.hpp"
 #include "workflow/task_key.hpp"
+#include "workflow/task_log.hpp"
 #include "workflow/task_outputs.hpp"
 
 namespace sw {
@@ -123,6 +123,7 @@ class MatrixRun::CellWork {
     const fs::path& environment = *cell_.options.environment.root;
     LoggedCommand command = work.command(*result_.lock, {root_, staging});
     command.variables.merge(work.inherited_variables());
+    command.variables.try_emplace("PYTHONUNBUFFERED", "1");
     std::string& path = command.variables["PATH"];
     path = (environment / "bin").string() + ":" + (path.empty() ? "/usr/bin:/bin" : path);
     command.variables["VIRTUAL_ENV"] = command.variables[kRunningInVariable] = environment;
@@ -136,16 +137,12 @@ class MatrixRun::CellWork {
     prepare_staging(work, staging);
     result_.log = cell_.folder / (work.task.name + ".log");
     write_file(result_.log, "");
-    reporter_.status(
-        fmt::format("Running {}; its log is {}", work.task.name, display_path(result_.log)));
-    const auto activity = reporter_.begin_activity(work.task.name);
-    result_.status = run_logged(command, result_.log, [&] {
-      if (activity) {
-        activity->describe(join(end_of_log(result_.log, 1), ""));
-      }
-    });
+    reporter_.status("Running " + work.task.name);
+    LogEcho echo(result_.log, reporter_);
+    result_.status = run_logged(command, result_.log, [&] { echo.say_new_lines(); });
+    echo.finish();
     if (result_.status != 0) {
-      constexpr std::size_t kLinesShown = 20;
+      constexpr std::size_t kLinesShown = 10;
       Strings lines = {fmt::format("{} exited with status {}", work.task.name, *result_.status)};
       append(lines, end_of_log(result_.log, kLinesShown));
       throw misfit(join(lines, "\n  "), "all that it printed is in " + display_path(result_.log));
@@ -158,9 +155,10 @@ class MatrixRun::CellWork {
     if (!work.task.is_cached) {
       return made;
     }
-    if (ingredients_of(work) != result_.ingredients) {
-      reporter_.warning(fmt::format(
-          "the inputs of {} changed as it ran, so its outputs are not kept", work.task.name));
+    if (const Strings changes = describe_changes(result_.ingredients, ingredients_of(work));
+        !changes.empty()) {
+      reporter_.warning(fmt::format("{} as {} ran, so its outputs are not cached",
+                                    join_prose(changes), work.task.name));
       return made;
     }
     if (options_.rerun) {
@@ -205,20 +203,10 @@ CellResult MatrixRun::run(const Task& task, const Cell& cell) const {
 
 ChangeOutcome MatrixRun::keep_installed(const Cell& cell) const {
   CellProject kept(project_, cell, options_.change, options_.modes);
-  kept.options.environment = {};
+  kept.options.environment = options_.change.environment;
   kept.options.upgrade = false;
   kept.options.upgrade_packages.clear();
   return sync_project(kept.options, true, kept.project, reporter_);
-}
-
-Strings end_of_log(const fs::path& log, std::size_t lines) {
-  constexpr std::uint64_t kMostBytes = 16'384;
-  const File file(log, O_RDONLY);
-  const std::uint64_t size = file.size();
-  std::string text(std::min(size, kMostBytes), '\0');
-  text.resize(file.read_at(size - text.size(), text.data(), text.size()));
-  const Strings all = split_lines(trim(text));
-  return {all.end() - static_cast<std::ptrdiff_t>(std::min(lines, all.size())), all.end()};
 }
 
 }  // namespace sw

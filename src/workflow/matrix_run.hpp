@@ -55,7 +55,8 @@ class MatrixRun {
   CellResult lock(const Cell& cell) const;
   // Locks it, and then restores the outputs, or else makes the environment and runs the command.
   CellResult run(const Task& task, const Cell& cell) const;
-  // Installs the cell's lock, as it is, in the project's own environment.
+  // Installs the cell's lock, as it is, in the project's own environment, or the one that the
+  // options name.
   ChangeOutcome keep_installed(const Cell& cell) const;
 
  private:
@@ -67,8 +68,5 @@ class MatrixRun {
   Matrix matrix_;
   std::vector<Task> tasks_;
 };
-
-// The last lines that a task printed.
-Strings end_of_log(const fs::path& log, std::size_t lines);
 
 }  // namespace sw

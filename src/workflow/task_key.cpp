@@ -101,15 +101,20 @@ class TaskInputs {
     return tree.digest();
   }
 
-  // The project's file that a word of the command names, such as the script.
-  std::optional<std::string> file_named_by(const std::string& word) const {
-    const std::string value = word.substr(word.starts_with('-') ? word.find('=') + 1 : 0);
-    std::error_code no_path;
-    const fs::path place = absolute_path(root_ / value);
-    return !fs::path(value).is_absolute() && fs::is_regular_file(place, no_path) &&
-                   !is_no_input(place)
-               ? std::optional(fs::path(value).lexically_normal().string())
-               : std::nullopt;
+  // The scripts that the command names, also within a shell's line.
+  Strings scripts_of(const Strings& command) const {
+    Strings words = command;
+    append(words, split_words(join(command, " "), " \t\r\n;&|()'\""));
+    Strings scripts;
+    for (const auto& word : words) {
+      const bool is_script =
+          (word == command[0] && contains(word, "/")) || matches_any_glob({"*.py", "*.sh"}, word);
+      if (std::error_code no_path; is_script && !matches_any_glob({"/usr/*", "/bin/*"}, word) &&
+                                   fs::is_regular_file(root_ / word, no_path)) {
+        scripts.push_back(fs::path(word).lexically_normal());
+      }
+    }
+    return scripts;
   }
 
  private:
@@ -177,11 +182,7 @@ Ingredients task_ingredients(const CellTask& work, const Lock& lock, const fs::p
   }
   const TaskInputs inputs(project_root, not_inputs);
   Strings paths = work.inputs;
-  for (const auto& word : command.arguments) {
-    if (const auto file = inputs.file_named_by(word)) {
-      paths.push_back(*file);
-    }
-  }
+  append(paths, inputs.scripts_of(command.arguments));
   for (const auto& path : paths) {
     ingredients["input " + path] = inputs.digest(path);
   }

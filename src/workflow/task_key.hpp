@@ -11,7 +11,7 @@ namespace sw {
 // The lock, and the files of the local sources that it names.
 Ingredients stack_ingredients(const Lock& resolved, Builds& builds);
 
-// The command and its inputs, which include the files that its words name. `not_inputs` are the
+// The command and its inputs, which include the scripts that it names. `not_inputs` are the
 // task's outputs in every cell.
 Ingredients task_ingredients(const CellTask& work, const Lock& lock, const fs::path& project_root,
                              const Strings& not_inputs);

@@ -9,7 +9,9 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from support.building import commit_all, package, write_library, write_program
 from support.program import snapshot
+from support.stacks import publish_torch
 from support.wheels import make_project, make_sdist, make_wheel
 
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
@@ -264,8 +266,8 @@ def test_empty_output_is_a_failure_that_leaves_the_old_one(sw, project, script):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_task_leaves_no_part_of_its_output(sw, project, ending):
-    script = """test -e started || { echo 1 > "$STACKWRIGHT_OUTPUT/part"; touch started; exec sleep 60; }
-        echo 1 > "$STACKWRIGHT_OUTPUT/whole" """
+    script = """test -e started && { echo 1 > "$STACKWRIGHT_OUTPUT/whole"; exit; }
+        echo 1 > "$STACKWRIGHT_OUTPUT/part"; touch started; exec sleep 60"""
     project(tasks=shell_task(script))
     with sw.start("matrix", "run", "data") as process:
         while process.poll() is None and not (sw.project / "started").exists():
@@ -303,11 +305,7 @@ def test_cells_from_an_sdist_and_from_commits(sw, project, index, wheels, tmp_pa
     repository = tmp_path / "repository"
 
     def commit(version):
-        make_project(repository, "lib", version)
-        git = ("git", "-C", repository, "-c", "user.name=T", "-c", "user.email=t@example.org")
-        for words in (["init", "-b", "main"], ["add", "."], ["commit", "-m", version]):
-            sw.tool(*git, *words)
-        return sw.tool(*git, "rev-parse", "HEAD").stdout.strip()
+        return commit_all(make_project(repository, "lib", version))
 
     first, _ = commit("4.0"), commit("5.0")
     values = f"""["1.0", {{ version = "2.0", from = "source" }},
@@ -345,3 +343,78 @@ def test_outputs_are_no_part_of_a_project_that_is_its_own_source(sw, project):
         [],
     ]
     assert set(run(sw).values()) == {"cached"}
+
+
+def test_what_a_task_prints_is_shown_and_success_alone_can_be_cached(sw, project):
+    sw.write("check.py", r"print('1%\r100%\nall well', end='')")
+    project(tasks=shell_task("python check.py", "cache = true"))
+    assert "Running data\n  100%\n  all well\n" in sw("matrix", "run", "data").stderr
+    assert run(sw) == {"1.0": "cached"}
+    sw.write("check.py", "raise SystemExit(1)")
+    assert run(sw, status=1) == {"1.0": "failed"}
+
+
+def test_outputs_of_inputs_that_changed_meanwhile_are_not_cached(sw, project):
+    rest = 'inputs = ["in.txt"]\noutputs = ["out.txt"]'
+    project(tasks=shell_task('echo new > in.txt; cp in.txt "$STACKWRIGHT_OUTPUT"', rest))
+    for _ in range(2):
+        sw.write("in.txt", "old")
+        assert "input in.txt changed as data ran" in sw("matrix", "run", "data").stderr
+
+
+def test_the_abi_axis_reaches_source_builds(sw):
+    write_library(
+        sw.project / "abi",
+        "_GLIBCXX_USE_CXX11_ABI",
+        driver="make",
+        extra="#include <string>",
+        cxx=True,
+    )
+    sw.write(
+        "ask.py",
+        "import ctypes, sys\nlibrary = ctypes.CDLL(sys.prefix + '/lib/libabi.so')\n"
+        "print(library.abi(), file=open(sys.argv[1], 'w'), end='')",
+    )
+    task = '[tasks.data]\ncommand = ["python", "ask.py", "${output}"]\n'
+    task += 'outputs = ["data/${label}/version.txt"]\n'
+    matrix = "[matrix]\ncxx11-abi = [true, false]\n"
+    sw.write("stackwright.toml", matrix + task + package("abi", "cxx11-abi = true"))
+    run(sw)
+    assert versions_written(sw.project) == {"cxx11": "1", "precxx11": "0"}
+
+
+def test_the_cuda_axis_chooses_a_framework_for_each(sw, index, wheels):
+    publish_torch(index, wheels)
+    sw.write("stackwright.toml", 'requires = ["torch"]\n[matrix]\ncuda = [12, 13]')
+    flags = ("--gpu", "H100", "--driver", "580", "--no-vendor-indexes")
+    sw("matrix", "lock", *flags)
+    for cuda in (12, 13):
+        lock = sw.read_lock(f"pylock.cell-cuda{cuda}.toml")
+        assert lock["tool"]["stackwright"]["line"]["cuda"] == cuda
+
+
+def test_a_python_under_opt_is_found_and_the_usual_build_comes_first(sw, tmp_path):
+    """As in a manylinux image. Each is this Python, describing itself as a 3.99."""
+    for name, micro, free_threaded in (("cp399-cp399", 0, "false"), ("cp399-cp399t", 1, "true")):
+        edits = f's/"version": *"[^"]*"/"version": "3.99.{micro}"/'
+        edits += f'; s/"free_threaded": *false/"free_threaded": {free_threaded}/'
+        program = tmp_path / "opt/python" / name / "bin/python3.99"
+        write_program(program, f"""{sys.executable} "$@" | sed '{edits}'""")
+    sw.write("stackwright.toml", '[matrix]\npython = ["cp399-cp399"]\n' + shell_task("true", ""))
+    mounted = ("unshare", "-m", "sh", "-c", 'mount --bind "$0" /opt && exec "$@"', tmp_path / "opt")
+    if sw.tool(*mounted, sys.executable, "-V", status=None).status != 0:
+        pytest.skip("this needs the right to mount over /opt")
+    result = sw.tool(*mounted, sw.binary, "matrix", "run", "data", status=None)
+    assert "Python 3.99.0" in result.stderr and "3.99.1" not in result.stderr
+
+
+def test_the_onnx_recipe_takes_no_protoc_that_lacks_its_headers(sw, index, wheels, tmp_path):
+    index.add(make_sdist(wheels, "onnx", "1.17.0"))
+    for name, version in (("cmake", "3.31"), ("ninja", "1.11"), ("pybind11", "2.13")):
+        index.add(make_wheel(wheels, name, version))
+    protoc = write_program(tmp_path / "tools/bin/protoc", "echo libprotoc 3.21.12")
+    command = ("install", "onnx", "--from", "onnx=source", "--dry-run")
+    path = {"PATH": f"{protoc.parent}:{sw.variables['PATH']}"}
+    assert "has 3.21.12 without its headers" in sw(*command, env=path, status=1).stderr
+    sw.write("../tools/include/google/protobuf/message_lite.h", "")
+    assert f"-DProtobuf_ROOT={tmp_path}/tools" in sw(*command, env=path).stdout
