@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct CheckOptions {
   std::filesystem::path python;
   // The tree holds the target's whole system, as with `--root`.
   bool tree_is_target = false;
+  // That system's environment variables, as an image states them.
+  std::map<std::string, std::string> variables;
   // Compare every file with its recorded hash, not only those that were written after installing.
   bool hash_everything = false;
 

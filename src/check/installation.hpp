@@ -18,7 +18,7 @@ struct Installation {
         knowledge(known),
         cache(chosen.cache_dir),
         binaries(files, cache),
-        system(files, chosen.tree_is_target, wanted, knowledge),
+        system(files, chosen, wanted, knowledge),
         layout(find_layout(files, prefix, chosen)),
         inventory(files, layout, binaries, knowledge, chosen.only_file),
         sources(files) {}

@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "binary/bytes.hpp"
 #include "binary/loader_cache.hpp"
 #include "binary/symbol_names.hpp"
 
@@ -17,22 +18,52 @@ std::string this_machine_arch() {
   return kernel.machine;
 }
 
-TargetSystem::TargetSystem(const FileTree& tree, bool tree_is_target, const Target& target,
+// glibc says what it is in the text that it prints when it is run.
+Target describe_system_files(const FileTree& tree, const std::string& likely_arch) {
+  constexpr std::string_view kBanner = "release version ";
+  for (const auto& arch : Strings{likely_arch, "x86_64", "aarch64"}) {
+    for (const auto& folder : default_library_folders(arch)) {
+      const std::string libc = tree.read(path_in(folder, "libc.so.6")).value_or("");
+      if (elf_arch(libc) == arch) {
+        const auto at = find_bytes(libc, kBanner);
+        const Strings parts = split_words(
+            at != std::string::npos ? libc.substr(at + kBanner.size(), 8) : "", ".,\n ");
+        return {.glibc =
+                    parts.size() > 1 ? Version::try_parse(parts[0] + "." + parts[1]) : std::nullopt,
+                .arch = arch};
+      }
+    }
+  }
+  return {};
+}
+
+TargetSystem::TargetSystem(const FileTree& tree, const CheckOptions& options, const Target& target,
                            const Knowledge& knowledge)
-    : target_(target),
+    : options_(options),
+      target_(target),
       knowledge_(knowledge),
       arch_(target.arch.value_or(this_machine_arch())),
-      readable_(tree_is_target || target.runs_on_this_system()),
+      readable_(options.tree_is_target || target.runs_on_this_system()),
       no_cache_({}),
       own_binaries_(own_tree_, no_cache_) {
   const FileTree& cache_tree = readable_ ? tree : own_tree_;
   cache_ = parse_loader_cache(cache_tree.read(std::string(kLoaderCachePath)).value_or(""));
-  if (readable_ && !tree_is_target) {
-    library_path_ = parse_library_path(get_variable("LD_LIBRARY_PATH").value_or(""));
-    preloads_ = split_words(get_variable("LD_PRELOAD").value_or(""), " :");
-  } else if (target.system) {
+  if (readable_) {
+    library_path_ = parse_library_path(variable("LD_LIBRARY_PATH").value_or(""));
+    preloads_ = split_words(variable("LD_PRELOAD").value_or(""), " :");
+  }
+  if (target.system && options.variables.empty()) {
     library_path_ = target.system->library_path;
   }
+}
+
+std::optional<std::string> TargetSystem::variable(const std::string& name) const {
+  if (options_.tree_is_target) {
+    const auto found = options_.variables.find(name);
+    const bool is_set = found != options_.variables.end() && !found->second.empty();
+    return is_set ? std::optional(found->second) : std::nullopt;
+  }
+  return readable_ ? get_variable(name) : std::nullopt;
 }
 
 Strings TargetSystem::places_for(const std::string& soname, bool skip_defaults) const {

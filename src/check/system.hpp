@@ -4,6 +4,7 @@
 #include <string>
 
 #include "check/binaries.hpp"
+#include "check/check.hpp"
 #include "check/knowledge.hpp"
 #include "model/target.hpp"
 
@@ -26,7 +27,7 @@ struct RemoteLibrary {
 // there, or only its glibc.
 class TargetSystem {
  public:
-  TargetSystem(const FileTree& tree, bool tree_is_target, const Target& target,
+  TargetSystem(const FileTree& tree, const CheckOptions& options, const Target& target,
                const Knowledge& knowledge);
 
   const std::string& arch() const { return arch_; }
@@ -36,6 +37,8 @@ class TargetSystem {
   // Whether a library that is not found is certain not to be there.
   bool is_fully_known() const { return readable_ || target_.system; }
 
+  // As it is set on the target, if that is known.
+  std::optional<std::string> variable(const std::string& name) const;
   const Strings& library_path() const { return library_path_; }
   const Strings& preloads() const { return preloads_; }
   // Where ld.so.cache and the default folders would have it, on a readable system.
@@ -51,6 +54,7 @@ class TargetSystem {
  private:
   const Binary* stand_in_for(const std::string& soname) const;
 
+  const CheckOptions& options_;
   const Target& target_;
   const Knowledge& knowledge_;
   std::string arch_;
@@ -64,5 +68,9 @@ class TargetSystem {
 };
 
 std::string this_machine_arch();
+
+// The processor and glibc of the system whose files these are, with `likely_arch` tried first.
+// Both are unset if it has no glibc.
+Target describe_system_files(const FileTree& tree, const std::string& likely_arch);
 
 }  // namespace sw

@@ -80,6 +80,7 @@ ChangeOptions read_change_options(const Arguments& arguments, const Project& pro
       .upgrade_packages = arguments.list("--upgrade-package"),
       .dry_run = arguments.has("--dry-run"),
       .check = !arguments.has("--no-check"),
+      .editable = !arguments.has("--no-editable"),
       .compile_bytecode = arguments.has("--compile-bytecode"),
       .break_system_packages = arguments.has("--break-system-packages") ||
                                is_switched_on(PipSettings::read().value("break-system-packages"))};

@@ -39,7 +39,7 @@ CliCommand check_command() {
   return {
       "check",
       "Tell from the binaries whether an environment will run on the target",
-      {{{"path", One, "PATH", "A venv, conda environment, prefix, Python, wheel or shared object"},
+      {{{"path", One, "PATH", "An environment, prefix, Python, wheel, shared object or image"},
         {"--root", One, "DIR", "The target's own files, such as an unpacked image"},
         {"--strict", Nothing, "", "Exit 1 when the verdict is unknown, too"},
         {"--hash", Nothing, "", "Compare all code with its recorded hash, not only newer files"}},

@@ -20,6 +20,8 @@ CliCommand compat_command();
 CliCommand why_command();
 CliCommand completions_command();
 CliCommand export_bundle_command();
+CliCommand export_oci_command();
+CliCommand export_dockerfile_command();
 std::vector<CliCommand> export_commands();
 std::vector<CliCommand> matrix_commands();
 std::vector<CliCommand> cache_commands();

@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <clocale>
 #include <map>
 #include <memory>
 #include <set>
@@ -15,6 +14,7 @@
 #include "base/error.hpp"
 #include "base/relative_path.hpp"
 #include "base/text.hpp"
+#include "store/utf8_names.hpp"
 
 namespace sw {
 namespace {
@@ -25,25 +25,6 @@ constexpr std::uint64_t kLargestAnyRatio = std::uint64_t{16} << 30;
 constexpr std::uint64_t kLargestArchiveRatio = 100;
 
 using Archive = std::unique_ptr<archive, int (*)(archive*)>;
-
-// libarchive converts names to and from the encoding of the calling thread's locale.
-class Utf8Names {
- public:
-  Utf8Names()
-      : locale_(::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), before_(::uselocale(locale_)) {}
-  Utf8Names(const Utf8Names&) = delete;
-  Utf8Names& operator=(const Utf8Names&) = delete;
-  ~Utf8Names() {
-    ::uselocale(before_);
-    if (locale_ != nullptr) {
-      ::freelocale(locale_);
-    }
-  }
-
- private:
-  locale_t locale_;
-  locale_t before_;
-};
 
 std::string text_of(const char* text) {
   return text != nullptr ? text : "";

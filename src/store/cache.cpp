@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "store/cache_layout.hpp"
 #include "store/entry.hpp"
+#include "store/image_shelf.hpp"
 #include "store/store.hpp"
 
 namespace sw {
@@ -178,6 +179,7 @@ CacheUsage prune_cache(const fs::path& cache_dir, bool everything, bool dry_run,
   // What a build has made is dear, but the folder that it worked in is not.
   if (!everything && is_our_cache_folder(cache_dir / kBuildsFolder)) {
     freed.bytes += empty_cache_folder(cache_dir / kBuildsFolder / "work", dry_run);
+    freed.bytes += empty_cache_folder(cache_dir / kBuildsFolder / kImagesShelf, dry_run);
   }
   if (const auto stand_in = plain_stand_in(cache_dir); stand_in && is_private_folder(*stand_in)) {
     freed.bytes += empty_cache_folder(everything ? *stand_in : *stand_in / kBuildsFolder, dry_run);

@@ -29,15 +29,6 @@ void report_check(const GateResult& gate, const Stopwatch& checking, Reporter& r
   }
 }
 
-Strings builds_in(const ChangePlan& plan, const WheelPlatform& platform) {
-  Strings names = plan.native.add;
-  for (const auto& addition : plan.add) {
-    append(names,
-           addition.package.is_built_on(platform) ? Strings{addition.package.name} : Strings());
-  }
-  return names;
-}
-
 // Where the index has the source of a prebuilt extension that does not fit, that is the way out.
 void offer_source_builds(std::vector<Finding>& findings, const Lock& lock,
                          const BuildContext& context) {
@@ -144,6 +135,9 @@ std::string Applier::record_text(const Lock& lock, const ChangePlan& plan) const
 
 std::vector<Finding> Applier::attempt(ChangeOutcome& outcome) const {
   ChangePlan& plan = outcome.plan;
+  if (!options_.editable) {
+    outcome.lock = without_editable_installs(std::move(outcome.lock));
+  }
   plan = plan_change(outcome.lock, destination_, options_.keep, builds_);
   if (cargo_) {
     plan.native.want_finished(cargo_->native, destination_.prefix());

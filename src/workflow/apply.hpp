@@ -23,6 +23,7 @@ struct ChangeOptions {
   Strings upgrade_packages;
   bool dry_run = false;
   bool check = true;
+  bool editable = true;
   bool compile_bytecode = false;
   bool break_system_packages = false;
 };
@@ -60,13 +61,14 @@ class Applier {
 
   // Without `resolve_again`, the lock is installed as it is or refused.
   ChangeOutcome apply(Lock lock, const ResolveAgain& resolve_again = nullptr) const;
+  // Downloads and builds what the plan adds, and enters the versions that built packages have.
+  EnvironmentChange fetch(ChangePlan& plan, Store& store) const;
 
  private:
   // Commits the lock in `outcome`, or returns the findings that forbid it.
   std::vector<Finding> attempt(ChangeOutcome& outcome) const;
 
   void require_writable_here() const;
-  EnvironmentChange fetch(ChangePlan& plan, Store& store) const;
   std::string record_text(const Lock& lock, const ChangePlan& plan) const;
 
   const ChangeOptions& options_;

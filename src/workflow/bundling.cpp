@@ -149,18 +149,6 @@ void try_bundle_here(const BundleContents& contents, const fs::path& scratch, Ch
   }
 }
 
-// An editable install is a pointer to this machine's folder, so a bundle takes a plain wheel.
-Lock without_editable_installs(Lock lock) {
-  const auto settle = [](LockedPackage& package) {
-    if (package.directory) {
-      package.directory->editable = false;
-    }
-  };
-  std::ranges::for_each(lock.packages, settle);
-  std::ranges::for_each(lock.builds, settle, &LockedBuild::package);
-  return lock;
-}
-
 BundleContents outline_bundle(const Lock& lock, const Project& project,
                               const BuildContext& context) {
   BundleContents contents{lock_for_bundle(lock, context.platform())};

@@ -95,6 +95,26 @@ std::vector<LockedPackage> applicable_packages(const Lock& lock, const WheelPlat
   return packages;
 }
 
+Strings builds_in(const ChangePlan& plan, const WheelPlatform& platform) {
+  Strings names = plan.native.add;
+  for (const auto& addition : plan.add) {
+    append(names,
+           addition.package.is_built_on(platform) ? Strings{addition.package.name} : Strings());
+  }
+  return names;
+}
+
+Lock without_editable_installs(Lock lock) {
+  const auto settle = [](LockedPackage& package) {
+    if (package.directory) {
+      package.directory->editable = false;
+    }
+  };
+  std::ranges::for_each(lock.packages, settle);
+  std::ranges::for_each(lock.builds, settle, &LockedBuild::package);
+  return lock;
+}
+
 ChangePlan plan_change(const Lock& lock, const Destination& destination, const KeepOptions& options,
                        Builds& builds) {
   const WheelPlatform platform = builds.context().platform();

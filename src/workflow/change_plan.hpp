@@ -28,6 +28,12 @@ struct ChangePlan {
 // Throws a misfit if the lock was not made for this Python or platform.
 std::vector<LockedPackage> applicable_packages(const Lock& lock, const WheelPlatform& platform);
 
+// The names of what the plan has to build.
+Strings builds_in(const ChangePlan& plan, const WheelPlatform& platform);
+
+// An editable install points to this machine's folder, so what goes elsewhere takes a plain wheel.
+Lock without_editable_installs(Lock lock);
+
 // `builds` is left on this lock.
 ChangePlan plan_change(const Lock& lock, const Destination& destination, const KeepOptions& options,
                        Builds& builds);

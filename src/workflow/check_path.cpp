@@ -3,15 +3,15 @@
 #include <fmt/format.h>
 
 #include "base/files.hpp"
-#include "binary/bytes.hpp"
 #include "binary/elf.hpp"
-#include "binary/loader_cache.hpp"
 #include "binary/mapped_file.hpp"
 #include "check/check.hpp"
 #include "check/inventory.hpp"
+#include "check/system.hpp"
 #include "check/wheel_folder.hpp"
 #include "env/environment.hpp"
 #include "store/cache_layout.hpp"
+#include "workflow/check_image.hpp"
 
 namespace sw {
 namespace {
@@ -23,32 +23,18 @@ struct Subject {
   CheckOptions options;
 };
 
-// glibc says what it is in the text that it prints when it is run.
 Target describe_root(const fs::path& root, Reporter& reporter) {
   if (!fs::is_directory(root)) {
     throw bad_input(fmt::format("--root: {} is not a folder", display_path(root)),
                     "it takes the top of a system's files, such as an unpacked image");
   }
-  constexpr std::string_view kBanner = "release version ";
-  const FolderTree tree(root);
-  for (const char* arch : {"x86_64", "aarch64"}) {
-    for (const auto& folder : default_library_folders(arch)) {
-      const std::string libc = tree.read(path_in(folder, "libc.so.6")).value_or("");
-      if (elf_arch(libc) == arch) {
-        const auto at = find_bytes(libc, kBanner);
-        const Strings parts = split_words(
-            at != std::string::npos ? libc.substr(at + kBanner.size(), 8) : "", ".,\n ");
-        Target target{.glibc = parts.size() > 1 ? Version::try_parse(parts[0] + "." + parts[1])
-                                                : std::nullopt,
-                      .arch = arch};
-        target.credit(display_path(root));
-        return target;
-      }
-    }
+  Target target = describe_system_files(FolderTree(root), "x86_64");
+  if (!target.arch) {
+    reporter.warning(
+        fmt::format("{} holds no glibc: is it the top of a system's files?", display_path(root)));
   }
-  reporter.warning(
-      fmt::format("{} holds no glibc: is it the top of a system's files?", display_path(root)));
-  return {};
+  target.credit(display_path(root));
+  return target;
 }
 
 // The prefix whose site folder holds this path.
@@ -120,7 +106,7 @@ Subject subject_in_environment(const fs::path& unpacked, const fs::path& environ
 void refuse_other_files(const fs::path& path) {
   if (!fs::is_directory(path) && !fs::exists(path)) {
     throw bad_input(fmt::format("{} does not exist", display_path(path)),
-                    "name an environment, a wheel or a shared object");
+                    "name an environment, a wheel, a shared object or an image");
   }
   const std::string name = path.filename();
   if (!fs::is_directory(path) && !is_shared_object_name(name) && !name.ends_with(".whl") &&
@@ -183,6 +169,9 @@ Report check_wheel(const fs::path& wheel, const Target& target, const CheckReque
 }  // namespace
 
 CheckedPath check_path(const CheckRequest& request, const Project& project, Reporter& reporter) {
+  if (names_image(request.path)) {
+    return check_image(request, project, reporter);
+  }
   const fs::path given = absolute_path(
       request.path.empty() ? request.environment.value_or(project.default_environment())
                            : request.path);
@@ -220,7 +209,7 @@ CheckedPath check_path(const CheckRequest& request, const Project& project, Repo
   if (is_native && report.binaries == 0) {
     throw bad_input(
         fmt::format("{} holds no Python environment and no libraries", display_path(path)),
-        "name an environment, a wheel or a shared object");
+        "name an environment, a wheel, a shared object or an image");
   }
   return {target, std::move(report)};
 }

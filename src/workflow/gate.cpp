@@ -21,24 +21,6 @@ std::optional<std::vector<Gpu>> own_gpus(const Project& project, const std::stri
   return project.packages.contains(name) ? project.packages.at(name).gpus : std::nullopt;
 }
 
-// A package that the manifest holds to part of the fleet is judged by that part.
-void narrow_to_own_gpus(Report& report, const Project& project, const Target& target,
-                        const std::function<Report(const Target&)>& check) {
-  std::set<std::string> narrowed;
-  for (const auto& finding : report.findings) {
-    if (target.wants_gpu() && own_gpus(project, finding.package)) {
-      narrowed.insert(finding.package);
-    }
-  }
-  for (const auto& name : narrowed) {
-    Target part = target;
-    part.gpus = own_gpus(project, name);
-    const auto is_its = [&](const Finding& finding) { return finding.package == name; };
-    std::erase_if(report.findings, is_its);
-    std::ranges::copy_if(check(part).findings, std::back_inserter(report.findings), is_its);
-  }
-}
-
 // Whether the user's requests leave this package any other version.
 bool can_move(const std::string& name, const Lock& lock) {
   const LockedPackage* package = lock.find(name);
@@ -93,6 +75,23 @@ std::optional<Strings> neighbours_of(const Finding& finding, const std::string& 
 }
 
 }  // namespace
+
+void narrow_to_own_gpus(Report& report, const Project& project, const Target& target,
+                        const std::function<Report(const Target&)>& check) {
+  std::set<std::string> narrowed;
+  for (const auto& finding : report.findings) {
+    if (target.wants_gpu() && own_gpus(project, finding.package)) {
+      narrowed.insert(finding.package);
+    }
+  }
+  for (const auto& name : narrowed) {
+    Target part = target;
+    part.gpus = own_gpus(project, name);
+    const auto is_its = [&](const Finding& finding) { return finding.package == name; };
+    std::erase_if(report.findings, is_its);
+    std::ranges::copy_if(check(part).findings, std::back_inserter(report.findings), is_its);
+  }
+}
 
 GateResult check_staged(const Transaction& transaction, const Strings& changing,
                         const Destination& destination, const Target& target,

@@ -16,6 +16,10 @@ struct GateResult {
   std::vector<Finding> worth_saying;
 };
 
+// A package that the manifest holds to part of the fleet is judged by that part.
+void narrow_to_own_gpus(Report& report, const Project& project, const Target& target,
+                        const std::function<Report(const Target&)>& check);
+
 // An error in one of the `changing` packages blocks, even if the environment had it before.
 GateResult check_staged(const Transaction& transaction, const Strings& changing,
                         const Destination& destination, const Target& target,

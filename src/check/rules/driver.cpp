@@ -5,7 +5,6 @@
 #include "check/fixes.hpp"
 #include "check/rules.hpp"
 
-#include "base/process.hpp"
 #include "check/cuda_release.hpp"
 
 namespace sw {
@@ -36,8 +35,7 @@ bool is_needed(const Evidence& evidence, const GpuLibrary& library) {
 void add_assembler_needs(const Installation& installation, const Package& package,
                          std::vector<DriverNeed>& needs) {
   const PackageLoading& loading = package.loading;
-  if (loading.assemblers.empty() ||
-      (installation.target.runs_on_this_system() && get_variable(loading.assembler_variable))) {
+  if (loading.assemblers.empty() || installation.system.variable(loading.assembler_variable)) {
     return;
   }
   std::set<std::string> used;

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+#include "model/lock.hpp"
+
+namespace sw {
+
+// In the build's context. It holds the stackwright that the Dockerfile runs.
+inline const std::string kDockerProgramFolder = ".stackwright-program";
+
+struct DockerfilePlan {
+  std::string base;
+  std::string build_base;
+  std::string environment;
+  std::string python;  // a version
+  std::string lock;    // like `inputs`, relative to the context
+  Strings inputs;
+  Strings sync_flags;
+  std::map<std::string, std::string> gpu_variables;
+  bool compiles = false;
+  bool may_lack_python = false;
+  bool checks = true;
+};
+
+std::string format_dockerfile(const DockerfilePlan& plan);
+// Whether format_dockerfile() wrote this, and nobody has edited it since.
+bool is_untouched_dockerfile(const std::string& text);
+
+// The files and folders of this machine that installing the lock reads.
+std::vector<fs::path> local_inputs_of(const Lock& lock);
+
+// This stackwright with its libraries, and those of `helpers` that need no others.
+void write_docker_program(const fs::path& folder, const Strings& helpers);
+
+}  // namespace sw

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+
+namespace sw {
+
+// Below kBuildsFolder: the blobs of base images, and the layers that exports have packed.
+inline const std::string kImagesShelf = "images";
+
+}  // namespace sw
