@@ -12,6 +12,7 @@
 
 #include "base/disk.hpp"
 #include "base/error.hpp"
+#include "base/process.hpp"
 #include "base/url.hpp"
 #include "build/slurm_tools.hpp"
 
@@ -82,19 +83,30 @@ class LiveJobs {
   std::array<struct sigaction, kSignalsThatCancel.size()> before_{};
 };
 
+// Slurm refuses a job that asks for memory in two ways.
+bool asks_for_memory_itself(const SlurmSettings& settings) {
+  return get_variable("SBATCH_MEM_PER_NODE") || get_variable("SBATCH_MEM_PER_CPU") ||
+         get_variable("SBATCH_MEM_PER_GPU") ||
+         std::ranges::any_of(settings.sbatch_options, [](const std::string& option) {
+           return matches_any_glob({"--mem=*", "--mem-per-*"}, option);
+         });
+}
+
 // What the user states is asked for as it is. Our own guesses give way to what a node has.
 SlurmNode size_of_job(const SlurmJob& job, const SlurmSettings& settings,
                       const std::optional<SlurmNode>& node) {
   constexpr std::uint64_t kOwnMemory = std::uint64_t{1} << 30;
+  const auto stated_memory = settings.memory ? settings.memory : job.stated_memory;
   const bool node_has_memory = node && node->memory > 0;
   const std::uint64_t ceiling =
-      settings.memory.value_or(node_has_memory ? node->memory / 10 * 9 : UINT64_MAX);
+      stated_memory.value_or(node_has_memory ? node->memory / 10 * 9 : UINT64_MAX);
   const auto fitting = static_cast<unsigned>(
       std::clamp<std::uint64_t>(ceiling / std::max<std::uint64_t>(job.memory_per_core, 1), 1,
                                 std::max(1U, node ? std::min(job.cores, node->cores) : job.cores)));
-  const unsigned cores = settings.cores.value_or(fitting);
+  const unsigned cores = settings.cores.value_or(job.stated_cores.value_or(fitting));
   const std::uint64_t guess = std::min(ceiling, kOwnMemory + cores * job.memory_per_core);
-  return {cores, settings.memory.value_or(node && !node_has_memory ? 0 : guess)};
+  const bool leaves_memory = (node && !node_has_memory) || asks_for_memory_itself(settings);
+  return {cores, leaves_memory ? settings.memory.value_or(0) : stated_memory.value_or(guess)};
 }
 
 std::string slurm_job_name(const SlurmJob& job) {
@@ -233,9 +245,12 @@ SlurmOutcome SlurmBatch::submit(const SlurmJob& job, const SlurmNode& size,
   append(command, job.arguments);
   append(command, settings_.shared_arguments);
   command.push_back(fmt::format("--jobs={}", size.cores));
+  append(command, job.last_arguments.empty() ? Strings() : Strings{"--"});
+  append(command, job.last_arguments);
   const fs::path script = input_folder(job.key) / "job.sh";
-  write_file(script, fmt::format("#!/bin/sh\ncd {} && exec {}\n",
-                                 shell_quote(fs::current_path().string()), command_text(command)));
+  write_file(script, fmt::format("#!/bin/sh\ncd {} && exec {} >{}\n",
+                                 shell_quote(fs::current_path().string()), command_text(command),
+                                 shell_quote((script.parent_path() / "output").string())));
 
   // A job that an earlier run has left behind has the same name: this one then finds its result.
   Strings waits = {"singleton"};
@@ -284,6 +299,7 @@ SlurmOutcomes SlurmBatch::run() {
     return outcomes;
   }
   for (const SlurmJob& job : jobs_) {
+    outcomes.at(job.key).output = try_read_file(inputs / job.key / "output").value_or("");
     const auto has_failed = [&](const std::string& key) {
       return outcomes.contains(key) && outcomes.at(key).state != SlurmOutcome::State::Completed;
     };

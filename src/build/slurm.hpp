@@ -20,6 +20,10 @@ struct SlurmJob {
   Strings after;       // keys; those that are not in the batch count as done
   unsigned cores = 1;  // cut down to what a node has
   std::uint64_t memory_per_core = 0;
+  // In place of those two guesses.
+  std::optional<unsigned> stated_cores;
+  std::optional<std::uint64_t> stated_memory;
+  Strings last_arguments;  // they follow a `--`
 };
 
 struct SlurmOutcome {
@@ -29,7 +33,8 @@ struct SlurmOutcome {
   std::string label;
   std::string id;
   std::string ending;  // Slurm's own word
-  fs::path log;
+  fs::path log;        // of standard error
+  std::string output;
 
   // Which job it was, how it ended, the end of its log, and where the rest is.
   std::string account() const;

@@ -8,6 +8,8 @@
 #include "cli/commands.hpp"
 #include "cli/matrix_report.hpp"
 #include "cli/options.hpp"
+#include "cli/team.hpp"
+#include "workflow/matrix_slurm.hpp"
 
 namespace sw {
 namespace {
@@ -43,6 +45,27 @@ std::vector<CellResult> for_each_cell(const std::vector<Cell>& cells, Console& c
     results.push_back(work(cell));
     if (const auto& error = results.back().error) {
       say_cell_error(cell.label, *error);
+    }
+  }
+  return results;
+}
+
+std::vector<CellResult> run_cells(const MatrixRun& run, const Task& task, const Project& project,
+                                  const Arguments& arguments, Console& console) {
+  const std::vector<Cell> cells = run.matrix().select(arguments.list("--cell"));
+  const MatrixOptions options = read_matrix_options(arguments, project);
+  if (!options.change.build.slurm) {
+    return for_each_cell(cells, console, [&](const Cell& cell) { return run.run(task, cell); });
+  }
+  Options repeated = target_options();
+  repeated.insert(repeated.end(), {{"--rerun"}, {"--force"}});
+  const Strings words = arguments.list("task");
+  std::vector<CellResult> results = run_cells_on_slurm(
+      project, options, task, cells,
+      {repeat_options(arguments, repeated), {words.begin() + 1, words.end()}}, console);
+  for (const auto& result : results) {
+    if (result.error) {
+      say_cell_error(result.cell.label, *result.error);
     }
   }
   return results;
@@ -102,9 +125,7 @@ int run_matrix_run(const Arguments& arguments, Console& console) {
   for (std::size_t i = 1; i < words.size(); ++i) {
     task.command.push_back(replace_all(words[i], "${", "$${"));
   }
-  const std::vector<CellResult> results =
-      for_each_cell(run.matrix().select(arguments.list("--cell")), console,
-                    [&](const Cell& cell) { return run.run(task, cell); });
+  const std::vector<CellResult> results = run_cells(run, task, project, arguments, console);
 
   Json report = {{"task", task.name}, {"dry_run", dry_run}, {"installed", nullptr}};
   int status =

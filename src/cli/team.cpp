@@ -5,6 +5,7 @@
 #include "cli/building.hpp"
 #include "cli/changing.hpp"
 #include "cli/options.hpp"
+#include "model/task.hpp"
 #include "store/team_place.hpp"
 #include "uv/pip_settings.hpp"
 #include "workflow/build_job.hpp"
@@ -118,12 +119,7 @@ std::optional<SlurmSettings> read_slurm_settings(const Arguments& arguments) {
                          .shared_arguments = arguments_for_jobs(arguments)};
   if (const std::string cores = text(arguments.has("--slurm-cores") ? "--slurm-cores" : "--jobs");
       !cores.empty()) {
-    constexpr std::uint64_t kMostCores = 65'535;
-    const std::uint64_t number = parse_number(cores).value_or(0);
-    if (number == 0 || number > kMostCores) {
-      throw bad_input(fmt::format("`{}` is not a number of cores", cores), "give 1 or more");
-    }
-    settings.cores = static_cast<unsigned>(number);
+    settings.cores = parse_core_count(cores);
   }
   if (arguments.has("--slurm-memory")) {
     settings.memory = parse_memory_size(text("--slurm-memory"));

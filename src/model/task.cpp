@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/relative_path.hpp"
+#include "model/recipe.hpp"
 
 namespace sw {
 namespace {
@@ -44,7 +45,7 @@ Task read_task_table(const std::string& name, const TomlValue& table) {
     throw table.error(fmt::format("`{}` cannot name a task", name),
                       "use letters, digits, `-` and `_`");
   }
-  table.allow_only({"command", "env", "pass-env", "inputs", "outputs", "cache"});
+  table.allow_only({"command", "env", "pass-env", "inputs", "outputs", "cache", "cores", "memory"});
   const TomlValue command = table.at("command");
   Task task{.name = name,
             .command = table.texts_at("command"),
@@ -53,6 +54,8 @@ Task read_task_table(const std::string& name, const TomlValue& table) {
             .outputs = table.texts_at("outputs"),
             .place = table.place()};
   task.is_cached = table.boolean_at("cache", !task.outputs.empty());
+  task.cores = table.parsed_at("cores", parse_core_count);
+  task.memory = table.parsed_at("memory", parse_memory_size);
   Strings names = task.passed_variables;
   for (const auto& [variable, value] : table.entries_at("env")) {
     task.variables[variable] = value.is_boolean() ? (value.boolean() ? "1" : "0") : value.text();
@@ -67,6 +70,15 @@ Task read_task_table(const std::string& name, const TomlValue& table) {
 }
 
 }  // namespace
+
+unsigned parse_core_count(std::string_view text) {
+  constexpr std::uint64_t kMostCores = 65'535;
+  const std::uint64_t number = parse_number(trim(text)).value_or(0);
+  if (number == 0 || number > kMostCores) {
+    throw bad_input(fmt::format("`{}` is not a number of cores", text), "give 1 or more");
+  }
+  return static_cast<unsigned>(number);
+}
 
 std::vector<Task> Task::all_from_toml(const TomlValue& document) {
   std::vector<Task> tasks;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -18,6 +19,9 @@ struct Task {
   Strings inputs;
   Strings outputs;  // one that ends in `/` is a folder, made before the command starts
   bool is_cached = false;
+  // What its Slurm jobs ask for.
+  std::optional<unsigned> cores;
+  std::optional<std::uint64_t> memory;
   std::string place;  // for messages
 
   static std::vector<Task> all_from_toml(const TomlValue& document);
@@ -26,6 +30,7 @@ struct Task {
   std::optional<std::size_t> script_word() const;
 };
 
+unsigned parse_core_count(std::string_view text);
 const Task& find_task(const std::vector<Task>& tasks, const std::string& name);
 
 }  // namespace sw

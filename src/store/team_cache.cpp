@@ -243,17 +243,20 @@ bool TeamCache::is_worth_pushing(const TeamKey& key) {
          (key.kind != kWheels || failed_pushes_.size() < kMostFailedPushes);
 }
 
-void TeamCache::report_failed_push(const TeamKey& key, const std::string& cause, Reporter& reporter) {
+void TeamCache::report_failed_push(const TeamKey& key, const std::string& cause,
+                                   Reporter& reporter) {
   const std::lock_guard writing(mutex_);
   failed_pushes_.insert(team_tag(key));
   if (key.kind != kWheels || failed_pushes_.size() <= kMostFailedPushes) {
-    reporter.warning(fmt::format("cannot push {} to the team cache: {}{}", key.label, cause,
+    reporter.warning(fmt::format(
+        "cannot push {} to the team cache: {}{}", key.label, cause,
         failed_pushes_.size() == kMostFailedPushes ? "\n  no more wheels are pushed" : ""));
   }
 }
 
-bool TeamCache::push(const TeamKey& key, const Tree& tree, const Json& about, Reporter& reporter) {
-  if (!is_worth_pushing(key) || has(key, reporter) || !is_reachable(reporter)) {
+bool TeamCache::push(const TeamKey& key, const Tree& tree, const Json& about, Reporter& reporter,
+                     bool replaces) {
+  if (!is_worth_pushing(key) || (!replaces && has(key, reporter)) || !is_reachable(reporter)) {
     return false;
   }
   try {
@@ -274,8 +277,7 @@ void TeamCache::require_writable() {
                     "leave --offline out, or use a folder as the team cache");
   }
   place_->probe();
-  const TeamKey probe{"probe", "write",
-                      "a test of the right to push"};
+  const TeamKey probe{"probe", "write", "a test of the right to push"};
   send(probe, {}, {}, "");
 }
 

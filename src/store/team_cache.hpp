@@ -49,8 +49,9 @@ class TeamCache {
   // Returns whether there was an entry and `take` got through it. It may throw to refuse one.
   bool pull(const TeamKey& key, Reporter& reporter,
             const std::function<void(const TeamEntry&)>& take);
-  // Unless a sound one is there. Returns whether it sent anything.
-  bool push(const TeamKey& key, const Tree& tree, const Json& about, Reporter& reporter);
+  // Unless a sound one is there and `replaces` is false. Returns whether it sent anything.
+  bool push(const TeamKey& key, const Tree& tree, const Json& about, Reporter& reporter,
+            bool replaces = false);
 
   // For work that cannot do without it: throws unless it takes a push.
   void require_writable();

@@ -6,10 +6,10 @@
 
 namespace sw {
 
-void TeamShelf::offer(const std::string& key, const std::string& label,
-                      const ShelvedTree& tree) const {
+void TeamShelf::offer(const std::string& key, const std::string& label, const ShelvedTree& tree,
+                      bool replaces) const {
   if (team_ != nullptr && team_->pushes_results() &&
-      team_->push({name_, key, label}, tree, tree.about, reporter_)) {
+      team_->push({name_, key, label}, tree, tree.about, reporter_, replaces)) {
     reporter_.status(fmt::format("Pushed {} to the team cache", label));
   }
 }
@@ -17,7 +17,7 @@ void TeamShelf::offer(const std::string& key, const std::string& label,
 std::optional<ShelvedTree> TeamShelf::find(const std::string& key, const std::string& label) const {
   std::optional<ShelvedTree> found = local_.find(key);
   if (found) {
-    offer(key, label, *found);
+    offer(key, label, *found, false);
     return found;
   }
   const auto take = [&](const TeamEntry& entry) {
@@ -33,9 +33,12 @@ std::optional<ShelvedTree> TeamShelf::find(const std::string& key, const std::st
 }
 
 ShelvedTree TeamShelf::put(const std::string& key, const std::string& label,
-                           const Shelf::Filler& fill) const {
+                           const Shelf::Filler& fill, bool replaces) const {
+  if (replaces) {
+    local_.remove(key);
+  }
   ShelvedTree tree = local_.put(key, fill);
-  offer(key, label, tree);
+  offer(key, label, tree, replaces);
   return tree;
 }
 

@@ -20,13 +20,16 @@ class TeamShelf {
 
   // Here, or else in the team cache. What is here is pushed, if that was asked for.
   std::optional<ShelvedTree> find(const std::string& key, const std::string& label) const;
-  ShelvedTree put(const std::string& key, const std::string& label,
-                  const Shelf::Filler& fill) const;
+  // With `replaces`, an entry that is there gives way: here, and in the team cache if it is pushed
+  // to.
+  ShelvedTree put(const std::string& key, const std::string& label, const Shelf::Filler& fill,
+                  bool replaces = false) const;
   // Fetches nothing.
   bool team_has(const std::string& key, const std::string& label) const;
 
  private:
-  void offer(const std::string& key, const std::string& label, const ShelvedTree& tree) const;
+  void offer(const std::string& key, const std::string& label, const ShelvedTree& tree,
+             bool replaces) const;
 
   Shelf local_;
   std::string name_;

@@ -6,7 +6,7 @@
 
 #include "base/disk.hpp"
 #include "base/process.hpp"
-#include "store/shelf.hpp"
+#include "store/team_shelf.hpp"
 #include "workflow/sync.hpp"
 #include "workflow/task_key.hpp"
 #include "workflow/task_log.hpp"
@@ -17,13 +17,14 @@ namespace sw {
 class MatrixRun::CellWork {
  public:
   // Without a task, it only locks.
-  static CellResult perform(const MatrixRun& run, const Cell& cell, const Task* task) {
+  static CellResult perform(const MatrixRun& run, const Cell& cell, const Task* task,
+                            const Dispatch& dispatch = nullptr) {
     const auto start = std::chrono::steady_clock::now();
     CellResult result{.cell = cell};
     try {
       CellWork work(run, result);
       if (task != nullptr) {
-        work.run_task(*task);
+        work.run_task(*task, dispatch);
       } else {
         work.settle_lock(false);
         result.state = CellResult::State::Locked;
@@ -48,7 +49,8 @@ class MatrixRun::CellWork {
         result_(result),
         cell_(run.project_, result.cell, options_.change, options_.modes),
         root_(run.project_.root),
-        shelf_(options_.change.sources.cache_dir, kTaskShelf) {}
+        remote_(Remote::open(options_.change.sources, {})),
+        shelf_(options_.change.sources.cache_dir, kTaskShelf, remote_.team.get(), reporter_) {}
 
   void settle_lock(bool with_ingredients) {
     LockedProject locked(cell_.project, cell_.options, cell_.options.target, options_.locked,
@@ -68,29 +70,45 @@ class MatrixRun::CellWork {
     return all;
   }
 
-  std::optional<ShelvedTree> look_up(const CellTask& work) {
+  static std::string label_of(const CellTask& work) {
+    return fmt::format("the outputs of {} in {}", work.task.name, work.cell.label);
+  }
+
+  // Returns whether a cache may answer.
+  bool settle_key(const CellTask& work) {
     result_.state = State::Failed;
     result_.ingredients = ingredients_of(work);
     result_.key = work.task.is_cached ? digest_ingredients(result_.ingredients) : "";
-    return work.task.is_cached && !options_.rerun ? shelf_.find(result_.key) : std::nullopt;
+    return work.task.is_cached && !options_.rerun;
   }
 
-  void run_task(const Task& task) {
+  std::optional<ShelvedTree> look_up(const CellTask& work) {
+    return settle_key(work) ? shelf_.find(result_.key, label_of(work)) : std::nullopt;
+  }
+
+  void run_task(const Task& task, const Dispatch& dispatch) {
     const CellTask work(task, result_.cell);
     result_.outputs = work.outputs;
     if (options_.change.dry_run) {
       settle_lock(task.is_cached);
-      result_.state = look_up(work) ? State::Cached : State::Pending;
+      const bool is_kept = settle_key(work) && (shelf_.local().find(result_.key) ||
+                                                shelf_.team_has(result_.key, label_of(work)));
+      result_.state = is_kept ? State::Cached : State::Pending;
       return;
     }
     make_matrix_folder(root_);
     const auto turn = FileLock::create(cell_.folder / "turn", FileLock::Mode::Exclusive, [&] {
       reporter_.status(fmt::format("Waiting for another run of {}", result_.cell.label));
     });
-    const Remote remote = Remote::open(options_.change.sources, {});
-    const Store keeps_pruning_away(options_.change.sources.cache_dir, remote.http, reporter_);
+    const Store keeps_pruning_away(options_.change.sources.cache_dir, remote_.http, reporter_);
     settle_lock(task.is_cached);
     auto kept = look_up(work);
+    if (!kept && dispatch) {
+      result_.state = State::Broken;
+      dispatch(cell_, result_);
+      result_.state = State::Pending;
+      return;
+    }
     if (!kept && make_environment()) {
       settle_lock(task.is_cached);
       kept = look_up(work);
@@ -161,16 +179,14 @@ class MatrixRun::CellWork {
                                     join_prose(changes), work.task.name));
       return made;
     }
-    if (options_.rerun) {
-      shelf_.remove(result_.key);
-    }
-    return shelf_.put(result_.key, [&](const fs::path& files) {
+    const auto fill = [&](const fs::path& files) {
       mirror_trees({&made}, files);
       return Json{{"format", 1},
                   {"task", work.task.name},
                   {"cell", work.cell.label},
                   {"ingredients", result_.ingredients}};
-    });
+    };
+    return shelf_.put(result_.key, label_of(work), fill, options_.rerun);
   }
 
   const Matrix& matrix_;
@@ -179,7 +195,8 @@ class MatrixRun::CellWork {
   CellResult& result_;
   CellProject cell_;
   fs::path root_;
-  Shelf shelf_;
+  Remote remote_;
+  TeamShelf shelf_;
   Ingredients stack_;
 };
 
@@ -197,8 +214,8 @@ CellResult MatrixRun::lock(const Cell& cell) const {
   return CellWork::perform(*this, cell, nullptr);
 }
 
-CellResult MatrixRun::run(const Task& task, const Cell& cell) const {
-  return CellWork::perform(*this, cell, &task);
+CellResult MatrixRun::run(const Task& task, const Cell& cell, const Dispatch& dispatch) const {
+  return CellWork::perform(*this, cell, &task, dispatch);
 }
 
 ChangeOutcome MatrixRun::keep_installed(const Cell& cell) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -52,9 +53,12 @@ class MatrixRun {
   const Matrix& matrix() const { return matrix_; }
   const std::vector<Task>& tasks() const { return tasks_; }
 
+  // Takes over a cell that is locked, and whose command has to run. It is then pending.
+  using Dispatch = std::function<void(const CellProject&, const CellResult&)>;
+
   CellResult lock(const Cell& cell) const;
   // Locks it, and then restores the outputs, or else makes the environment and runs the command.
-  CellResult run(const Task& task, const Cell& cell) const;
+  CellResult run(const Task& task, const Cell& cell, const Dispatch& dispatch = nullptr) const;
   // Installs the cell's lock, as it is, in the project's own environment, or the one that the
   // options name.
   ChangeOutcome keep_installed(const Cell& cell) const;

@@ -19,9 +19,10 @@ Remote Remote::open(const SourceOptions& options, const std::filesystem::path& p
     }
   }
   const Http http(settings.network);
-  return {
-      http, Uv(settings, options.cache_dir, python),
-      options.team.location.empty() ? nullptr : std::make_shared<TeamCache>(options.team, http)};
+  if (!options.team.location.empty() && *options.open_team == nullptr) {
+    *options.open_team = std::make_shared<TeamCache>(options.team, http);
+  }
+  return {http, Uv(settings, options.cache_dir, python), *options.open_team};
 }
 
 }  // namespace sw

@@ -17,6 +17,9 @@ struct SourceOptions {
   bool vendor_indexes = true;
   bool offline = false;
   TeamCacheSettings team;
+  // Copies share it once it is open, so that a command warns only once of one that is down.
+  std::shared_ptr<std::shared_ptr<TeamCache>> open_team =
+      std::make_shared<std::shared_ptr<TeamCache>>();
 };
 
 // The two ways out to the indexes, under the user's settings. Making them contacts nothing.

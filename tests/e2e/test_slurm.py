@@ -128,8 +128,9 @@ def test_a_job_that_outlives_its_command_is_not_done_twice(sw, jobs, tmp_path):
 def test_a_source_that_changes_in_the_queue_is_not_built_under_the_old_key(sw, cluster, jobs):
     write_library(sw.project / "base", "7", driver="make")
     write_manifest(sw, package("base"))
-    with sw.start("build", "--slurm-option=--hold") as run:
+    with sw.start("build", "--slurm-option=--hold", "--slurm-option=--mem-per-cpu=600M") as run:
         wait_until(jobs)
+        assert jobs()[0]["memory"] == "600M"
         write_library(sw.project / "base", "8", driver="make")
         cluster.run("scontrol", "release", jobs()[0]["id"])
         errors = run.communicate()[1]

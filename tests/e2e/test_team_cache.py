@@ -3,10 +3,9 @@
 import hashlib
 import json
 import os
-import shutil
 import stat
 import subprocess
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -22,9 +21,11 @@ from support.building import (
     write_manifest,
     write_program,
 )
+from support.index_server import IndexServer
 from support.program import Program, snapshot
 from support.registry import PASSWORD, USER, Registry, encoded_login
 from support.slurm import free_port
+from support.team import colleague
 from support.token_front import REFRESH_TOKEN, TokenFront
 from support.wheels import make_wheel, noise, sha256_of
 
@@ -69,14 +70,6 @@ def registry(sw, tmp_path):
 @pytest.fixture(params=["folder", "registry"])
 def team(request) -> Team:
     return request.getfixturevalue(request.param)
-
-
-def colleague(sw: Program, name: str = "colleague") -> Program:
-    """A checkout of the project somewhere else, with an empty cache."""
-    home = sw.project.parent / name
-    shutil.copytree(sw.project, home / "checkout", ignore=shutil.ignore_patterns(".venv"))
-    variables = {**sw.variables, "STACKWRIGHT_CACHE_DIR": str(home / "cache")}
-    return replace(sw, project=home / "checkout", variables=variables)
 
 
 def one_library(sw: Program) -> None:
@@ -332,6 +325,17 @@ def test_docker_logins_open_a_registry_and_are_never_shown(sw, index, wheels, tm
         said += colleague(sw)("fetch").stderr
     assert "config.json is not a JSON object" in said
     assert PASSWORD not in said and encoded_login(PASSWORD) not in said
+
+
+def test_a_certificate_is_checked_unless_its_host_is_marked(sw, index, wheels, tmp_path):
+    one_wheel(sw, index, wheels)
+    keys = tmp_path / "keys"
+    with IndexServer(tls=keys) as issuer, Registry(tmp_path / "registry", tls=keys) as server:
+        sw.variables["STACKWRIGHT_TEAM_CACHE"] = f"oci://{server.host}/team/cache"
+        assert "SSL_CERT_FILE" in sw("fetch", "--push").stderr
+        assert "Pushed 1" in sw("fetch", "--push", env={"SSL_CERT_FILE": issuer.ca_file}).stderr
+        marked = {"STACKWRIGHT_INSECURE_REGISTRIES": server.host}
+        assert "Took 1" in colleague(sw)("fetch", env=marked).stderr
 
 
 def test_tokens_are_renewed_and_do_not_follow_a_redirect(sw, registry, index, wheels, tmp_path):

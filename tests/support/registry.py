@@ -23,11 +23,13 @@ PASSWORD_HASH = "$2b$04$xMB3YtTsAPOTwwp38CzIdeeKvZXmx4m..XXlCfT0shw1jcfXyhfK6"
 class Registry:
     """Use it in a `with`. `host` is "127.0.0.1:PORT"."""
 
-    def __init__(self, folder: Path, password: bool = False):
+    def __init__(self, folder: Path, password: bool = False, tls: Path | None = None):
+        """`tls` is a folder with server.pem and server.key."""
         if not shutil.which("docker-registry"):
             pytest.skip("needs docker-registry")
         self.folder = folder
         self.password = password
+        self.tls = tls
         self.log = folder / "log"
         self.host = ""
 
@@ -38,6 +40,9 @@ class Registry:
             "storage": {"filesystem": {"rootdirectory": str(self.folder / "data")}},
             "http": {"addr": "127.0.0.1:0"},
         }
+        if self.tls:
+            files = {"certificate": self.tls / "server.pem", "key": self.tls / "server.key"}
+            config["http"]["tls"] = {name: str(file) for name, file in files.items()}
         if self.password:
             users = self.folder / "htpasswd"
             users.write_text(f"{USER}:{PASSWORD_HASH}\n")
