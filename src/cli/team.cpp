@@ -64,7 +64,8 @@ Options team_options() {
   return {
       {"--team-cache", One, "DIR|oci://HOST/REPO",
        "A cache of builds, task outputs and wheels that you trust", "STACKWRIGHT_TEAM_CACHE"},
-      {"--push", Nothing, "", "Add to the team cache what it lacks", "STACKWRIGHT_PUSH"},
+      {"--push-cache", Nothing, "", "Add to the team cache what it lacks",
+       "STACKWRIGHT_PUSH_CACHE"},
       {"--push-results", Nothing, "", "The same, but leave downloaded wheels out"},
       {"--executor", One, "local|slurm", "Where builds and tasks run", "STACKWRIGHT_EXECUTOR"},
       {"--slurm-partition", One, "NAME", "The jobs' partition", "STACKWRIGHT_SLURM_PARTITION"},
@@ -86,7 +87,7 @@ TeamCacheSettings read_team_cache(const Arguments& arguments) {
     throw cause.within("--team-cache");
   }
   const bool on_slurm = runs_on_slurm(arguments);
-  if (is_team_switch_on(arguments, "--push")) {
+  if (is_team_switch_on(arguments, "--push-cache")) {
     settings.push = Everything;
   } else if (on_slurm || arguments.has("--push-results")) {
     settings.push = Results;

@@ -125,8 +125,9 @@ void TeamCache::remember(const TeamKey& key, Known state) {
 
 void TeamCache::give_up_on(const TeamKey& key, const std::string& cause, Reporter& reporter) {
   if (is_reachable(reporter, true) && known(key) != Known::Damaged) {
-    reporter.warning(fmt::format("cannot use the team cache's entry for {}: {}{}", key.label, cause,
-                                 pushes_results() ? "" : "\n  a run with --push replaces it"));
+    reporter.warning(
+        fmt::format("cannot use the team cache's entry for {}: {}{}", key.label, cause,
+                    pushes_results() ? "" : "\n  a run with --push-cache replaces it"));
     remember(key, Known::Damaged);
   }
 }

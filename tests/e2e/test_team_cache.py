@@ -107,7 +107,7 @@ def test_with_an_empty_local_cache_nothing_is_compiled_or_downloaded(
     tables = package("base"), package("top", depends=["base"]), package("ops")
     write_manifest(sw, 'requires = ["app", "ops"]', *tables)
     sw.variables.update(counting_compiler(tmp_path / "compiler"))
-    sw("sync", "--push")
+    sw("sync", "--push-cache")
     assert take_compiled_files(tmp_path / "compiler") == ["base.c", "ext.cpp", "top.c"]
 
     other = colleague(sw)
@@ -130,17 +130,17 @@ def test_it_is_read_only_unless_pushing_is_asked_for(sw, team, index, wheels):
     index.add(make_wheel(wheels, "app", "1"))
     write_library(sw.project / "base", driver="make")
     write_manifest(sw, 'requires = ["app"]', package("base"))
-    sw("sync", env={"STACKWRIGHT_PUSH": "0"})
-    sw("build", "--push", "--dry-run")
-    sw("fetch", "--team-cache", "none", env={"STACKWRIGHT_PUSH": "1"})
+    sw("sync", env={"STACKWRIGHT_PUSH_CACHE": "0"})
+    sw("build", "--push-cache", "--dry-run")
+    sw("fetch", "--team-cache", "none", env={"STACKWRIGHT_PUSH_CACHE": "1"})
     assert not any(path.is_file() for path in team.folder.rglob("*"))
 
     sw("fetch", "--push-results")
     assert [tag.split("-")[1] for tag in team.tags()] == ["products"]
-    sw("fetch", env={"STACKWRIGHT_PUSH": "1"})
+    sw("fetch", env={"STACKWRIGHT_PUSH_CACHE": "1"})
     assert [tag.split("-")[1] for tag in team.tags()] == ["products", "wheels"]
     before = snapshot(team.folder)
-    assert "Pushed" not in sw("fetch", "--push").stderr
+    assert "Pushed" not in sw("fetch", "--push-cache").stderr
     assert snapshot(team.folder) == before
 
 
@@ -154,7 +154,7 @@ def test_files_that_cross_chunks_arrive_whole(sw, team, index, wheels):
         "Big/e_empty": b"",
     }
     tag = one_wheel(sw, index, wheels, files=members, executable=["Big/d é program"])
-    sw("sync", "--push")
+    sw("sync", "--push-cache")
     assert len(team.blobs(tag)) == 4
     assert subprocess.check_output(["zstd", "-dc", team.blobs(tag)[1]]) == b"a" * CHUNK
 
@@ -180,7 +180,7 @@ def test_two_machines_that_push_one_key_at_once_leave_a_valid_entry(sw, team, tm
     write_program(sw.project / "data/make", script)
     sw.write("data/Makefile", "all:\ninstall:\n\t./make $(PREFIX)\n")
     write_manifest(sw, package("data"))
-    pushers = [each.start("build", "--push") for each in (sw, colleague(sw))]
+    pushers = [each.start("build", "--push-cache") for each in (sw, colleague(sw))]
     for pusher in pushers:
         errors = pusher.communicate()[1]
         assert pusher.returncode == 0 and "Built data" in errors and "warning" not in errors
@@ -194,9 +194,9 @@ def test_two_machines_that_push_one_key_at_once_leave_a_valid_entry(sw, team, tm
 @pytest.mark.parametrize("part", [0, 1], ids=["index", "chunk"])
 def test_a_corrupt_build_costs_a_warning_and_a_build_and_a_push_mends_it(sw, team, part):
     one_library(sw)
-    sw("build", "--push")
+    sw("build", "--push-cache")
     flip_a_byte(team.blobs(*team.tags())[part])
-    result = colleague(sw)("build", "--json", "--push")
+    result = colleague(sw)("build", "--json", "--push-cache")
     assert result.stderr.count("warning") == 1 and "does not match" in result.stderr
     assert states(result) == {"base": "built"}
 
@@ -208,7 +208,7 @@ def test_a_corrupt_build_costs_a_warning_and_a_build_and_a_push_mends_it(sw, tea
 @pytest.mark.parametrize("damage", ["chunk lost", "chunk cut", "manifest", "other wheel"])
 def test_a_damaged_wheel_comes_from_the_index(sw, folder, index, wheels, damage):
     tag = one_wheel(sw, index, wheels)
-    sw("sync", "--push")
+    sw("sync", "--push-cache")
     entry, chunk = folder.folder / "entries" / tag, folder.blobs(tag)[1]
     if damage == "chunk lost":
         chunk.unlink()
@@ -218,7 +218,7 @@ def test_a_damaged_wheel_comes_from_the_index(sw, folder, index, wheels, damage)
         overwrite(entry, b'{"layers": [')
     else:
         index.add(make_wheel(wheels, "app", "2"))
-        sw("install", "app==2", "--push", "--env", sw.project.parent / "second")
+        sw("install", "app==2", "--push-cache", "--env", sw.project.parent / "second")
         (newer,) = set(folder.tags()) - {tag}
         overwrite(entry, (folder.folder / "entries" / newer).read_bytes())
     other = colleague(sw)
@@ -230,7 +230,7 @@ def test_a_damaged_wheel_comes_from_the_index(sw, folder, index, wheels, damage)
 @pytest.mark.parametrize("kind", ["climbs", "absolute", "through a link"])
 def test_an_entry_cannot_write_outside_its_folder(sw, folder, tmp_path, kind):
     one_library(sw)
-    sw("build", "--push")
+    sw("build", "--push-cache")
     (tag,) = folder.tags()
     head = subprocess.check_output(["zstd", "-dc", folder.blobs(tag)[0]]).split(b"\n")[0]
     outside = tmp_path / "outside"
@@ -262,7 +262,7 @@ def test_a_file_that_was_edited_in_the_local_cache_is_not_pushed(sw, folder, ind
     overwrite(file, b"wrong")
     file.chmod(before.st_mode)
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert "app.py has changed" in sw("fetch", "--push").stderr
+    assert "app.py has changed" in sw("fetch", "--push-cache").stderr
     assert folder.tags() == []
 
 
@@ -272,21 +272,21 @@ def test_an_unreachable_cache_costs_one_warning(sw, index, wheels, tmp_path, pla
     write_library(sw.project / "base", "7", driver="make")
     write_manifest(sw, 'requires = ["a", "b", "c"]', package("base"))
     location = f"oci://127.0.0.1:{free_port()}/a" if place == "registry" else tmp_path / "nfs/cache"
-    errors = sw("sync", "--team-cache", location, "--push").stderr
+    errors = sw("sync", "--team-cache", location, "--push-cache").stderr
     assert errors.count("warning") == 1 and "going on without the team cache" in errors
     assert value_of(sw, sw.venv, "base") == 7 and not (tmp_path / "nfs").exists()
 
 
 def test_offline_reads_a_folder_and_leaves_a_registry_alone(sw, team, index, wheels):
     one_wheel(sw, index, wheels)
-    sw("sync", "--push")
+    sw("sync", "--push-cache")
     colleague(sw)("sync", "--offline", status=2 if team.registry else 0)
 
 
 def test_a_folder_passes_its_own_rights_on_whatever_the_umask(sw, folder):
     one_library(sw)
     folder.folder.chmod(0o2770)
-    sw("build", "--push", umask=0o077)
+    sw("build", "--push-cache", umask=0o077)
     modes = {
         (path.is_dir(), stat.S_IMODE(path.stat().st_mode)) for path in folder.folder.rglob("*")
     }
@@ -297,11 +297,13 @@ def test_docker_logins_open_a_registry_and_are_never_shown(sw, index, wheels, tm
     tag = one_wheel(sw, index, wheels)
     with Registry(tmp_path / "registry", password=True) as server:
         sw.variables["STACKWRIGHT_TEAM_CACHE"] = f"oci://{server.host}/team/cache"
-        said = sw("fetch", "--push").stderr
+        said = sw("fetch", "--push-cache").stderr
         assert f"docker login {server.host}" in said
-        said += sw("fetch", "--push", env=server.docker_config(tmp_path / "d", "wrong")).stderr
+        said += sw(
+            "fetch", "--push-cache", env=server.docker_config(tmp_path / "d", "wrong")
+        ).stderr
         assert said.count("401") == 2 and server.tags("team/cache") == []
-        said += sw("fetch", "--push", env=server.docker_config(tmp_path / "d")).stderr
+        said += sw("fetch", "--push-cache", env=server.docker_config(tmp_path / "d")).stderr
         assert server.tags("team/cache") == [tag]
 
         answer = json.dumps({"Username": USER, "Secret": PASSWORD})
@@ -332,8 +334,10 @@ def test_a_certificate_is_checked_unless_its_host_is_marked(sw, index, wheels, t
     keys = tmp_path / "keys"
     with IndexServer(tls=keys) as issuer, Registry(tmp_path / "registry", tls=keys) as server:
         sw.variables["STACKWRIGHT_TEAM_CACHE"] = f"oci://{server.host}/team/cache"
-        assert "SSL_CERT_FILE" in sw("fetch", "--push").stderr
-        assert "Pushed 1" in sw("fetch", "--push", env={"SSL_CERT_FILE": issuer.ca_file}).stderr
+        assert "SSL_CERT_FILE" in sw("fetch", "--push-cache").stderr
+        assert (
+            "Pushed 1" in sw("fetch", "--push-cache", env={"SSL_CERT_FILE": issuer.ca_file}).stderr
+        )
         marked = {"STACKWRIGHT_INSECURE_REGISTRIES": server.host}
         assert "Took 1" in colleague(sw)("fetch", env=marked).stderr
 
@@ -345,7 +349,7 @@ def test_tokens_are_renewed_and_do_not_follow_a_redirect(sw, registry, index, wh
         sw.variables["DOCKER_CONFIG"] = str(tmp_path)
         config = tmp_path / "config.json"
         config.write_text(json.dumps({"auths": {front.host: {"auth": encoded_login(PASSWORD)}}}))
-        assert "Pushed 1 wheel" in sw("fetch", "--push").stderr
+        assert "Pushed 1 wheel" in sw("fetch", "--push-cache").stderr
         assert len(front.tokens) > 1
 
         front.tokens.clear()
@@ -361,7 +365,7 @@ def test_tokens_are_renewed_and_do_not_follow_a_redirect(sw, registry, index, wh
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["--push"], "no team cache to push to"),
+        (["--push-cache"], "no team cache to push to"),
         (["--team-cache", "https://127.0.0.1:1/a"], "oci://HOST/REPOSITORY"),
         (["--team-cache", "oci://127.0.0.1:1/a:v1"], "has a tag"),
         (["--team-cache", "oci://registry/cache", "--offline"], "both a host and a repository"),

@@ -77,7 +77,7 @@ def test_a_colleague_gets_the_outputs_with_no_environment(sw, tmp_path):
     with Registry(tmp_path / "registry") as registry:
         sw.variables["STACKWRIGHT_TEAM_CACHE"] = f"oci://{registry.host}/team/cache"
         other, third = colleague(sw), colleague(sw, "third")
-        run(sw, "--push", "--cell", "1.0")
+        run(sw, "--push-cache", "--cell", "1.0")
         assert states(run(other, "--dry-run")) == ["cached", "pending", "pending"]
         assert not list(other.cache.glob("builds-*/tasks/*"))
         assert states(run(other, "--cell", "1.0")) == ["cached"]
@@ -85,7 +85,7 @@ def test_a_colleague_gets_the_outputs_with_no_environment(sw, tmp_path):
         assert not list(other.project.glob(".matrix/*/env"))
 
         sw.write("unlisted", "second")
-        run(sw, "--push", "--cell", "1.0", "--rerun")
+        run(sw, "--push-cache", "--cell", "1.0", "--rerun")
         assert states(run(third, "--cell", "1.0")) == ["cached"]
         assert (third.project / "data/1.0/odd\nname").read_text() == "second"
     assert "cannot push" not in (errors := sw("matrix", "run", "data").stderr)

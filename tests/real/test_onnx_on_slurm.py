@@ -20,7 +20,7 @@ def test_slurm_gives_the_same_test_data_as_a_local_run(binary):
         leftovers = shutil.ignore_patterns("data", ".matrix", ".venv")
         shutil.copytree(EXAMPLE, local.project, ignore=leftovers)
         local.variables.setdefault("STACKWRIGHT_TEAM_CACHE", str(stack.folder / "team"))
-        local("matrix", "run", "testdata", "--push")
+        local("matrix", "run", "testdata", "--push-cache")
         data = (local.project / "data").rename(stack.folder / "local-data")
 
         login = colleague(local)
