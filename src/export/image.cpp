@@ -35,7 +35,7 @@ Strings Image::setting(const std::string& key) const {
   Strings words;
   // Iterating a text gives that text, and iterating null gives nothing.
   for (const auto& word : settings.value(key, Json())) {
-    if (word.is_string() && word != "") {
+    if (word.is_string() && !word.get<std::string>().empty()) {
       words.push_back(word.get<std::string>());
     }
   }

@@ -18,10 +18,12 @@ ImageLock::ImageLock(const std::optional<fs::path>& file, bool locked, const Cha
   } else {
     project.require_manifest();
     std::string& name = options_.target.name_or_file;
-    if (const Strings names = project.target_names(); name.empty() && names.size() > 1) {
+    const Strings names = project.target_names();
+    if (name.empty() && names.size() > 1) {
       throw bad_input("the manifest has several targets, and an image is for one",
                       fmt::format("choose with --target {}", join_prose(names, "or")));
-    } else if (name.empty()) {
+    }
+    if (name.empty()) {
       name = join(names, "");
     }
     file_ = own_.emplace(project, options_.target).file();

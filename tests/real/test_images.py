@@ -32,9 +32,11 @@ def base(tmp_path_factory):
     root = folder / "root"
     tool("debootstrap", "--variant=minbase", "bookworm", root, archive_url())
     shutil.rmtree(root / "var/cache/apt")
-    (root / "etc/ssl/certs").mkdir(parents=True, exist_ok=True)
     authorities = os.environ.get("SSL_CERT_FILE", "/etc/ssl/certs/ca-certificates.crt")
-    shutil.copy(authorities, root / "etc/ssl/certs/ca-certificates.crt")
+    # Installing ca-certificates writes the first again, from the second.
+    for name in ("etc/ssl/certs/ca-certificates.crt", "usr/local/share/ca-certificates/own.crt"):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(authorities, root / name)
     plain = subprocess.check_output(["tar", "-C", root, "-c", "."])
     variables = ["PATH=/usr/sbin:/usr/bin", "SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt"]
     yield images.write_layout(folder / "base", plain, Env=variables)
