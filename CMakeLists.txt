@@ -29,14 +29,15 @@ add_room(uv USES model)
 add_room(check USES host store)
 add_room(env USES host store)
 add_room(toolchain USES host store)
-add_room(resolve USES store uv)
-add_room(build USES check env toolchain uv)
+add_room(sdk USES store)
+add_room(resolve USES sdk uv)
+add_room(build USES check env sdk toolchain uv)
 add_room(export USES build)
 add_room(workflow USES export resolve)
 add_room(cli USES workflow)
 
 # These wait on uv and the network, so optimising them hard would only lengthen the build.
-foreach(room host uv toolchain resolve build workflow cli)
+foreach(room host uv toolchain sdk resolve build workflow cli)
   target_compile_options(sw_${room} PRIVATE $<$<CONFIG:Release>:-Og>)
 endforeach()
 

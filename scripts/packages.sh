@@ -7,7 +7,7 @@ run_packages=("${library_packages[@]}" ca-certificates cmake g++ git ninja-build
   python3-venv)
 test_packages=("${run_packages[@]}" ccache docker-registry fish libgmock-dev libgtest-dev
   librapidcheck-dev make munge openssl pkg-config python3-dev slurm-client slurmctld
-  slurmd zsh zstd
+  slurmd xz-utils zsh zstd
   buildah runc skopeo umoci)
 dev_packages=("${test_packages[@]}" clang-19 clang-format-19 clang-tidy-19 mold shellcheck)
 

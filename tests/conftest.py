@@ -42,6 +42,10 @@ def sw(binary, index, tmp_path) -> Program:
     vendors.write_text(
         f'vendors.pytorch.index = "{index.url}/whl/{{variant}}"\n'
         f'vendors.nvidia.index = "{index.url}/nvidia"\n'
+        + "".join(
+            f'sdks.{name}-sdk.mirror = "{index.url}/files/sdks"\n'
+            for name in ("tensorrt", "cudnn", "nccl", "cuda")
+        )
     )
     variables = {
         name: value

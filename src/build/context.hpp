@@ -21,6 +21,7 @@ struct BuildOptions {
   std::optional<unsigned> jobs;
   bool install_system_packages = false;
   bool check = true;
+  bool only_looking = false;  // no large file is fetched to learn its hash
   Strings pass_variables;
   std::vector<fs::path> task_outputs;  // which are no part of a source folder that holds them
   std::optional<SlurmSettings> slurm;  // unset: builds run here

@@ -10,6 +10,7 @@
 #include "build/history.hpp"
 #include "build/product.hpp"
 #include "build/slurm_builds.hpp"
+#include "sdk/depot.hpp"
 #include "toolchain/system_packages.hpp"
 
 namespace sw {
@@ -80,6 +81,11 @@ bool BuildEngine::team_has(const PlannedBuild& build) const {
   return !build.is_editable() && shelf_.team_has(build.key, build.locked.package.display());
 }
 
+ShelvedTree BuildEngine::obtain_sdk(const PlannedBuild& build) const {
+  return SdkDepot(context_.catalog, context_.cache_dir, context_.http, context_.reporter)
+      .obtain(build.locked);
+}
+
 // A number that the user gives is not held back for memory.
 JobBudget BuildEngine::budget() {
   const auto jobs = inherited_.jobs(context_.options.jobs);
@@ -130,7 +136,9 @@ Products BuildEngine::build(const Strings& names) {
   Products products;
   std::vector<const PlannedBuild*> missing;
   for (const PlannedBuild* build : plan(names)) {
-    if (auto product = take_product(*build)) {
+    if (build->locked.sdk) {
+      products.emplace(build->name(), obtain_sdk(*build));
+    } else if (auto product = take_product(*build)) {
       products.emplace(build->name(), std::move(*product));
       BuildHistory::record(*build, context_, contains(built_elsewhere, build->name()));
     } else {
@@ -180,6 +188,10 @@ Products BuildEngine::products_before(const PlannedBuild& build) {
 
 void BuildEngine::fetch(const Strings& names) {
   for (const PlannedBuild* build : plan(names)) {
+    if (build->locked.sdk) {
+      obtain_sdk(*build);
+      continue;
+    }
     if (take_product(*build) && team_has(*build)) {
       continue;  // Its tools can be gigabytes, and nothing will run them.
     }
@@ -190,7 +202,7 @@ void BuildEngine::fetch(const Strings& names) {
     }
     // A backend names the rest of what it needs only when it is run, which takes its dependencies.
     const auto is_built = [&](const PlannedBuild* other) {
-      return find_product(*other).has_value();
+      return other->locked.sdk || find_product(*other).has_value();
     };
     if (std::ranges::all_of(build->built_dependencies, is_built) && !build->is_editable()) {
       const Products products = products_before(*build);

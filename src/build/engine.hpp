@@ -46,6 +46,7 @@ class BuildEngine {
 
  private:
   JobBudget budget();
+  ShelvedTree obtain_sdk(const PlannedBuild& build) const;
   Products products_before(const PlannedBuild& build);
   ShelvedTree make(const PlannedBuild& build, const Products& products, unsigned jobs);
 

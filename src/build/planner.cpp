@@ -7,6 +7,7 @@
 #include "base/hash.hpp"
 #include "base/process.hpp"
 #include "check/check.hpp"
+#include "sdk/depot.hpp"
 #include "toolchain/system_packages.hpp"
 
 namespace sw {
@@ -55,6 +56,16 @@ Error dependency_cycle(Strings chain, const std::string& repeated) {
   chain.push_back(repeated);
   return bad_input(fmt::format("`depends` forms a cycle: {}", join(chain, " -> ")),
                    "take one of these out of `depends`");
+}
+
+// Nothing is run for it, so it has no source, recipe or tools.
+PlannedBuild plan_sdk(const LockedBuild& locked, const BuildContext& context) {
+  static const FetchedSource no_source;
+  return {.locked = locked,
+          .source = &no_source,
+          .driver = "sdk",
+          .target = context.target,
+          .key = SdkDepot::key_of(locked, SdkCatalog(context.catalog).at(locked.package.name))};
 }
 
 Specifier both(const Specifier& first, const std::string& second) {
@@ -183,7 +194,8 @@ RecipeConditions Planner::conditions_for(const PlannedBuild& build) const {
   if (build.versions.contains(build.locked.extends)) {
     conditions.framework = build.versions.at(build.locked.extends);
   }
-  if (!build.gpu_code.empty()) { conditions.oldest_gpu = Version::parse(build.gpu_code.front().capability.text());
+  if (!build.gpu_code.empty()) {
+    conditions.oldest_gpu = Version::parse(build.gpu_code.front().capability.text());
   }
   std::ranges::transform(lock_.packages, std::back_inserter(conditions.present),
                          &LockedPackage::name);
@@ -274,6 +286,10 @@ std::optional<Version> Planner::cuda_of_stack(const PlannedBuild& build) const {
   if (const PlannedBuild* framework = built_framework(build);
       build.locked.cuda || framework != nullptr) {
     return framework != nullptr ? framework->cuda : build.locked.cuda;
+  }
+  if (const LockedBuild* toolkit = lock_.find_build("cuda-sdk");
+      toolkit != nullptr && toolkit->sdk && build.locked.extends.empty()) {
+    return toolkit->sdk->cuda;
   }
   for (const auto& package : lock_.packages) {
     const PackageFacts* facts = context_.catalog.package(package.name);
@@ -399,6 +415,9 @@ const PlannedBuild& Planner::plan(const std::string& name) {
   }
   if (contains(planning_, name)) {
     throw dependency_cycle(planning_, name);
+  }
+  if (const LockedBuild* locked = lock_.find_build(name); locked != nullptr && locked->sdk) {
+    return planned_[name] = plan_sdk(*locked, context_);
   }
   planning_.push_back(name);
   PlannedBuild build{.locked = locked_build(name), .target = context_.target};

@@ -65,7 +65,8 @@ Strings add_build_jobs(BuildEngine& engine, const std::vector<const PlannedBuild
                        SlurmBatch& batch) {
   Strings keys;
   for (const PlannedBuild* build : builds) {
-    if (build->is_editable() ||
+    // A job that needs an SDK fetches it for itself.
+    if (build->locked.sdk || build->is_editable() ||
         std::ranges::any_of(build->built_dependencies, &PlannedBuild::is_editable) ||
         engine.take_product(*build)) {
       continue;

@@ -35,13 +35,17 @@ Strings install_words(const Installation& installation) {
 
 // The folder or repository that it was installed from, as a requirement.
 std::optional<std::string> own_source_of(const Installation& installation, const Package& package) {
-  const Json origin = Json::parse(installation.tree.read(path_in(package.info_folder, "direct_url.json")).value_or(""), nullptr, false);
-  if (!origin.is_object() || !origin.value("url", Json()).is_string() || origin.contains("archive_info")) {
+  const Json origin = Json::parse(
+      installation.tree.read(path_in(package.info_folder, "direct_url.json")).value_or(""), nullptr,
+      false);
+  if (!origin.is_object() || !origin.value("url", Json()).is_string() ||
+      origin.contains("archive_info")) {
     return std::nullopt;
   }
   const Json commit = origin.value("/vcs_info/commit_id"_json_pointer, Json());
   const std::string url = origin.at("url");
-  return package.name + " @ " + (commit.is_string() ? "git+" + url + "@" + commit.get<std::string>() : url);
+  return package.name + " @ " +
+         (commit.is_string() ? "git+" + url + "@" + commit.get<std::string>() : url);
 }
 
 // Nothing unless its source is known to be had. A framework has other builds to choose from.
@@ -52,7 +56,11 @@ std::optional<Strings> words_that_build(const Installation& installation, const 
   if (const auto source = own_source_of(installation, package)) {
     return Strings{*source};
   }
-  return installation.catalog.recipes(package.name).empty() ? std::nullopt : std::optional(Strings{"--from", package.name + "=source", package.name + "==" + package.version->without_local().text()});
+  return installation.catalog.recipes(package.name).empty()
+             ? std::nullopt
+             : std::optional(
+                   Strings{"--from", package.name + "=source",
+                           package.name + "==" + package.version->without_local().text()});
 }
 
 // A package's name is whatever its folder was called, and must not be able to end a comment.
@@ -95,6 +103,9 @@ std::string fix_other_build(const Installation& installation,
 std::string fix_reinstall(const Installation& installation, const Package& package,
                           const std::vector<const Package*>& remove_first) {
   const PrefixLayout& layout = installation.layout;
+  if (package.sdk) {
+    return comment("delete the file, and install or sync again");
+  }
   if (!package.version || !can_install(installation)) {
     return comment("download, copy or build it again");
   }

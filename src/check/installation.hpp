@@ -21,7 +21,12 @@ struct Installation {
         system(files, chosen, wanted, knowledge),
         layout(find_layout(files, prefix, chosen)),
         inventory(files, layout, binaries, knowledge, chosen.only_file),
-        sources(files) {}
+        sources(files) {
+    // NVIDIA's files say nothing of where their libraries are, so they are used activated.
+    if (!inventory.packages().empty() && inventory.packages().front().sdk) {
+      system.put_on_library_path(path_in(layout.prefix, "lib"));
+    }
+  }
 
   const GpuFacts& gpu_facts(const Binary& binary) const {
     return binaries.gpu_facts(binary, inventory.recorded_hash(&binary));
@@ -43,7 +48,7 @@ struct Installation {
   const Knowledge knowledge;
   const FactCache cache;
   const Binaries binaries;
-  const TargetSystem system;
+  TargetSystem system;
   const PrefixLayout layout;
   const Inventory inventory;
   mutable PythonSources sources;

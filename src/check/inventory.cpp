@@ -118,6 +118,7 @@ bool Package::has_modules() const {
 Inventory::Inventory(const FileTree& tree, const PrefixLayout& layout, const Binaries& binaries,
                      const Knowledge& knowledge, const std::string& only_file)
     : tree_(tree), layout_(layout) {
+  add_sdks();
   for (const auto& site : layout.site_folders) {
     read_distributions(site);
     walk(site, site, 0);
@@ -184,7 +185,9 @@ void Inventory::walk(const std::string& site, const std::string& folder, int dep
     return;
   }
   for (const auto& [name, kind] : tree_.list(folder)) {
-    if (name == "__pycache__" || name.ends_with(".dist-info") || name == ".git") {
+    // A change is staged in .stackwright, and seen at its own place.
+    if (name == "__pycache__" || name.ends_with(".dist-info") || name == ".git" ||
+        name == ".stackwright") {
       continue;
     }
     const std::string path = path_in(folder, name);
@@ -204,6 +207,10 @@ void Inventory::add_file(const std::string& site, const std::string& path) {
   if (claim != claims_.end() && claim->second.first == nullptr) {
     return;
   }
+  // An SDK has its files already, and the links to them are no libraries of their own.
+  if (layout_.is_native && claims_.contains(tree_.resolve(path).value_or(""))) {
+    return;
+  }
   const std::string top = split_words(path.substr(site.size()), "/").front();
   Package& package = claim != claims_.end() ? *claim->second.first
                      : layout_.is_native    ? package_named(leaf_of(site), site)
@@ -212,6 +219,29 @@ void Inventory::add_file(const std::string& site, const std::string& path) {
     package.sources.push_back(path);
   } else {
     package.natives.push_back({path});
+  }
+}
+
+void Inventory::add_sdks() {
+  for (const auto& sdk : find_sdk_records(tree_, layout_.prefix)) {
+    Package& package = packages_.emplace_back(
+        Package{.name = leaf_of(sdk.folder),
+                .version = sdk.version,
+                .site = layout_.prefix,
+                .info_folder = sdk.folder,
+                .record = parse_record(tree_.read(path_in(sdk.folder, "RECORD")).value_or("")),
+                .sdk = sdk});
+    for (auto& row : package.record) {
+      // The linker's stand-ins for the driver are never loaded.
+      const bool is_loaded =
+          row.path.starts_with("bin/") ||
+          (is_shared_object_name(leaf_of(row.path)) && !contains(row.path, "/stubs/"));
+      row.path = path_in(layout_.prefix, row.path);
+      claims_.try_emplace(row.path, &package, &row);
+      if (is_loaded) {
+        package.natives.push_back({row.path});
+      }
+    }
   }
 }
 

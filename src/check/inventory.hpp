@@ -10,6 +10,7 @@
 #include "check/binaries.hpp"
 #include "check/knowledge.hpp"
 #include "check/layout.hpp"
+#include "check/sdk_record.hpp"
 #include "model/metadata.hpp"
 #include "model/record.hpp"
 
@@ -40,6 +41,7 @@ struct Package {
   std::vector<NativeFile> natives;
   Strings sources;  // its Python files
   PackageLoading loading;
+  std::optional<SdkRecord> sdk;
 
   // "torch 2.5.1".
   std::string display() const;
@@ -76,6 +78,7 @@ class Inventory {
   void read_distributions(const std::string& site);
   void walk(const std::string& site, const std::string& folder, int depth);
   void add_file(const std::string& site, const std::string& path);
+  void add_sdks();
   void add_prefix_libraries();
   Package& package_named(const std::string& name, const std::string& site);
   void open_natives(const Binaries& binaries);

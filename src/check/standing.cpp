@@ -157,7 +157,7 @@ class PackageStandings {
 
   Standing of_other_file(const NativeFile& file, const LoadResult& result) const {
     const PrefixLayout& layout = installation_.layout;
-    if (layout.is_native) {
+    if (layout.is_native || package_.sdk) {
       const std::string folder = installation_.inventory.short_path(folder_of(file.path));
       const bool in_front = folder_of(file.path) == layout.prefix || !contains(folder, "/") ||
                             folder.ends_with("-linux-gnu");

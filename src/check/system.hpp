@@ -40,6 +40,9 @@ class TargetSystem {
   // As it is set on the target, if that is known.
   std::optional<std::string> variable(const std::string& name) const;
   const Strings& library_path() const { return library_path_; }
+  void put_on_library_path(const std::string& folder) {
+    library_path_.insert(library_path_.begin(), folder);
+  }
   const Strings& preloads() const { return preloads_; }
   // Where ld.so.cache and the default folders would have it, on a readable system.
   Strings places_for(const std::string& soname, bool skip_defaults) const;

@@ -29,6 +29,7 @@ BuildOptions read_build_options(const Arguments& arguments, const Project& proje
       .settings = project.manifest ? project.manifest->build : BuildSettings(),
       .install_system_packages = arguments.has("--system-packages") && !arguments.has("--dry-run"),
       .check = !arguments.has("--no-check"),
+      .only_looking = arguments.has("--dry-run"),
       .pass_variables = arguments.list("--pass-env"),
       .task_outputs = declared_outputs(project),
       .slurm = read_slurm_settings(arguments)};

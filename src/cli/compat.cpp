@@ -9,6 +9,9 @@ namespace sw {
 namespace {
 
 std::string source_word(const Survey::FittingRelease& release) {
+  if (!release.place.empty()) {
+    return release.place;
+  }
   if (release.from_vendor) {
     return "vendor";
   }

@@ -4,6 +4,7 @@
 #include "cli/changing.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "workflow/native_only.hpp"
 
 namespace sw {
 namespace {
@@ -21,7 +22,10 @@ int run_install(const Arguments& arguments, Console& console) {
   }
   ChangeOptions options = read_change_options(arguments, project);
   options.sources.indexes = requests.indexes;
-  print_change(install(requests, options, project, console), options.dry_run, console);
+  const auto prefix = arguments.value("--prefix");
+  print_change(prefix ? install_native(requests, absolute_path(*prefix), options, project, console)
+                      : install(requests, options, project, console),
+               options.dry_run, console);
   return 0;
 }
 
@@ -33,6 +37,7 @@ CliCommand install_command() {
           {request_options(),
            target_options(),
            environment_options(),
+           {prefix_option()},
            upgrade_options(),
            change_options(),
            build_options(),

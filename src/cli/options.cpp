@@ -117,6 +117,10 @@ EnvironmentOptions read_environment_options(const Arguments& arguments) {
   return {.root = arguments.value("--env"), .system = arguments.has("--system")};
 }
 
+Option prefix_option() {
+  return {"--prefix", One, "DIR", "A folder for native packages alone, in place of an environment"};
+}
+
 Option dry_run_option() {
   return {"--dry-run", Nothing, "", "Say what would change, and change nothing"};
 }

@@ -4,6 +4,7 @@
 #include "base/process.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "env/activation.hpp"
 
 namespace sw {
 namespace {
@@ -13,9 +14,20 @@ int run_in_environment(const Arguments& arguments, Console& console) {
   if (command.arguments.empty()) {
     throw bad_input("there is no command to run", "as in `stackwright run -- python train.py`");
   }
-  const fs::path prefix = read_environment_options(arguments).prefix(read_project(arguments));
+  const auto named = arguments.value("--prefix");
+  if (named && (arguments.has("--env") || arguments.has("--system"))) {
+    throw bad_input("--prefix and an environment name two places", "give one of them");
+  }
+  const fs::path prefix = named
+                              ? absolute_path(*named)
+                              : read_environment_options(arguments).prefix(read_project(arguments));
   const EnvironmentLock lock(prefix, EnvironmentLock::Purpose::Use, console);
-  if (!find_environment_python(prefix)) {
+  const VariableChanges native = native_variables(prefix);
+  if (named && native.empty()) {
+    throw bad_input(fmt::format("there are no native packages in {}", display_path(prefix)),
+                    "`install`, `sync` and `build` put them there with --prefix");
+  }
+  if (!named && !find_environment_python(prefix)) {
     throw bad_input(fmt::format("there is no environment at {}", display_path(prefix)),
                     "`stackwright sync` or `stackwright install` makes one");
   }
@@ -24,6 +36,7 @@ int run_in_environment(const Arguments& arguments, Console& console) {
       {"PATH", programs.string() + ":" + get_variable("PATH").value_or("/usr/bin:/bin")},
       {"PYTHONHOME", std::nullopt},
       {kRunningInVariable, prefix}};
+  command.variables.insert(native.begin(), native.end());
   if (fs::exists(prefix / "pyvenv.cfg")) {
     command.variables["VIRTUAL_ENV"] = prefix;
   }
@@ -40,7 +53,8 @@ CliCommand run_command() {
   return {"run",
           "Run a command in the environment, which cannot change meanwhile",
           {{{"command", Option::Takes::Rest, "-- CMD...", "The command and its arguments"}},
-           environment_options()},
+           environment_options(),
+           {prefix_option()}},
           run_in_environment};
 }
 

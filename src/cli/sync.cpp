@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "export/bundle.hpp"
+#include "workflow/native_only.hpp"
 
 namespace sw {
 namespace {
@@ -26,6 +27,14 @@ int run_sync(const Arguments& arguments, Console& console) {
     project.require_manifest();
   }
   const auto bundle = lock ? find_bundle(*lock) : std::nullopt;
+  if (const auto prefix = arguments.value("--prefix")) {
+    if (bundle) {
+      throw bad_input("a bundle is installed into an environment", "name it with --env DIR");
+    }
+    print_change(sync_native(lock, locked, absolute_path(*prefix), options, project, console),
+                 options.dry_run, console);
+    return 0;
+  }
   print_change(bundle ? sync_bundle(*bundle, options, project, console)
                : lock ? sync_lock(*lock, options, project, console)
                       : sync_project(options, locked, project, console),
@@ -44,6 +53,7 @@ CliCommand sync_command() {
             {"--no-editable", Nothing, "", "Install editable projects as plain wheels"}},
            target_options(),
            environment_options(),
+           {prefix_option()},
            upgrade_options(),
            change_options(),
            build_options(),

@@ -68,6 +68,7 @@ int run_why(const Arguments& arguments, Console& console) {
   const std::string name = parse_package_name(*arguments.value("name"));
   const auto found = find_lock(options.target, options.environment, project);
   const LockedBuild* build = found ? found->lock.find_build(name) : nullptr;
+  build = build != nullptr && build->sdk ? nullptr : build;
   const Explanation explanation = build != nullptr && build->package.is_direct()
                                       ? Explanation{.package = build->package,
                                                     .source = found->source,

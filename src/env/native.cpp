@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/relative_path.hpp"
+#include "env/activation.hpp"
 #include "env/bookkeeping.hpp"
 #include "env/ownership.hpp"
 
@@ -151,6 +152,11 @@ void plan_native_packages(const std::vector<NativePackage>& add, const Strings& 
         leaving.insert(place);
       }
     }
+  }
+  if (const std::string script = child_of(kBookkeepingName, kActivationScript); !after.empty()) {
+    files[script] = {.source = activation_script()};
+  } else if (status_of(layout.absolute(script))) {
+    leaving.insert(script);
   }
   add_emptied_native_folders(leaving, layout);
   gone.merge(leaving);

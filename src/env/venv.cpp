@@ -17,8 +17,14 @@ constexpr std::string_view kActivateScript =
 if [ -n "${{VIRTUAL_ENV-}}" ] && command -v deactivate >/dev/null 2>&1; then
   deactivate
 fi
+if command -v deactivate_native >/dev/null 2>&1; then
+  deactivate_native
+fi
 
 deactivate() {{
+  if command -v deactivate_native >/dev/null 2>&1; then
+    deactivate_native
+  fi
   PATH=$_stackwright_path
   PS1=$_stackwright_prompt
   if [ -n "$_stackwright_home" ]; then
@@ -37,6 +43,9 @@ VIRTUAL_ENV={path}
 VIRTUAL_ENV_PROMPT={label}
 PATH=$VIRTUAL_ENV/bin:$PATH
 export VIRTUAL_ENV VIRTUAL_ENV_PROMPT PATH
+if [ -f "$VIRTUAL_ENV/.stackwright/activate" ]; then
+  . "$VIRTUAL_ENV/.stackwright/activate"
+fi
 if [ -z "${{VIRTUAL_ENV_DISABLE_PROMPT-}}" ]; then
   PS1="($VIRTUAL_ENV_PROMPT) ${{PS1-}}"
 fi

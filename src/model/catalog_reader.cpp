@@ -153,8 +153,8 @@ Strings Catalog::extension_frameworks() const {
 void Catalog::add(const TomlValue& document) {
   require_format(document, 1);
   document.allow_only({"format", "default-cuda-major", "gpu-noise-words", "capabilities", "cuda",
-                       "lines", "packages", "vendors", "loading", "verify", "toolchains", "recipes",
-                       "extensions"});
+                       "lines", "packages", "vendors", "sdks", "loading", "verify", "toolchains",
+                       "recipes", "extensions"});
   documents_.push_back(document);
   if (const auto major = document.find("default-cuda-major")) {
     default_cuda_major_ = static_cast<int>(major->integer());

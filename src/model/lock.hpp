@@ -8,6 +8,7 @@
 #include "model/artifact.hpp"
 #include "model/catalog.hpp"
 #include "model/recipe.hpp"
+#include "model/sdk.hpp"
 #include "model/target.hpp"
 #include "model/wheel_name.hpp"
 
@@ -68,6 +69,7 @@ struct LockedBuild {
   std::optional<std::vector<Gpu>> gpus;  // the part of the fleet that it has to serve
   std::vector<RecipeLayer> settings;     // the manifest's: for all packages, and then for this one
   Strings build_requires;                // pins
+  std::optional<LockedSdk> sdk;          // set for a native package that is only unpacked
 };
 
 // Programs from conda-forge: what was asked for, and each package as NAME=VERSION=BUILD.

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/files.hpp"
 #include "model/format.hpp"
 #include "model/lock.hpp"
@@ -82,6 +84,22 @@ LockedPackage read_locked_package(const TomlValue& table, const fs::path& folder
   return package;
 }
 
+LockedSdk read_locked_sdk(const TomlValue& table, const LockedBuild& build,
+                          const fs::path& folder) {
+  LockedSdk sdk{table.parsed_at("cuda", parse_cuda), table.parsed_at("cudnn", parse_cudnn),
+                table.texts_at("extras")};
+  for (const auto& item : table.items_at("archives")) {
+    sdk.archives.push_back(read_artifact(item, folder));
+  }
+  const auto has_no_hash = [](const Artifact& each) { return each.sha256().empty(); };
+  if (!build.package.version || sdk.archives.empty() ||
+      std::ranges::any_of(sdk.archives, has_no_hash)) {
+    throw table.error("an SDK needs a version, and archives with a sha256 hash",
+                      "make the lock again instead of editing it");
+  }
+  return sdk;
+}
+
 LockedBuild read_locked_build(const TomlValue& table, const Lock& lock, const Catalog& catalog,
                               const fs::path& folder) {
   LockedBuild build{.package = read_locked_package(table, folder),
@@ -99,6 +117,9 @@ LockedBuild read_locked_build(const TomlValue& table, const Lock& lock, const Ca
     const auto version = build.package.version;
     build.package = *entry;
     build.package.version = version;
+  }
+  if (const auto sdk = table.find("sdk")) {
+    build.sdk = read_locked_sdk(*sdk, build, folder);
   }
   if (table.find("gpus")) {
     build.gpus = parse_gpus(table.texts_at("gpus"), catalog);

@@ -77,6 +77,16 @@ Json target_table(const Target& target) {
   return table;
 }
 
+Json sdk_table(const LockedSdk& sdk, const fs::path& folder) {
+  Json table = {{"cuda", sdk.cuda ? Json(sdk.cuda->text()) : Json()},
+                {"cudnn", sdk.cudnn ? Json(sdk.cudnn->text()) : Json()},
+                {"extras", or_null(sdk.extras)}};
+  for (const auto& archive : sdk.archives) {
+    table["archives"].push_back(artifact_table(archive, folder));
+  }
+  return table;
+}
+
 Json build_table(const LockedBuild& build, const fs::path& folder) {
   const LockedPackage& package = build.package;
   Json table = build.is_native ? package_table(package, folder) : Json{{"name", package.name}};
@@ -85,6 +95,7 @@ Json build_table(const LockedBuild& build, const fs::path& folder) {
   table["extends"] = or_null(build.extends);
   table["cuda"] = build.cuda ? Json(build.cuda->text()) : Json();
   table["gpus"] = Target{.gpus = build.gpus}.to_json().value("gpus", Json());
+  table["sdk"] = build.sdk ? sdk_table(*build.sdk, folder) : Json();
   table["build-requires"] = or_null(build.build_requires);
   for (const auto& layer : build.settings) {
     if (const Json portable = portable_recipe_layer(layer, folder); !portable.empty()) {
@@ -136,8 +147,8 @@ std::string Lock::to_toml(const fs::path& folder) const {
   for (const auto& package : packages) {
     document["packages"].push_back(package_table(package, folder));
   }
-  return format_toml(document, {"dependencies", "sdist", "wheels", "archive", "directory", "vcs",
-                                "line", "settings", "*.so*"});
+  return format_toml(document, {"dependencies", "sdist", "wheels", "archive", "archives",
+                                "directory", "vcs", "line", "settings", "*.so*"});
 }
 
 }  // namespace sw

@@ -43,6 +43,14 @@ PackageSettings read_package_settings(const TomlValue& table, const fs::path& fo
   return settings;
 }
 
+PackageSettings read_sdk_settings(const TomlValue& table, const fs::path& folder) {
+  PackageSettings settings{.sdk = SdkSettings::from_toml(table, folder)};
+  if (const auto from = table.find("from")) {
+    from->parsed([&](std::string_view word) { settings.set_mode(word); });
+  }
+  return settings;
+}
+
 void read_build_table(Manifest& manifest, const TomlValue& table, const fs::path& folder) {
   manifest.common_recipe = read_recipe_layer(
       table, folder, {"with-cuda", "pythons", "bazel-disk-cache", "bazel-remote-cache"});
@@ -140,7 +148,9 @@ Manifest Manifest::from_toml(const TomlValue& document, const fs::path& folder,
       throw table.error(fmt::format("`{}` is another spelling of a package above", name),
                         "merge the two tables");
     }
-    manifest.packages[known_as] = read_package_settings(table, folder, catalog);
+    manifest.packages[known_as] = contains(sdk_names(catalog), known_as)
+                                      ? read_sdk_settings(table, folder)
+                                      : read_package_settings(table, folder, catalog);
   }
   if (const auto table = document.find("build")) {
     read_build_table(manifest, *table, folder);

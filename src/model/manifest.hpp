@@ -9,6 +9,7 @@
 #include "model/catalog.hpp"
 #include "model/recipe.hpp"
 #include "model/requirement.hpp"
+#include "model/sdk.hpp"
 #include "model/target.hpp"
 
 namespace sw {
@@ -22,6 +23,7 @@ struct PackageSettings {
   bool mode_gave_abi = false;            // so that another mode takes it away again
   std::optional<std::vector<Gpu>> gpus;  // the part of the fleet that it has to serve
   RecipeLayer recipe = Json::object();
+  std::optional<SdkSettings> sdk;
 
   // Takes a value of `from`.
   void set_mode(std::string_view word);

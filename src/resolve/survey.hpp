@@ -18,6 +18,7 @@ class Survey {
     bool from_vendor = false;  // and then expected from the catalog, not seen
     bool from_source = false;
     std::optional<Version> driver_needed;
+    std::string place;  // where an SDK is to be had
   };
 
   Survey(Problem problem, const Catalog& catalog, const Uv& uv, const Http& http,

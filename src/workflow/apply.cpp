@@ -187,6 +187,7 @@ std::vector<Finding> Applier::attempt(ChangeOutcome& outcome) const {
     outcome.report = gate.report;
   }
   transaction.commit();
+  plan.native.advise(destination_.prefix(), reporter_);
   return {};
 }
 

@@ -109,6 +109,9 @@ std::vector<BuildReport> Builds::report(const Strings& names) {
   std::vector<BuildReport> reports;
   for (const PlannedBuild* build :
        names.empty() ? std::vector<const PlannedBuild*>() : engine().plan(names)) {
+    if (build->locked.sdk) {
+      continue;
+    }
     BuildReport& report = reports.emplace_back(BuildReport{.name = build->name(),
                                                            .version = build->locked.package.version,
                                                            .key = build->key,

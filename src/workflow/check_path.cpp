@@ -12,6 +12,7 @@
 #include "env/environment.hpp"
 #include "store/cache_layout.hpp"
 #include "workflow/check_image.hpp"
+#include "workflow/sdks.hpp"
 
 namespace sw {
 namespace {
@@ -169,6 +170,9 @@ Report check_wheel(const fs::path& wheel, const Target& target, const CheckReque
 }  // namespace
 
 CheckedPath check_path(const CheckRequest& request, const Project& project, Reporter& reporter) {
+  if (auto sdk = check_sdk_archive(request, project, reporter)) {
+    return std::move(*sdk);
+  }
   if (names_image(request.path)) {
     return check_image(request, project, reporter);
   }

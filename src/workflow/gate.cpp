@@ -129,7 +129,11 @@ GateResult check_staged(const Transaction& transaction, const Strings& changing,
   };
   for (const auto& finding : result.report.findings) {
     const bool is_error = finding.severity == Severity::Error;
-    if (is_error && finding.blame != Blame::Usage &&
+    // An SDK is meant for a machine that has CUDA, which this one need not be.
+    const bool lacks_toolkit = finding.code == "missing-library" &&
+                               finding.blame == Blame::Machine &&
+                               contains(sdk_names(project.catalog), finding.package);
+    if (is_error && finding.blame != Blame::Usage && !lacks_toolkit &&
         (is_changing(finding.package) || !there_before.contains(finding.identity()))) {
       result.blocking.push_back(finding);
     } else if (is_error || (finding.severity == Severity::Warning &&

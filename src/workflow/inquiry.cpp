@@ -9,6 +9,7 @@
 #include "workflow/apply.hpp"
 #include "workflow/python_choice.hpp"
 #include "workflow/resolution.hpp"
+#include "workflow/sdks.hpp"
 
 namespace sw {
 namespace {
@@ -141,6 +142,9 @@ std::vector<Survey::FittingRelease> find_fitting_releases(const Requirement& wan
   Target target = choose_target(with_sole_target(options, project, recorded), project, recorded);
   auto [problem, python] = pose_problem(target, options, sources, project, reporter);
   const Remote remote = Remote::open(sources, python.base_executable);
+  if (auto sdks = find_fitting_sdks(wanted, problem, remote, sources.cache_dir, project)) {
+    return *sdks;
+  }
   std::vector<Rejection> passed_over;
   auto releases = Survey(problem, project.catalog, remote.uv, remote.http, sources.cache_dir)
                       .fitting_releases(wanted, passed_over);
@@ -184,10 +188,13 @@ Explanation explain_choice(const std::string& name, const TargetOptions& options
     if (!project.manifest) {
       problem.requests.push_back({.name = name});
     }
-    Builds builds(project, problem.target, python, nullptr, remote, sources.cache_dir, {},
-                  reporter);
+    Builds builds(project, problem.target, python, nullptr, remote, sources.cache_dir,
+                  {.only_looking = true}, reporter);
     found = {resolve_and_report(problem, SourceScope::Listed, Lock(), project, builds),
              "what would be chosen"};
+  }
+  if (auto sdk = explain_sdk(name, *found, project.catalog)) {
+    return *sdk;
   }
   if (found->lock.find(name) == nullptr) {
     throw not_in_lock(name, *found);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "sdk/product.hpp"
 #include "workflow/python_choice.hpp"
 #include "workflow/resolution.hpp"
 
@@ -11,12 +12,23 @@ namespace sw {
 namespace {
 
 // What earlier commands asked for, as far as it is still ours and is not being asked for anew.
-std::vector<Requirement> earlier_requests(const Problem& problem, const Destination& destination) {
+std::vector<Requirement> earlier_requests(const Problem& problem, const Destination& destination,
+                                          const SdkCatalog& sdks) {
   std::vector<Requirement> requests;
+  // `tensorrt` is installed under the name of one of its variants.
+  const auto has_variant = [&](const std::string& name) {
+    const SdkProduct* product = sdks.of_python_package(name);
+    return product != nullptr && std::ranges::any_of(product->wheels, [&](const SdkWheels& each) {
+             return destination.find(each.package) != nullptr;
+           });
+  };
   for (const auto& text : destination.record() ? destination.record()->requests : Strings()) {
     const Requirement request = Requirement::parse(text);
     const InstalledPackage* package = destination.find(request.name);
-    if (package != nullptr && package->is_ours() && !problem.is_requested(request.name)) {
+    const bool is_there = package != nullptr
+                              ? package->is_ours()
+                              : sdks.find(request.name) != nullptr || has_variant(request.name);
+    if (is_there && !problem.is_requested(request.name)) {
       requests.push_back(request);
     }
   }
@@ -135,7 +147,7 @@ class InstallResolution {
         reporter_(builds.context().reporter),
         earlier_pins_(without_released_pins(destination.record().value_or(Lock()), false,
                                             options.upgrade_packages)) {
-    earlier_ = earlier_requests(problem_, destination);
+    earlier_ = earlier_requests(problem_, destination, SdkCatalog(project.catalog));
     respect_environment(problem_, destination, options.keep, project.catalog);
     add_own_packages(problem_, destination);
     release_pins(problem_, false, options.upgrade_packages);

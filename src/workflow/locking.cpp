@@ -93,6 +93,9 @@ std::string ProjectLock::inputs_digest() const {
     inputs.push_back(recipe_input(manifest.common_recipe, project_.root));
   }
   for (const auto& [name, settings] : project_.packages) {
+    if (settings.sdk) {
+      inputs.push_back(name + " " + settings.sdk->portable_text(project_.root));
+    }
     RecipeLayer recipe = settings.recipe;
     recipe.erase("cxx11-abi");
     if (settings.from_source || !recipe.empty()) {

@@ -9,6 +9,7 @@
 #include "binary/elf.hpp"
 #include "binary/mapped_file.hpp"
 #include "check/check.hpp"
+#include "env/activation.hpp"
 #include "export/bundle.hpp"
 #include "workflow/target_choice.hpp"
 
@@ -73,6 +74,43 @@ void yield_to_others(NativePackage& bundle, const EnvironmentChange& change) {
   });
 }
 
+bool is_searched_by_loader(const fs::path& prefix) {
+  Strings folders = {"/lib", "/usr/lib", "/usr/local/lib"};
+  std::vector<fs::path> files = list_folder("/etc/ld.so.conf.d");
+  files.emplace_back("/etc/ld.so.conf");
+  for (const auto& file : files) {
+    append(folders, split_words(try_read_file(file).value_or("")));
+  }
+  return contains(folders, (prefix / "lib").string());
+}
+
+// With its SDKs, so that later ones are chosen to agree with them.
+Lock record_of_prefix(const Lock& before, const Strings& wanted, const EnvironmentChange& change,
+                      Builds& builds) {
+  Lock record{.target = builds.context().target};
+  const auto take = [&](const Lock& from, const LockedBuild& build) {
+    const std::string& name = build.package.name;
+    record.builds.push_back(build);
+    record.line = from.line;
+    std::ranges::copy_if(from.requests, std::back_inserter(record.requests),
+                         [&](const auto& text) { return Requirement::parse(text).name == name; });
+    std::ranges::copy_if(from.rejections, std::back_inserter(record.rejections),
+                         [&](const Rejection& each) { return each.package == name; });
+  };
+  for (const auto& build : before.builds) {
+    if (build.sdk && !contains(wanted, build.package.name) &&
+        !contains(change.remove_native, build.package.name)) {
+      take(before, build);
+    }
+  }
+  for (const auto& name : wanted) {
+    if (Planner& planner = builds.engine().planner(); planner.plan(name).locked.sdk) {
+      take(planner.lock(), planner.plan(name).locked);
+    }
+  }
+  return record;
+}
+
 void check_staged_prefix(const Transaction& transaction, const fs::path& prefix,
                          const BuildContext& context) {
   const auto errors_in = [&](const FileTree& tree) {
@@ -88,20 +126,25 @@ void check_staged_prefix(const Transaction& transaction, const fs::path& prefix,
   const std::vector<Finding> before = after.empty() ? after : errors_in(FolderTree());
   Strings lines = {fmt::format("the libraries fail the check together, so {} is unchanged",
                                display_path(prefix))};
+  bool blames_sdk = false;
   for (const auto& finding : after) {
+    const bool is_of_sdk = contains(sdk_names(context.catalog), finding.package);
     const bool is_new =
         std::ranges::find(before, finding.identity(), &Finding::identity) == before.end();
     // Each build was judged by its own GPUs, and the user may have chosen to bundle nothing.
     if (is_new && (finding.blame != Blame::Build || finding.code == "missing-library" ||
-                   finding.code == "gpu-arch")) {
+                   (finding.code == "gpu-arch" && !is_of_sdk))) {
       context.reporter.warning(finding.text());
     } else if (is_new) {
       lines.push_back(finding.text());
+      blames_sdk = blames_sdk || is_of_sdk;
     }
   }
   if (lines.size() > 1) {
-    throw misfit(join(lines, "\n  "),
-                 "build all of them, so that each is built against the others as they are now");
+    throw misfit(
+        join(lines, "\n  "),
+        blames_sdk ? "--no-check installs them all the same"
+                   : "build all of them, so that each is built against the others as they are now");
   }
 }
 
@@ -155,6 +198,18 @@ void NativePlan::enter(EnvironmentChange& change, const Products& products, Buil
   std::ranges::transform(remove, std::back_inserter(change.remove_native), &NativePackage::name);
 }
 
+void NativePlan::advise(const fs::path& prefix, Reporter& reporter) const {
+  if (!empty() && is_searched_by_loader(prefix)) {
+    reporter.note(
+        fmt::format("the loader learns of the change in {} once you run `ldconfig` as root",
+                    (prefix / "lib").string()));
+  } else if (!add.empty() && !fs::exists(prefix / "pyvenv.cfg")) {
+    reporter.note(
+        fmt::format("`. {}` shows it to CMake, pkg-config and the loader",
+                    shell_quote(display_path(bookkeeping_folder(prefix) / kActivationScript))));
+  }
+}
+
 NativePlan install_into_prefix(const Strings& names, bool exact, const fs::path& prefix,
                                bool dry_run, const Project& project, Builds& builds) {
   const BuildContext& context = builds.context();
@@ -167,7 +222,9 @@ NativePlan install_into_prefix(const Strings& names, bool exact, const fs::path&
   }
   const std::vector<fs::path> libraries = listed_libraries(project, context.reporter);
   if (dry_run) {
-    return NativePlan::of(wanted, prefix, exact, builds);
+    NativePlan plan = NativePlan::of(wanted, prefix, exact, builds);
+    plan.advise(prefix, context.reporter);
+    return plan;
   }
   const Products products = builds.engine().build(wanted);
   const EnvironmentLock lock(prefix, EnvironmentLock::Purpose::Change, context.reporter);
@@ -190,15 +247,17 @@ NativePlan install_into_prefix(const Strings& names, bool exact, const fs::path&
     return plan;
   }
   // So that `check` knows what it is for. An environment's record says that already.
-  if (read_environment_record(prefix, project.catalog).value_or(Lock()).packages.empty()) {
+  if (const Lock before = read_environment_record(prefix, project.catalog).value_or(Lock());
+      before.packages.empty()) {
     change.bookkeeping[kEnvironmentRecord] =
-        Lock{.target = context.target}.to_toml(bookkeeping_folder(prefix));
+        record_of_prefix(before, wanted, change, builds).to_toml(bookkeeping_folder(prefix));
   }
   Transaction transaction(std::move(change), context.reporter);
   if (context.options.check) {
     check_staged_prefix(transaction, prefix, context);
   }
   transaction.commit();
+  plan.advise(prefix, context.reporter);
   return plan;
 }
 

@@ -20,6 +20,8 @@ struct NativePlan {
   void want_finished(const std::vector<NativePackage>& wanted, const fs::path& prefix);
   bool empty() const { return add.empty() && remove.empty() && finished.empty(); }
   void enter(EnvironmentChange& change, const Products& products, Builds& builds) const;
+  // Says what it takes for programs to find the libraries there.
+  void advise(const fs::path& prefix, Reporter& reporter) const;
 };
 
 // Builds the native packages `names`, with those that they depend on, and merges them into

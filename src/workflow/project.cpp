@@ -75,6 +75,14 @@ void Project::enter_settings(Problem& problem) const {
 
 std::vector<Requirement> Project::with_source_urls(std::vector<Requirement> requests) const {
   for (const auto& [name, settings] : packages) {
+    if (settings.sdk) {
+      if (settings.sdk->mirror) {
+        requests.push_back({.name = name, .url = settings.sdk->mirror->with_credentials()});
+      }
+      for (const auto& file : settings.sdk->files) {
+        requests.push_back({.name = name, .url = file.url.with_credentials()});
+      }
+    }
     const Json source = settings.recipe.value("source", Json::object());
     if (const std::string url = source.value("url", source.value("git", ""));
         url.starts_with("http")) {

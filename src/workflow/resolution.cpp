@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/stopwatch.hpp"
-#include "resolve/resolver.hpp"
+#include "resolve/sdk_resolver.hpp"
 #include "workflow/build_pins.hpp"
 #include "workflow/source_packages.hpp"
 
@@ -34,6 +34,10 @@ class SourceResolution {
   }
 
   Resolution resolve(SourceScope scope) {
+    const BuildContext& context = builds_.context();
+    sdks_.emplace(SdkResolver::Surroundings{
+        project_.catalog, context.uv, context.http, context.reporter, context.cache_dir,
+        project_.root, earlier_, scope == SourceScope::Requested, context.options.only_looking});
     want_declared(scope);
     while (true) {
       try {
@@ -72,6 +76,15 @@ class SourceResolution {
     }
   }
 
+  void want_sdk(const std::string& name) {
+    const auto is_it = [&](const Requirement& each) {
+      return sdks_->sdks().of_request(each) == sdks_->sdks().find(name);
+    };
+    if (std::ranges::none_of(problem_.requests, is_it)) {
+      problem_.requests.push_back({.name = name});
+    }
+  }
+
   void want_declared(SourceScope scope) {
     for (const auto& request : std::vector(problem_.requests)) {
       if (names_a_folder(request) || (is_from_source(request.name) && !request.url.empty() &&
@@ -82,7 +95,14 @@ class SourceResolution {
       }
     }
     for (const auto& [name, settings] : problem_.settings) {
-      if (scope == SourceScope::Listed && is_from_source(name) && !settings.follows_mode) {
+      if (sdks_->sdks().find(name) != nullptr && settings.from_source) {
+        throw bad_input(
+            fmt::format("{} is unpacked from NVIDIA's archives, and cannot be built", name),
+            "its `from` can only be `skip`");
+      }
+      if (scope == SourceScope::Listed && settings.sdk) {
+        want_sdk(name);
+      } else if (scope == SourceScope::Listed && is_from_source(name) && !settings.follows_mode) {
         want(name);
       }
     }
@@ -99,8 +119,10 @@ class SourceResolution {
     std::erase(wanted_, package.name());
     packages_.push_back(std::move(package));
     for (const auto& name : needed) {
-      if (is_from_source(name) ||
-          (reader_.has_native_recipe(name) && !problem_.settings_for(name).skip)) {
+      if (sdks_->sdks().find(name) != nullptr) {
+        want_sdk(name);
+      } else if (is_from_source(name) ||
+                 (reader_.has_native_recipe(name) && !problem_.settings_for(name).skip)) {
         want(name);
       }
     }
@@ -200,6 +222,10 @@ class SourceResolution {
         enter(package, problem);
       }
     }
+    return sdks_->resolve(problem, [&](const Problem& rest) { return solve_with_stubs(rest); });
+  }
+
+  Resolution solve_with_stubs(const Problem& problem) {
     const BuildContext& context = builds_.context();
     Resolution resolution = Resolver(problem, project_.catalog, context.uv, context.http,
                                      context.cache_dir, context.reporter)
@@ -336,7 +362,9 @@ class SourceResolution {
   bool adopt_from(const Lock& lock) {
     bool is_news = false;
     for (const auto& entry : lock.packages) {
-      if (find(entry.name) != nullptr) {
+      // What a variant of TensorRT needs is known, and uv has not been asked.
+      if (find(entry.name) != nullptr ||
+          (sdks_->sdks().of_python_package(entry.name) != nullptr && !is_from_source(entry.name))) {
         continue;
       }
       if (is_from_source(entry.name) && !entry.is_direct()) {
@@ -356,6 +384,7 @@ class SourceResolution {
 
   void check_graph(const Lock& lock) {
     Strings known = lock.kept;
+    append(known, sdk_names(project_.catalog));
     std::ranges::transform(lock.packages, std::back_inserter(known), &LockedPackage::name);
     std::ranges::transform(packages_, std::back_inserter(known), &SourcePackage::name);
     for (const auto& package : packages_) {
@@ -372,6 +401,7 @@ class SourceResolution {
   const Project& project_;
   Builds& builds_;
   SourceReader reader_;
+  std::optional<SdkResolver> sdks_;
   std::list<SourcePackage> packages_;
   Strings wanted_;  // from source, but not yet read
 };
@@ -411,7 +441,9 @@ void name_requests(Problem& problem, const Project& project, Builds& builds) {
     if (!request.name.empty()) {
       continue;
     }
-    if (source_of_url(request.url).is_null()) {
+    if (const SdkCatalog sdks(project.catalog); const SdkProduct* sdk = sdks.of_request(request)) {
+      request.name = sdk->name;
+    } else if (source_of_url(request.url).is_null()) {
       request.name = builds.context().uv.name_of(request, problem.platform());
     } else if (const SourcePackage package = reader.read_request(request);
                !package.is_name_a_guess) {
@@ -425,7 +457,10 @@ void release_pins(Problem& problem, bool all, const Strings& names) {
     problem.preferences.clear();
   }
   for (const auto& name : names) {
-    problem.preferences.erase(normalize_name(name));
+    // With its variants, such as tensorrt-cu12.
+    std::erase_if(problem.preferences, [&, own = normalize_name(name)](const auto& each) {
+      return each.first == own || matches_glob(own + "-cu[0-9][0-9]", each.first);
+    });
   }
 }
 

@@ -74,7 +74,13 @@ Target choose_target(const TargetOptions& options, const Project& project,
   }
   if (recorded) {
     target.name = recorded->name;
-    target.fill_from(recorded->declared_part());
+    Target declared = recorded->declared_part();
+    // That cuDNN was asked for with another CUDA.
+    if (target.cuda && declared.cuda && target.cuda != declared.cuda) {
+      declared.cudnn.reset();
+      declared.origins.erase("cudnn");
+    }
+    target.fill_from(declared);
   }
   // A manifest's target that names no driver has none, whatever this machine runs.
   fill_from_machine(target, project.catalog, target.name.empty());

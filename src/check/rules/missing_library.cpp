@@ -164,6 +164,15 @@ class MissingLibraries {
         !requirements.empty()
             ? fix_install(installation_, requirements)
             : "# install the system package that has it, or add its folder to LD_LIBRARY_PATH";
+    if (package_.sdk && is_of_cuda()) {
+      finding.fix = fmt::format("# install it on the target, or add {}",
+                                names_.front().starts_with("libcudnn") ? "cudnn-sdk" : "cuda-sdk");
+    }
+    if (installation_.options.standalone && package_.sdk) {
+      finding.uncertain = failure_.severity == Severity::Error;
+      finding.severity = std::min(finding.severity, Severity::Warning);
+      return "the prefix that it is installed in, or the system, may supply it";
+    }
     if (installation_.options.standalone && (provider || !package_.requirements.empty())) {
       finding.uncertain = failure_.severity == Severity::Error;
       finding.severity = std::min(finding.severity, Severity::Warning);

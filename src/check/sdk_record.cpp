@@ -1,0 +1,24 @@
+#include "check/sdk_record.hpp"
+
+#include "base/json.hpp"
+
+namespace sw {
+
+std::vector<SdkRecord> find_sdk_records(const FileTree& tree, const std::string& prefix) {
+  std::vector<SdkRecord> records;
+  for (const auto& file : tree.glob(prefix, "share/stackwright/*/sdk.json")) {
+    const Json record = Json::parse(tree.read(file).value_or(""), nullptr, false);
+    const auto text = [&](const char* key) {
+      return record.contains(key) && record.at(key).is_string() ? record.at(key).get<std::string>()
+                                                                : "";
+    };
+    if (record.is_object() && record.value("format", Json()) == 1) {
+      records.push_back({folder_of(file), Version::try_parse(text("version")),
+                         Version::try_parse(text("cuda")), Version::try_parse(text("cudnn")),
+                         text("library")});
+    }
+  }
+  return records;
+}
+
+}  // namespace sw

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "check/file_tree.hpp"
+#include "model/record.hpp"
+#include "model/version.hpp"
+
+namespace sw {
+
+// What an installed SDK was taken for, by the name of its archive or by the user's word.
+struct SdkRecord {
+  std::string folder;
+  std::optional<Version> version;
+  std::optional<Version> cuda;
+  std::optional<Version> cudnn;
+  std::string main_library;  // "nvinfer"
+};
+
+std::vector<SdkRecord> find_sdk_records(const FileTree& tree, const std::string& prefix);
+
+}  // namespace sw

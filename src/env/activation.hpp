@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "base/files.hpp"
+#include "base/process.hpp"
+
+namespace sw {
+
+// In the bookkeeping folder of a prefix, for as long as that has native packages.
+inline const std::string kActivationScript = "activate";
+
+// Shows a prefix to CMake, pkg-config, the linker and the loader. It names no path of its own.
+std::string activation_script();
+// The same for a child process. Empty if the prefix has no native packages.
+VariableChanges native_variables(const fs::path& prefix);
+
+}  // namespace sw

@@ -1,0 +1,112 @@
+#include "workflow/native_only.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "sdk/product.hpp"
+#include "workflow/locking.hpp"
+#include "workflow/python_choice.hpp"
+#include "workflow/resolution.hpp"
+
+namespace sw {
+namespace {
+
+void refuse_two_places(const ChangeOptions& options) {
+  if (options.environment.root || options.environment.system) {
+    throw bad_input("--prefix and an environment name two places",
+                    "give one of them; native packages go into an environment too");
+  }
+}
+
+ChangeOutcome merge_native(const Lock& lock, bool exact, const fs::path& prefix, bool dry_run,
+                           const Project& project, Builds& builds) {
+  Strings names = builds.use(lock);
+  std::erase_if(names, [&](const std::string& name) { return lock.find(name) != nullptr; });
+  if (!lock.packages.empty()) {
+    builds.context().reporter.note(
+        fmt::format("a prefix takes only native packages, so this leaves out {}",
+                    count_of(lock.packages.size(), "Python package")));
+  }
+  ChangeOutcome outcome{.prefix = prefix, .lock = lock};
+  outcome.plan.native = install_into_prefix(names, exact, prefix, dry_run, project, builds);
+  outcome.builds = builds.report(outcome.plan.native.add);
+  return outcome;
+}
+
+}  // namespace
+
+ChangeOutcome install_native(const Requests& requests, const fs::path& prefix,
+                             const ChangeOptions& options, const Project& project,
+                             Reporter& reporter) {
+  refuse_two_places(options);
+  Lock record = read_environment_record(prefix, project.catalog).value_or(Lock());
+  if (record.target) {
+    record.target->python.reset();
+  }
+  Problem problem{.requests = requests.requirements,
+                  .constraints = requests.constraints,
+                  .target = choose_target(with_sole_target(options.target, project, record.target),
+                                          project, record.target),
+                  .vendor_indexes = options.sources.vendor_indexes};
+  const Interpreter python = settle_python_without_environment(problem.target, options.target);
+  announce_target(problem.target, reporter);
+  project.enter_settings(problem);
+  const SdkCatalog sdks(project.catalog);
+  Strings released = options.upgrade_packages;
+  for (auto& request : problem.requests) {
+    const SdkProduct* product = sdks.of_request(request);
+    if (product == nullptr && !project.packages.contains(request.name)) {
+      throw bad_input(
+          fmt::format("--prefix takes only native packages, and {} is not one", request.display()),
+          fmt::format("the SDKs are {}; leave --prefix out for a Python package",
+                      join_prose(sdk_names(project.catalog))));
+    }
+    request.name = product != nullptr ? product->name : request.name;
+    append(released, options.upgrade ? Strings{request.name} : Strings());
+  }
+  // The SDKs that are there have to agree with the new ones.
+  for (const auto& text : options.keep.exact ? Strings() : record.requests) {
+    if (const Requirement earlier = Requirement::parse(text);
+        sdks.find(earlier.name) != nullptr && !problem.is_requested(earlier.name)) {
+      problem.requests.push_back(earlier);
+    }
+  }
+  const Remote remote = Remote::open(options.sources, python.base_executable,
+                                     project.with_source_urls(problem.requests));
+  Builds builds(project, problem.target, python, nullptr, remote, options.sources.cache_dir,
+                options.build, reporter);
+  const Lock lock =
+      resolve_and_report(problem, SourceScope::Requested,
+                         without_released_pins(record, false, released), project, builds);
+  return merge_native(lock, options.keep.exact, prefix, options.dry_run, project, builds);
+}
+
+ChangeOutcome sync_native(const std::optional<fs::path>& lock_file, bool locked,
+                          const fs::path& prefix, const ChangeOptions& options,
+                          const Project& project, Reporter& reporter) {
+  refuse_two_places(options);
+  if (!lock_file) {
+    TargetOptions target = options.target;
+    if (target.name_or_file.empty()) {
+      target.name_or_file = choose_manifest_target(project, target.flags);
+    }
+    LockedProject settled(project, options, target, locked, reporter);
+    settled.pin_tools_of(settled.builds().use(settled.lock()));
+    ChangeOutcome outcome =
+        merge_native(settled.lock(), true, prefix, options.dry_run, project, settled.builds());
+    settled.save();
+    return outcome;
+  }
+  const Lock lock = Lock::read(*lock_file, project.catalog);
+  Target target = choose_target(options.target, project, lock.target);
+  const Interpreter python = settle_python_without_environment(target, options.target);
+  announce_target(target, reporter);
+  const Remote remote =
+      Remote::open(options.sources, python.base_executable, project.with_source_urls({}));
+  Builds builds(project, target, python, nullptr, remote, options.sources.cache_dir, options.build,
+                reporter);
+  return merge_native(lock, true, prefix, options.dry_run, project, builds);
+}
+
+}  // namespace sw
