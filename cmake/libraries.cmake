@@ -1,4 +1,4 @@
-# Finds the outside libraries. A wheel (SKBUILD) compiles in or carries all but libcurl and OpenSSL.
+# Finds the outside libraries. A wheel (SKBUILD) carries those that the system lacks.
 
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
@@ -40,8 +40,13 @@ add_library(isal INTERFACE)
 target_link_libraries(isal INTERFACE ${ISAL_LIBRARY})
 
 if(SKBUILD)
-  # Few systems have ISA-L, so the wheel brings it along.
-  file(REAL_PATH ${ISAL_LIBRARY} isal_file)
-  install(FILES ${isal_file} DESTINATION ${SKBUILD_DATA_DIR}/lib/stackwright RENAME libisal.so.2)
+  # An RPATH, unlike a RUNPATH, also serves the libraries that these need in turn.
+  add_link_options(LINKER:--disable-new-dtags)
+  set(unpacked ${PROJECT_BINARY_DIR}/debs/root)
+  set(CMAKE_BUILD_RPATH ${unpacked}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}
+                        ${unpacked}/lib/${CMAKE_LIBRARY_ARCHITECTURE})
   set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib/stackwright")
+  install(CODE "set(program [[$<TARGET_FILE:stackwright>]])
+                set(destination [[${SKBUILD_DATA_DIR}/lib/stackwright]])
+                include([[${CMAKE_CURRENT_LIST_DIR}/carry_libraries.cmake]])")
 endif()

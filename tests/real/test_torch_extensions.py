@@ -6,33 +6,10 @@ import pytest
 from support.building import gpu_code, package, states, write_manifest
 from support.debian import upstream_sources
 from support.real_stacks import real_stack
+from support.torch_extension import USE_TWICE, write_twice
 
 CUDA_12 = ("--gpu", "A100", "--gpu", "H100", "--driver", "570", "--no-vendor-indexes")
 OLD_ABI, NEW_ABI = "torch==2.5.1", "torch==2.10.0"
-
-SETUP = """from setuptools import setup
-from torch.utils.cpp_extension import BuildExtension, CppExtension
-setup(name="twice", version="1.0", ext_modules=[CppExtension("twice", ["twice.cpp"])],
-      cmdclass={"build_ext": BuildExtension})
-"""
-TWICE = """#include <ATen/core/Tensor.h>
-#include <Python.h>
-#include <torch/library.h>
-at::Tensor twice(const at::Tensor& values) {
-  TORCH_CHECK(values.dim() == 1, "the shape is ", values.sizes());
-  return values.mul(2);
-}
-TORCH_LIBRARY(twice, module) { module.def("twice", twice); }
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "twice"};
-PyMODINIT_FUNC PyInit_twice() { return PyModule_Create(&definition); }
-"""
-USE_TWICE = """import torch, twice
-print(torch.ops.twice.twice(torch.tensor([1, 2])).tolist())
-try:
-    torch.ops.twice.twice(torch.zeros(3, 4))
-except RuntimeError as error:
-    print(error)
-"""
 
 
 @pytest.fixture(scope="module")
@@ -76,8 +53,7 @@ def test_a_cuda_extension_is_built_for_the_stacks_cuda_and_just_the_targets_gpus
 
 
 def test_an_extension_gets_each_torchs_abi_and_fails_the_check_with_the_other(sw):
-    sw.write("twice/setup.py", SETUP)
-    sw.write("twice/twice.cpp", TWICE)
+    write_twice(sw.project / "twice")
     old, new = sw.project / "old", sw.project / "new"
 
     # The second is for an older system too, so that a provided C++ runtime meets torch's.
