@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -57,34 +56,44 @@ Strings changed_environment(const VariableChanges& changes) {
   return entries;
 }
 
-// With no pipes, the child shares our standard streams.
-pid_t spawn(const Command& command, const Pipe* output, const Pipe* errors) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  if (output != nullptr) {
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, output->writing_end(), STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, errors->writing_end(), STDERR_FILENO);
-  }
-  if (!command.directory.empty()) {
-    posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
-  }
-  Strings arguments = command.arguments;
-  Strings environment = changed_environment(command.variables);
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, arguments.at(0).c_str(), &actions, nullptr,
-                                 c_strings(arguments).data(), c_strings(environment).data());
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
-    throw file_fault("run", arguments[0], error);
-  }
-  return child;
-}
-
 int wait_for(pid_t child) {
   int status = 0;
   TEMP_FAILURE_RETRY(::waitpid(child, &status, 0));
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+// With no pipes, the child shares our standard streams. posix_spawn would do, but can change folder
+// only from glibc 2.29 on.
+pid_t spawn(const Command& command, const Pipe* output, const Pipe* errors) {
+  Strings arguments = command.arguments;
+  Strings environment = changed_environment(command.variables);
+  const char* program = arguments.at(0).c_str();
+  const auto argument_list = c_strings(arguments);
+  const auto environment_list = c_strings(environment);
+  Pipe failure;
+  const pid_t child = ::fork();
+  if (child < 0) {
+    throw file_fault("run", program, errno);
+  }
+  if (child == 0) {
+    if (output != nullptr) {
+      ::dup2(output->writing_end(), STDOUT_FILENO);
+      ::dup2(errors->writing_end(), STDERR_FILENO);
+      ::close(STDIN_FILENO);
+      ::open("/dev/null", O_RDONLY);
+    }
+    if (command.directory.empty() || ::chdir(command.directory.c_str()) == 0) {
+      ::execvpe(program, argument_list.data(), environment_list.data());
+    }
+    const int cause = errno;
+    ::_exit(::write(failure.writing_end(), &cause, sizeof cause) < 0 ? 2 : 1);
+  }
+  failure.close_writing_end();
+  if (int cause = 0; TEMP_FAILURE_RETRY(::read(failure.reading_end(), &cause, sizeof cause)) > 0) {
+    wait_for(child);
+    throw file_fault("run", program, cause);
+  }
+  return child;
 }
 
 // Returns false at the end of the stream.

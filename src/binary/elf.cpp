@@ -14,6 +14,9 @@
 namespace sw {
 namespace {
 
+// PT_GNU_PROPERTY, which the headers of glibc 2.28 lack.
+constexpr std::uint32_t kPropertySegment = 0x6474e553;
+
 // A version's index has 15 bits, so a longer chain is garbage.
 constexpr std::size_t kMostVersions = 0x7fff;
 constexpr std::size_t kMostDynamicEntries = 1 << 14;
@@ -77,7 +80,7 @@ ElfFile::ElfFile(std::string_view bytes) : bytes_(bytes) {
       dynamic = segment.p_vaddr;
     } else if (segment.p_type == PT_GNU_STACK) {
       linkage_.executable_stack = (segment.p_flags & PF_X) != 0;
-    } else if (segment.p_type == PT_GNU_PROPERTY && header.e_machine == EM_X86_64) {
+    } else if (segment.p_type == kPropertySegment && header.e_machine == EM_X86_64) {
       linkage_.x86_level = read_x86_level(
           slice(bytes, segment.p_offset, std::min<Elf64_Xword>(segment.p_filesz, 512), "a note"));
     }
