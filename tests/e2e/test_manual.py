@@ -129,8 +129,12 @@ class TestWithStandIns:
                 manifest.unlink(missing_ok=True)
             elif commands & {"lock", "sync", "fetch", "export bundle"} and not manifest.exists():
                 sw("init", "torch", "--gpu", "A100", "--no-vendor-indexes")
+            elif commands & {"check", "why"} and not sw.venv.exists():
+                sw("install", "torch", "--gpu", "A100", "--no-vendor-indexes")
             text = line.text.replace("scripts/run ", "stackwright ")
-            sw.tool("bash", "-ec", text, env=variables)
+            result = sw.tool("bash", "-ec", text, env=variables, status=None)
+            # A page may well show a check that fails.
+            assert result.status in ((0, 1) if "check" in commands else (0,)), text + result.stderr
             ran.append(text)
         must_run = ("README.md", "commands.md", "bundles.md", "targets.md")
         assert ran or page.name not in must_run
@@ -157,7 +161,7 @@ def test_every_command_is_in_the_manual(options):
 
 def test_every_option_and_variable_is_in_the_manual(options):
     sources = "".join(file.read_text() for file in ROOT.glob("src/**/*.[ch]pp"))
-    variables = re.findall(r'"(STACKWRIGHT_[A-Z_]+)"', sources)
+    variables = re.findall(r'"(STACKWRIGHT_[A-Z_]*[A-Z])"', sources)
     words = {*variables, *(option for each in options.values() for option in each)}
     missing = sorted(word for word in words if not is_mentioned(word))
     assert not missing, ", ".join(missing)

@@ -49,7 +49,7 @@ def shell_lines(page: Path) -> Iterator[ShellLine]:
         "yaml": r"\brun: (.+)$",
         "dockerfile": r"^RUN (?:--\S+ +)*(.+)$",
         # In these, a description may follow after a gap.
-        "indented": r"^ {4,}(stackwright .+?)(?:  .*)?$",
+        "indented": r"^ {4,}(?:\$ )?(stackwright .+?)(?:  .*)?$",
         "toml": r"^#  +(stackwright .+?)(?:  .*)?$",
     }
     for language, block in blocks:
