@@ -63,7 +63,9 @@ std::vector<TarMember> bundled_program(const std::string& folder, const Version&
   const fs::path program = own_program();
   ProgramNeeds needs;
   needs.add(program);
-  std::vector<TarMember> members = {{folder + "/stackwright",
+  // BusyBox's tar fails on a folder's name that has no entry of its own.
+  std::vector<TarMember> members = {{folder, EmptyFolder},
+                                    {folder + "/stackwright",
                                      Program,
                                      {},
                                      std::string(embedded_text("src/export/bundle_launcher.sh"))},

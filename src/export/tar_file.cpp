@@ -28,7 +28,8 @@ class TarFileWriter {
                                                                          archive_entry_free);
     const bool is_link = member.kind == TreeFile::Kind::Link;
     archive_entry_set_pathname(entry.get(), member.path.c_str());
-    archive_entry_set_filetype(entry.get(), is_link ? AE_IFLNK : AE_IFREG);
+    const bool is_folder = member.kind == TreeFile::Kind::EmptyFolder;
+    archive_entry_set_filetype(entry.get(), is_link ? AE_IFLNK : is_folder ? AE_IFDIR : AE_IFREG);
     archive_entry_set_perm(entry.get(), member.kind == TreeFile::Kind::File ? 0644 : 0755);
     archive_entry_set_mtime(entry.get(), time_, 0);
     archive_entry_set_size(entry.get(), static_cast<la_int64_t>(member.size()));
@@ -36,7 +37,7 @@ class TarFileWriter {
     require(archive_write_header(writer_.get(), entry.get()) >= ARCHIVE_WARN);
     if (!member.source.empty()) {
       copy(File(member.source, O_RDONLY));
-    } else if (!is_link) {
+    } else if (!is_link && !is_folder) {
       write(member.text);
     }
   }
