@@ -30,4 +30,6 @@ def test_slurm_gives_the_same_test_data_as_a_local_run(binary):
         assert [(cell["state"], cell["built"]) for cell in cells] == [("ran", [])] * 5
         assert [job["state"] for job in cluster.jobs(login.project)] == ["COMPLETED"] * 5
         assert len(list(data.glob("*/node/*/model.onnx"))) > 5000
-        login.tool("diff", "--recursive", "--brief", data, login.project / "data")
+        # ONNX 1.24 takes this case's input from numpy.empty, so any two runs may differ in it.
+        unstable = "--exclude=test_groupedmatmul_transB_empty_2_0*"
+        login.tool("diff", "--recursive", "--brief", unstable, data, login.project / "data")
