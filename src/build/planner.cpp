@@ -230,7 +230,8 @@ void Planner::add_dependency(PlannedBuild& build, const std::string& name, bool 
   } else if (wheel != nullptr) {
     build.wheels.push_back(*wheel);
     build.versions[name] = entry->version.value_or(Version());
-    identity = fmt::format("{} [{:.16}]", wheel->file_name, wheel->sha256());
+    identity = fmt::format("{} [{:.16}]", build.versions[name].text(),
+                           sha256_hex(wheel->file_name + wheel->sha256()));
   } else if (borrowed != nullptr) {
     build.borrows = true;
     build.versions[name] = borrowed->metadata.version;

@@ -84,7 +84,14 @@ class OwnBinaries {
       return;
     }
     std::vector<std::string_view> symbols = elf.exports();
-    std::ranges::transform(elf.imports(), std::back_inserter(symbols), &ElfImport::name);
+    // The parts of a newer libstdc++ that are linked into it use both ABIs of the older one.
+    const bool carries_runtime =
+        build_.toolchain.compiler && build_.toolchain.compiler->outruns_target;
+    for (const auto& import : elf.imports()) {
+      if (!carries_runtime || !import.version.starts_with("GLIBCXX")) {
+        symbols.push_back(import.name);
+      }
+    }
     const bool wants_new = *build_.cxx11_abi;
     const auto other =
         std::ranges::find_if(symbols, [&](auto symbol) { return shows_abi(symbol, !wants_new); });

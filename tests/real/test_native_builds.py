@@ -131,7 +131,7 @@ def test_tensorpipe_builds_against_the_libuv_before_it(sw, sources):
 @pytest.mark.parametrize("gcc", ["12", "14"])
 def test_a_provided_compiler_makes_what_a_2_28_system_can_load(sw, tmp_path, gcc):
     write_library(sw.project / "lib", "modern()", driver="make", extra=MODERN, cxx=True)
-    settings = ('cxxflags = "-std=c++17 -pthread"', f'tools = {{ gcc = "{gcc}" }}')
+    settings = ('cxxflags = "-std=c++17 -pthread"', f'tools.gcc = "{gcc}"', "cxx11-abi = true")
     write_manifest(sw, '[targets.old]\ngpus = ["none"]', package("lib", *settings))
 
     result = sw("build", "--prefix", "out")
