@@ -105,7 +105,7 @@ ShelvedTree BuildEngine::make(const PlannedBuild& build, const Products& product
   if (auto meanwhile = take_product(build)) {
     return std::move(*meanwhile);
   }
-  context_.reporter.status(announcement(build, context_, workspace.can_resume()));
+  context_.reporter.status(announcement(build, context_, workspace.was_begun()));
   workspace.prepare(products, store_);
   workspace.build();
   if (build.is_editable()) {

@@ -8,6 +8,7 @@
 #include "build/product.hpp"
 #include "build/product_check.hpp"
 #include "check/file_tree.hpp"
+#include "binary/mapped_file.hpp"
 
 namespace sw {
 namespace {
@@ -22,7 +23,10 @@ void copy_extra_files(const PlannedBuild& build, const BuildPaths& paths,
     if (files.empty()) {
       throw workspace.failure(fmt::format("`copy` names {}, which matches no file", from));
     }
-    const fs::path folder = paths.prefix / RelativePath::parse(to).text();
+    const fs::path folder = absolute_path(paths.prefix / to);
+    if (folder != paths.prefix && !lies_below(folder.string(), paths.prefix.string())) {
+      throw bad_input(fmt::format("`copy` of {} names {}, which is not within the prefix", build.name(), to), "name a folder such as include or lib");
+    }
     make_folders(folder);
     for (const fs::path file : files) {
       fs::copy(file, folder / file.filename(),
@@ -112,18 +116,23 @@ void relocate_package_file(const fs::path& root, const std::string& file, const 
 
 void warn_of_fixed_prefix(const fs::path& root, const Tree& tree, const PlannedBuild& build,
                           const BuildContext& context) {
-  constexpr std::uint64_t kLargestScript = 1 << 20;
   const std::string prefix = BuildPaths(build, context).prefix;
+  Strings files;
   for (const auto& file : tree.files) {
-    if (file.kind != TreeFile::Kind::Program || file.size > kLargestScript) {
+    if (!file.is_regular() || file.size < prefix.size()) {
       continue;
     }
-    if (const std::string text = read_file(root / file.path);
-        text.starts_with("#!") && contains(text, prefix)) {
-      context.reporter.warning(fmt::format(
-          "{} of {} names the folder that it was built in, so it will not work from a prefix",
-          file.path, build.name()));
+    const MappedFile mapped(root / file.path);
+    const std::string_view bytes = mapped.bytes();
+    auto place = bytes.find(prefix);
+    // Assertions and debugging information name headers, which nothing opens.
+    while (place != std::string_view::npos && bytes.substr(place + prefix.size()).starts_with("/include")) {
+      place = bytes.find(prefix, place + 1);
     }
+    append(files, place != std::string_view::npos && !build.debug ? Strings{file.path} : Strings());
+  }
+  if (!files.empty()) {
+    context.reporter.warning(fmt::format("{} has the path of its build's prefix written into {}; what it looks for there, it will not find", build.name(), join_prose(files)));
   }
 }
 
@@ -145,9 +154,9 @@ void collect_native_files(const PlannedBuild& build, const BuildContext& context
       relocate_package_file(destination, file.path, build, paths);
     }
   }
-  warn_of_fixed_prefix(destination, tree, build, context);
   Linkage linkage(build, context, destination, files, std::identity(), "lib");
   linkage.relocate();
+  warn_of_fixed_prefix(destination, tree, build, context);
   if (!context.options.check) {
     return;
   }

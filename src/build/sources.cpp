@@ -12,6 +12,7 @@
 #include "store/archive.hpp"
 #include "store/cache_layout.hpp"
 #include "store/shelf.hpp"
+#include "env/native.hpp"
 
 namespace sw {
 namespace {
@@ -21,7 +22,7 @@ namespace {
 bool is_by_product(const fs::path& root, const std::string& path) {
   const std::string name(name_of(path));
   if (matches_any_glob({".git", ".hg", ".svn", "__pycache__", "*.egg-info", ".*_cache", ".tox",
-                        ".*.sw?", ".DS_Store"},
+                        ".*.sw?", ".DS_Store", "*.o", "*.lo", ".libs", ".deps", kBookkeepingName},
                        name) ||
       (path == name && matches_any_glob({"pylock*.toml", "stackwright.toml", "bazel-*"}, name) &&
        (name.ends_with(".toml") || fs::is_symlink(root / path)))) {
@@ -31,13 +32,28 @@ bool is_by_product(const fs::path& root, const std::string& path) {
   if (!fs::is_directory(place)) {
     return false;
   }
-  Strings marks = {"pyvenv.cfg", "conda-meta", "CMakeCache.txt", "CACHEDIR.TAG", kBookkeepingName};
+  Strings marks = {"pyvenv.cfg", "conda-meta", "CMakeCache.txt", "CACHEDIR.TAG"};
   if (path == "build" || path == "dist") {
     append(marks, {"bdist.*", "temp.*", "lib.*", "*.whl"});
   }
-  return std::ranges::any_of(list_folder(place), [&](const fs::path& child) {
-    return matches_any_glob(marks, child.filename());
-  });
+  const std::vector<fs::path> children = list_folder(place);
+  const auto is_like = [](const Strings& patterns) {
+    return [patterns](const fs::path& child) { return matches_any_glob(patterns, child.filename()); };
+  };
+  const bool holds_built_wheels = try_read_file(place / ".gitignore") == "*\n" && std::ranges::all_of(children, is_like({"*.whl", ".gitignore"}));
+  return holds_built_wheels || std::ranges::any_of(children, is_like(marks));
+}
+
+// An edit of any other file of an editable install takes effect by itself.
+std::string digest_compiled_files(const Tree& tree) {
+  const Strings compiled = {"*.[ch]", "*.[ch]pp", "*.c[cu]", "*.cxx", "*.cuh", "*.p[yx][xd]", "*.rs", "*.f90", "*CMakeLists.txt", "*.cmake"};
+  Hasher hasher;
+  for (const auto& file : tree.files) {
+    if (file.is_regular() && matches_any_glob(compiled, file.path)) {
+      hasher.update(file.path).update(hash_file(tree.root / file.path));
+    }
+  }
+  return to_hex(hasher.finish());
 }
 
 void remove_git_folders(const fs::path& root) {
@@ -132,10 +148,21 @@ Tree Sources::scan_folder(const fs::path& folder) const {
       context_.cache_dir / kBuildsFolder / "listings" / sha256_hex(folder.string());
   const std::string listing = try_read_file(saved).value_or("");
   const auto earlier = Tree::parse_listing(folder, listing);
+  // A prefix may be any folder of the source, and what we installed there is no part of that.
+  std::set<std::string> installed;
+  const auto note_prefix = [&](const std::string& path) {
+    for (const auto& package : list_native_packages(folder / path)) {
+      for (const auto& file : package.tree.files) {
+        installed.insert(child_of(path, file.path));
+      }
+    }
+  };
+  note_prefix("");
   const auto is_skipped = [&](const std::string& path) {
-    return folder / path == context_.cache_dir ||
-           std::ranges::binary_search(context_.options.task_outputs, folder / path) ||
-           is_by_product(folder, path);
+    if (is_real_folder(folder / path)) {
+      note_prefix(path);
+    }
+    return folder / path == context_.cache_dir || installed.contains(path) || std::ranges::binary_search(context_.options.task_outputs, folder / path) || is_by_product(folder, path);
   };
   Tree tree = scan_tree(
       folder,
@@ -200,6 +227,9 @@ const FetchedSource& Sources::fetch(const LockedPackage& package) {
     source.tree = unpack(*archive, source.identity);
   }
   source.traits = SourceTraits::of(source.tree, package.subdirectory);
+  if (package.is_editable() && source.traits.compiles) {
+    source.identity += " " + digest_compiled_files(source.tree);
+  }
   if (package.directory && !package.is_editable() && source.traits.versioned_by_git) {
     source.identity += " at " + describe_checkout(package.directory->path);
   }

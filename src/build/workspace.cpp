@@ -16,6 +16,8 @@
 #include "store/cache_layout.hpp"
 #include "store/zip_reader.hpp"
 #include "toolchain/wrappers.hpp"
+#include "base/hash.hpp"
+#include "build/leftovers.hpp"
 
 namespace sw {
 namespace {
@@ -59,13 +61,29 @@ Strings secrets_given_to(const LoggedCommand& command) {
   return secrets;
 }
 
-// Only these know for certain what an edit of the source has outdated.
-bool tracks_changes(const PlannedBuild& build) {
+// Only these know what an edit of a file has outdated.
+bool tracks_edits(const PlannedBuild& build) {
   return (build.driver == "cmake" || build.driver == "bazel") && !build.recipe.has("steps");
 }
 
+// What has to be the same for an edited source to go on in the same folder, and then the key. A
+// file that has come or gone can change what is compiled in ways that Ninja does not see.
 std::string stamp_of(const PlannedBuild& build) {
-  return digest_ingredients(build.ingredients, {"source", "patches"}) + " " + build.key;
+  Hasher surroundings;
+  surroundings.update(digest_ingredients(build.ingredients, {"source"}));
+  for (const auto& file : build.driver == "bazel" ? std::vector<TreeFile>() : build.source->tree.files) {
+    surroundings.update(file.path + "\n");
+  }
+  return to_hex(surroundings.finish()) + " " + build.key;
+}
+
+// A build may print what it was given.
+std::string without_secrets(std::string text, const Variables& given) {
+  constexpr std::size_t kShortestSecret = 6;
+  for (const auto& [name, value] : given) {
+    text = value.size() >= kShortestSecret ? replace_all(text, value, "$" + name) : text;
+  }
+  return redact_credentials(text);
 }
 
 }  // namespace
@@ -145,9 +163,11 @@ void Workspace::run(const std::function<LoggedCommand()>& command) {
       }
     });
     mask.catch_up();
-    if (status == 0) {
-      return;
+    const std::string printed = read_file(log_);
+    if (const std::string masked = printed.substr(0, start) + without_secrets(printed.substr(start), build_.passed_variables); masked != printed) {
+      write_file(log_, masked);
     }
+    if (status == 0) { return; }
     const std::string output = read_log_from(log_, start, kDiagnosisWindow);
     if (!ran_out_of_memory(status, output)) {
       std::string cause = join(first_real_error(output), "\n");
@@ -276,7 +296,7 @@ void Workspace::prepare(const Products& products, Store& store) {
   if (!resumes) {
     const bool only_source_changed =
         try_read_file(stamp).value_or("").starts_with(split(stamp_of(build_), ' ')[0]);
-    remove_build_folder(only_source_changed && tracks_changes(build_) ? stamp : build_.folder);
+    remove_build_folder(only_source_changed && tracks_edits(build_) ? stamp : build_.folder);
     // It would keep the old defaults of options.
     remove_tree(paths_.objects / "CMakeCache.txt");
   }
@@ -294,7 +314,8 @@ void Workspace::prepare(const Products& products, Store& store) {
   }
   fs::create_symlink("lib", paths_.prefix / "lib64");
 
-  write_file(log_, script_.text({}));
+  remove_tree(log_);
+  write_file(log_, script_.text({}), 0600);
   write_file(build_.folder / "environment.sh", script_.text({}));
   write_file(
       paths_.shell,
@@ -310,15 +331,19 @@ void Workspace::prepare(const Products& products, Store& store) {
   if (!build_.is_editable()) {
     lay_out_source();
   }
-  if (build_.needs_python()) {
-    make_python_environment(products, store);
-  } else {
-    write_tools();
+  if (build_.needs_python()) { make_python_environment(products, store); } else { write_tools(); }
+  if (build_.locked.package.directory && !build_.is_editable()) {
+    outdate_leftovers(build_, paths_, script_);
   }
   write_file(stamp, stamp_of(build_));
 }
 
+bool Workspace::was_begun() const {
+  return can_resume() && fs::exists(build_.folder / "begun");
+}
+
 void Workspace::build() {
+  write_file(build_.folder / "begun", "");
   for (std::size_t i = 0; i < script_.commands.size(); ++i) {
     run([&] { return script_.command(script_.commands[i]); });
   }
@@ -345,7 +370,8 @@ Metadata Workspace::read_metadata() {
 }
 
 void Workspace::tidy() const {
-  if (!(build_.locked.package.directory && tracks_changes(build_))) {
+  // Only Bazel can be trusted to give from an old folder what it would give from a new one.
+  if (!(build_.locked.package.directory && build_.driver == "bazel")) {
     remove_build_folder(build_.folder);
   }
 }

@@ -23,7 +23,7 @@ class Workspace {
   Workspace(const PlannedBuild& build, const BuildContext& context, unsigned jobs);
 
   // Whether an earlier attempt at this very build has left its work here.
-  bool can_resume() const;
+  bool was_begun() const;
   // Lays out the source, the dependencies and the tools. `products` has those of its dependencies.
   void prepare(const Products& products, Store& store);
   // Runs the build's commands. One that runs out of memory is run again with fewer jobs.
@@ -37,6 +37,7 @@ class Workspace {
   Error failure(const std::string& cause, Strings hints = {}) const;
 
  private:
+  bool can_resume() const;
   void lay_out_source();
   void make_python_environment(const Products& products, Store& store);
   void write_tools() const;

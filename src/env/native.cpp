@@ -11,6 +11,7 @@
 #include "env/activation.hpp"
 #include "env/bookkeeping.hpp"
 #include "env/ownership.hpp"
+#include "base/hash.hpp"
 
 namespace sw {
 namespace {
@@ -57,6 +58,15 @@ void refuse_double_claims(const std::map<std::string, NativePackage>& packages) 
       }
     }
   }
+}
+
+// A file that someone has replaced or edited is theirs.
+bool is_as_installed(const std::string& path, const TreeFile& file) {
+  const auto status = status_of(path);
+  if (status && S_ISLNK(status->st_mode)) {
+    return fs::read_symlink(path) == file.content;
+  }
+  return status && S_ISREG(status->st_mode) && to_hex(hash_file(path)) == file.content;
 }
 
 // A prefix's top folders are there for everyone, even when empty.
@@ -146,9 +156,7 @@ void plan_native_packages(const std::vector<NativePackage>& add, const Strings& 
   for (const auto& package : before) {
     for (const auto& file : package.tree.files) {
       const std::string place = place_of(file);
-      const auto status = status_of(layout.absolute(place));
-      if (status && !S_ISDIR(status->st_mode) &&
-          (!staying.contains(place) || files.contains(place))) {
+      if ((!staying.contains(place) || files.contains(place)) && is_as_installed(layout.absolute(place), file)) {
         leaving.insert(place);
       }
     }

@@ -53,7 +53,10 @@ Strings target_flags(const Compiler& compiler, const WrapperSettings& settings) 
   if (settings.cxx11_abi.value_or(compiler.default_abi) != compiler.default_abi) {
     flags.push_back(fmt::format("-D_GLIBCXX_USE_CXX11_ABI={:d}", *settings.cxx11_abi));
   }
-  if (settings.cpu) {
+  if (settings.optimises) {
+ flags.emplace_back("-O2");
+}
+ if (settings.cpu) {
     flags.push_back(march_flag(*settings.cpu, compiler));
   }
   return flags;

@@ -13,6 +13,7 @@ namespace sw {
 struct WrapperSettings {
   std::optional<bool> cxx11_abi;
   std::optional<std::string> cpu;
+  bool optimises = false;  // unless the build names a level
   Strings c_flags;
   Strings cxx_flags;
   Strings link_flags;

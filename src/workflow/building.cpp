@@ -40,7 +40,10 @@ std::vector<TargetOptions> with_listed_pythons(const TargetOptions& options,
 }
 
 void copy_wheels(std::vector<BuildReport>& reports, const fs::path& folder) {
-  make_folders(folder);
+  if (list_folder(folder).empty()) {
+    // This also keeps the folder out of a source that it lies in.
+    write_file(folder / ".gitignore", "*\n");
+  }
   for (auto& report : reports) {
     if (report.wheel) {
       const TempDir scratch(folder);

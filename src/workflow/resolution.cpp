@@ -46,7 +46,8 @@ class SourceResolution {
         Resolution resolution = solve();
         if (!adopt_from(resolution.lock)) {
           check_graph(resolution.lock);
-          pin_builds(resolution.lock, earlier_, builds_);
+ if (scope == SourceScope::Listed) { warn_of_idle_settings(resolution); }
+ pin_builds(resolution.lock, earlier_, builds_);
           return resolution;
         }
       } catch (const UnreadableSource& failure) {
@@ -329,7 +330,9 @@ class SourceResolution {
       package = reader_.read(entry);
     }
     package.metadata = metadata;
-    package.build.package.version = metadata.version;
+    // A version that follows the commits of a working tree would soon be untrue in a lock.
+    const bool keeps_changing = package.build.package.directory && package.source->traits.versioned_by_git;
+    package.build.package.version = keeps_changing ? std::nullopt : std::optional(metadata.version);
   }
 
   bool adopt_unreadable(const std::string& requirement) {
@@ -380,6 +383,15 @@ class SourceResolution {
       }
     }
     return is_news;
+  }
+
+  void warn_of_idle_settings(Resolution& resolution) {
+    for (const auto& [name, settings] : problem_.settings) {
+      if (!settings.has_mode && find(name) == nullptr && problem_.find_kept(name) == nullptr &&
+          (settings.recipe.contains("depends") || settings.recipe.contains("options") || settings.recipe.contains("patches"))) {
+        resolution.warnings.push_back(fmt::format("{} has build settings, but is not built: it has no `source`, and no from = \"source\"", name));
+      }
+    }
   }
 
   void check_graph(const Lock& lock) {

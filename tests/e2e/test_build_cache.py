@@ -253,3 +253,43 @@ def test_a_source_that_is_edited_while_it_waits_is_not_cached_under_its_old_key(
     write_library(sw.project / "top", "1", driver="make")
     sw("build", "--prefix", "out")
     assert value_of(sw, sw.project / "out", "top") == 1
+
+
+def test_nothing_of_an_earlier_build_gets_into_the_next(sw):
+    write_library(sw.project / "lib", "VALUE", extra='#include "value.h"')
+    sw.write("lib/second/value.h", "#define VALUE 1\n")
+    sw.write("lib/second/old.h", "")
+    with (sw.project / "lib/CMakeLists.txt").open("a") as file:
+        file.write("target_include_directories(lib PRIVATE first second)\n")
+        file.write("file(COPY second DESTINATION .)\n")
+        file.write("install(DIRECTORY ${CMAKE_BINARY_DIR}/second DESTINATION include)\n")
+    write_manifest(sw, package("lib"))
+    sw("build", "--prefix", "out")
+
+    sw.write("lib/first/value.h", "#define VALUE 2\n")
+    (sw.project / "lib/second/old.h").unlink()
+    sw("build", "--prefix", "out")
+
+    assert value_of(sw, sw.project / "out", "lib") == 2
+    assert os.listdir(sw.project / "out/include/second") == ["value.h"]
+
+
+def test_what_make_left_in_the_source_is_made_again_and_optimised(sw):
+    write_library(sw.project / "lib", "1", driver="make")
+    sw.tool("make", "-C", "lib")
+    write_library(sw.project / "lib", "42 + __OPTIMIZE__", driver="make")
+    write_manifest(sw, package("lib"))
+
+    sw("build", "--prefix", "out")
+
+    assert value_of(sw, sw.project / "out", "lib") == 43
+
+
+def test_our_own_output_inside_a_source_causes_no_rebuild(sw):
+    write_library(sw.project / "lib", driver="make")
+    write_extension(sw.project / "ops")
+    write_manifest(sw, package("lib"), package("ops"))
+    outputs = ("--prefix", "lib", "--wheel-dir", "ops/wheels")
+
+    assert compiled(sw, *outputs) == ["lib", "ops"]
+    assert compiled(sw, *outputs) == []

@@ -111,7 +111,7 @@ def test_a_prebuilt_extension_that_does_not_fit_is_offered_as_a_build(sw, index,
     publish_sdist(index, tmp_path)
     write_manifest(sw, f'requires = ["ops", "torch=={OLD_ABI}"]')
     sw("build", "--wheel-dir", tmp_path / "made", *CPU)
-    index.add(*(tmp_path / "made").iterdir())
+    index.add(*(tmp_path / "made").glob("*.whl"))
     (sw.project / "stackwright.toml").unlink()
     wanted = ("install", "ops==1.0", f"torch=={NEW_ABI}", *CPU)
 

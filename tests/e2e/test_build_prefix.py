@@ -198,3 +198,23 @@ def test_a_symbol_that_shares_its_name_with_the_end_of_a_search_path_survives(sw
     assert value_of(sw, sw.project / "out", "lib") == 8
     assert dynamic_entries(built, "RPATH") == ["$ORIGIN"]
     assert b"/a/long" not in built.read_bytes()
+
+
+def test_a_file_that_someone_has_replaced_is_not_deleted(sw):
+    write_library(sw.project / "lib", driver="make")
+    write_manifest(sw, package("lib"))
+    sw("build", "--prefix", "out")
+    (sw.project / "out/include/lib.h").unlink()
+    sw.write("out/include/lib.h", "mine")
+
+    write_manifest(sw, "")
+    sw("build", "--prefix", "out")
+
+    assert files_in(sw.project / "out") == ["include/lib.h"]
+
+
+def test_a_path_of_the_build_that_is_compiled_in_gets_a_warning(sw):
+    write_library(sw.project / "lib", driver="make", extra="const char* data = DATA;")
+    write_manifest(sw, package("lib", """cflags = ['-DDATA="${prefix}/share"']"""))
+
+    assert "its build's prefix written into lib/liblib.so" in sw("build").stderr

@@ -17,7 +17,7 @@ from support.building import (
     write_manifest,
 )
 from support.program import snapshot
-from support.wheels import make_sdist, make_wheel, sha256_of
+from support.wheels import make_project, make_sdist, make_wheel, sha256_of
 
 
 def built_value(sw, *arguments):
@@ -199,3 +199,22 @@ def test_a_source_that_could_be_native_or_python_has_to_say_which(sw):
 
     write_manifest(sw, package("lib", 'build = "cmake"'))
     assert built_value(sw) == 2
+
+
+def test_a_git_requirement_whose_backend_has_to_be_asked_is_installed(sw, tmp_path):
+    commit_all(write_extension(tmp_path / "repository", value="3"))
+
+    sw("install", f"git+file://{tmp_path}/repository@main")
+
+    assert sw.python("import ops; print(ops.value)") == "3"
+
+
+def test_an_editable_install_is_built_again_when_a_compiled_file_changes(sw):
+    make_project(sw.project / "app", "app", "1.0", files={"app.py": "", "fast.c": "int one;"})
+    write_manifest(sw, 'requires = ["-e ./app"]')
+    sw("sync")
+
+    sw.write("app/src/app.py", "edited = True")
+    assert "Nothing to change" in sw("sync").stderr
+    sw.write("app/src/fast.c", "int two;")
+    assert "because source changed" in sw("sync").stderr
