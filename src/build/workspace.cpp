@@ -77,15 +77,6 @@ std::string stamp_of(const PlannedBuild& build) {
   return to_hex(surroundings.finish()) + " " + build.key;
 }
 
-// A build may print what it was given.
-std::string without_secrets(std::string text, const Variables& given) {
-  constexpr std::size_t kShortestSecret = 6;
-  for (const auto& [name, value] : given) {
-    text = value.size() >= kShortestSecret ? replace_all(text, value, "$" + name) : text;
-  }
-  return redact_credentials(text);
-}
-
 }  // namespace
 
 Artifact wheel_of(const ShelvedTree& product) {
@@ -163,10 +154,6 @@ void Workspace::run(const std::function<LoggedCommand()>& command) {
       }
     });
     mask.catch_up();
-    const std::string printed = read_file(log_);
-    if (const std::string masked = printed.substr(0, start) + without_secrets(printed.substr(start), build_.passed_variables); masked != printed) {
-      write_file(log_, masked);
-    }
     if (status == 0) { return; }
     const std::string output = read_log_from(log_, start, kDiagnosisWindow);
     if (!ran_out_of_memory(status, output)) {

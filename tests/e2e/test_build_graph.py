@@ -221,7 +221,7 @@ def test_a_mistake_in_a_recipe_is_refused_with_a_hint(sw, line, message):
 def test_a_secret_that_a_build_prints_is_masked_and_none_goes_into_the_lock(sw):
     write_manifest(sw, scripted(sw, "lib", "echo error: $TOKEN; false", 'pass-env = ["TOKEN"]'))
 
-    assert "error: $TOKEN" in sw("build", env={"TOKEN": "hunter22"}, status=1).stderr
+    assert "error: ********" in sw("build", env={"TOKEN": "hunter22"}, status=1).stderr
     sw.tool("grep", "-r", "hunter22", sw.cache, sw.project, status=1)
 
     write_manifest(sw, scripted(sw, "lib", "true", 'env.INDEX = "https://me:hunter22@localhost/"'))
