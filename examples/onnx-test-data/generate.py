@@ -3,12 +3,13 @@
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 import onnx
 from onnx import numpy_helper
 
 
-def serialize(value, declared):
+def serialize(value: Any, declared: Any) -> Any:
     if hasattr(value, "SerializeToString"):
         return value.SerializeToString()
     convert = {
@@ -20,7 +21,7 @@ def serialize(value, declared):
     return convert(value, declared.name).SerializeToString()
 
 
-def write_case(case, folder):
+def write_case(case: Any, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     (folder / "model.onnx").write_bytes(case.model.SerializeToString())
     graph = case.model.graph
@@ -33,7 +34,7 @@ def write_case(case, folder):
                 (data_set / f"{side}_{index}.pb").write_bytes(serialize(value, declared[index]))
 
 
-def main(folder):
+def main(folder: Path) -> None:
     nodes = folder / "node"
     # Some releases list this folder before they make it.
     nodes.mkdir(parents=True, exist_ok=True)

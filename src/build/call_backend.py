@@ -25,8 +25,8 @@ def main() -> None:
         sys.exit("error: the build backend {} cannot make {} installs".format(module, kind))
 
     if step == "requirements":
-        ask = getattr(backend, "get_requires_for_build_" + kind, lambda _: [])
-        lines = [line + "\n" for line in ask(settings)]
+        ask = getattr(backend, "get_requires_for_build_" + kind, None)
+        lines = [line + "\n" for line in ask(settings)] if ask else []
         with open(os.path.join(output, "requirements.txt"), "w", encoding="utf-8") as file:
             file.writelines(lines)
     elif step == "metadata" and hasattr(backend, "prepare_metadata_for_build_" + kind):

@@ -9,12 +9,14 @@ namespace sw {
 namespace {
 
 // Each file that make has a rule for, in every folder that it enters.
-std::vector<fs::path> targets_of_make(const PlannedBuild& build, const BuildPaths& paths, const BuildScript& script) {
+std::vector<fs::path> targets_of_make(const PlannedBuild& build, const BuildPaths& paths,
+                                      const BuildScript& script) {
   const fs::path answer = build.folder / "targets.log";
   remove_tree(answer);
   for (Strings words : script.commands) {
     if (words[0] == build.toolchain.tools.at("make").program) {
-      append(words, {"-j1", "--dry-run", "--always-make", "--keep-going", "--trace", "--print-directory"});
+      append(words,
+             {"-j1", "--dry-run", "--always-make", "--keep-going", "--trace", "--print-directory"});
       run_logged(script.command(words), answer);
     }
   }
@@ -34,7 +36,8 @@ std::vector<fs::path> targets_of_make(const PlannedBuild& build, const BuildPath
 
 }  // namespace
 
-void outdate_leftovers(const PlannedBuild& build, const BuildPaths& paths, const BuildScript& script) {
+void outdate_leftovers(const PlannedBuild& build, const BuildPaths& paths,
+                       const BuildScript& script) {
   std::vector<fs::path> generated;
   // With `configure` there is no Makefile to ask yet, and the copy has left the objects out.
   if (build.driver == "make" && !build.source->traits.has_configure) {
@@ -49,7 +52,8 @@ void outdate_leftovers(const PlannedBuild& build, const BuildPaths& paths, const
   }
   const auto long_ago = fs::file_time_type::clock::now() - std::chrono::days(1);
   for (const auto& file : generated) {
-    if (lies_below(file.string(), paths.tree.string()) && fs::is_regular_file(fs::symlink_status(file))) {
+    if (lies_below(file.string(), paths.tree.string()) &&
+        fs::is_regular_file(fs::symlink_status(file))) {
       fs::last_write_time(file, long_ago);
     }
   }

@@ -40,7 +40,9 @@ std::optional<Needs> read_needs(const fs::path& file, const std::string& arch) {
     const ElfFile elf(mapped.bytes());
     const ElfLinkage& linkage = elf.linkage();
     const std::string_view text = linkage.runpath.value_or(linkage.rpath.value_or(""));
-    Needs needs{{linkage.needed.begin(), linkage.needed.end()}, split_words(text, ":"), linkage.runpath.has_value()};
+    Needs needs{{linkage.needed.begin(), linkage.needed.end()},
+                split_words(text, ":"),
+                linkage.runpath.has_value()};
     if (!text.empty()) {
       needs.text_offset = static_cast<std::uint64_t>(text.data() - mapped.bytes().data());
       needs.text_room = std::max<std::size_t>(text.find_last_of("/:") + 1, 1);
@@ -192,7 +194,8 @@ void Linkage::relocate(const std::string& file, bool is_outside) {
   overwritten.resize(needs->text_room, '\0');
   File(path, O_WRONLY).write_at(needs->text_offset, overwritten);
   // RPATH rather than RUNPATH, so that LD_LIBRARY_PATH cannot put another copy of a library first.
-  const ProcessResult result = run_process({{build_.toolchain.tools.at("patchelf").program, "--force-rpath", "--set-rpath", wanted, path}});
+  const ProcessResult result = run_process({{build_.toolchain.tools.at("patchelf").program,
+                                             "--force-rpath", "--set-rpath", wanted, path}});
   if (!result.succeeded()) {
     throw fault(
         fmt::format("patchelf failed on {} of {}: {}", file, build_.name(), trim(result.errors)));

@@ -4,11 +4,11 @@
 
 #include "base/disk.hpp"
 #include "base/relative_path.hpp"
+#include "binary/mapped_file.hpp"
 #include "build/linkage.hpp"
 #include "build/product.hpp"
 #include "build/product_check.hpp"
 #include "check/file_tree.hpp"
-#include "binary/mapped_file.hpp"
 
 namespace sw {
 namespace {
@@ -25,7 +25,9 @@ void copy_extra_files(const PlannedBuild& build, const BuildPaths& paths,
     }
     const fs::path folder = absolute_path(paths.prefix / to);
     if (folder != paths.prefix && !lies_below(folder.string(), paths.prefix.string())) {
-      throw bad_input(fmt::format("`copy` of {} names {}, which is not within the prefix", build.name(), to), "name a folder such as include or lib");
+      throw bad_input(
+          fmt::format("`copy` of {} names {}, which is not within the prefix", build.name(), to),
+          "name a folder such as include or lib");
     }
     make_folders(folder);
     for (const fs::path file : files) {
@@ -126,13 +128,17 @@ void warn_of_fixed_prefix(const fs::path& root, const Tree& tree, const PlannedB
     const std::string_view bytes = mapped.bytes();
     auto place = bytes.find(prefix);
     // Assertions and debugging information name headers, which nothing opens.
-    while (place != std::string_view::npos && bytes.substr(place + prefix.size()).starts_with("/include")) {
+    while (place != std::string_view::npos &&
+           bytes.substr(place + prefix.size()).starts_with("/include")) {
       place = bytes.find(prefix, place + 1);
     }
     append(files, place != std::string_view::npos && !build.debug ? Strings{file.path} : Strings());
   }
   if (!files.empty()) {
-    context.reporter.warning(fmt::format("{} has the path of its build's prefix written into {}; what it looks for there, it will not find", build.name(), join_prose(files)));
+    context.reporter.warning(
+        fmt::format("{} has the path of its build's prefix written into {}; what it looks for "
+                    "there, it will not find",
+                    build.name(), join_prose(files)));
   }
 }
 

@@ -151,7 +151,8 @@ WrapperSettings wrapper_settings_of(const PlannedBuild& build, const Placeholder
   WrapperSettings settings{
       .cxx11_abi = build.cxx11_abi,
       .cpu = build.target.was_detected("cpu") ? std::nullopt : build.target.cpu,
-      .optimises = build.driver == "make" && !build.debug, .c_flags = debug,
+      .optimises = build.driver == "make" && !build.debug,
+      .c_flags = debug,
       .cxx_flags = debug,
       .link_flags = values.fill(recipe.words("ldflags")),
       .nvcc_flags = values.fill(recipe.words("nvcc-flags")),

@@ -68,7 +68,8 @@ Strings modules_imported_by(const std::string& script) {
   for (const auto& line : split_lines(script)) {
     for (const auto& statement : split_words(line.substr(0, line.find('#')), ";:")) {
       const Strings words = split_words(statement, " \t,\xEF\xBB\xBF");
-      for (std::size_t i = 1; i < words.size() && (words[0] == "import" || (words[0] == "from" && i == 1)); ++i) {
+      for (std::size_t i = 1;
+           i < words.size() && (words[0] == "import" || (words[0] == "from" && i == 1)); ++i) {
         modules.push_back(words[i].substr(0, words[i].find('.')));
       }
     }
@@ -128,7 +129,7 @@ SourceTraits SourceTraits::of(const Tree& tree, const std::string& subdirectory)
       traits,
       has_file_like(tree, {".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx", ".rs", ".f", ".f90"}));
   traits.imports = modules_imported_by(text_of_files(traits.folder, {"setup.py"}));
- traits.has_configure = has({"configure"});
+  traits.has_configure = has({"configure"});
   traits.versioned_by_git = takes_version_from_git(traits.folder);
   traits.oldest_cmake = oldest_cmake_of(text_of_files(traits.folder, {"CMakeLists.txt"}));
   const Strings bazel = split_words(text_of_files(traits.folder, {".bazelversion"}));
@@ -141,8 +142,7 @@ bool SourceTraits::builds_with(const std::string& package) const {
     return Requirement::parse(text).name == package;
   };
   const std::string cmake = to_lower(text_of_files(folder, {"CMakeLists.txt"}));
-  return std::ranges::any_of(build_requires, is_it) ||
-         contains(imports, package) ||
+  return std::ranges::any_of(build_requires, is_it) || contains(imports, package) ||
          contains(cmake, "find_package(" + package + " ") ||
          contains(cmake, "find_package(" + package + ")");
 }

@@ -9,10 +9,10 @@
 #include "base/relative_path.hpp"
 #include "build/git.hpp"
 #include "env/bookkeeping.hpp"
+#include "env/native.hpp"
 #include "store/archive.hpp"
 #include "store/cache_layout.hpp"
 #include "store/shelf.hpp"
-#include "env/native.hpp"
 
 namespace sw {
 namespace {
@@ -38,15 +38,18 @@ bool is_by_product(const fs::path& root, const std::string& path) {
   }
   const std::vector<fs::path> children = list_folder(place);
   const auto is_like = [](const Strings& patterns) {
-    return [patterns](const fs::path& child) { return matches_any_glob(patterns, child.filename()); };
+    return
+        [patterns](const fs::path& child) { return matches_any_glob(patterns, child.filename()); };
   };
-  const bool holds_built_wheels = try_read_file(place / ".gitignore") == "*\n" && std::ranges::all_of(children, is_like({"*.whl", ".gitignore"}));
+  const bool holds_built_wheels = try_read_file(place / ".gitignore") == "*\n" &&
+                                  std::ranges::all_of(children, is_like({"*.whl", ".gitignore"}));
   return holds_built_wheels || std::ranges::any_of(children, is_like(marks));
 }
 
 // An edit of any other file of an editable install takes effect by itself.
 std::string digest_compiled_files(const Tree& tree) {
-  const Strings compiled = {"*.[ch]", "*.[ch]pp", "*.c[cu]", "*.cxx", "*.cuh", "*.p[yx][xd]", "*.rs", "*.f90", "*CMakeLists.txt", "*.cmake"};
+  const Strings compiled = {"*.[ch]",      "*.[ch]pp", "*.c[cu]", "*.cxx",           "*.cuh",
+                            "*.p[yx][xd]", "*.rs",     "*.f90",   "*CMakeLists.txt", "*.cmake"};
   Hasher hasher;
   for (const auto& file : tree.files) {
     if (file.is_regular() && matches_any_glob(compiled, file.path)) {
@@ -162,7 +165,9 @@ Tree Sources::scan_folder(const fs::path& folder) const {
     if (is_real_folder(folder / path)) {
       note_prefix(path);
     }
-    return folder / path == context_.cache_dir || installed.contains(path) || std::ranges::binary_search(context_.options.task_outputs, folder / path) || is_by_product(folder, path);
+    return folder / path == context_.cache_dir || installed.contains(path) ||
+           std::ranges::binary_search(context_.options.task_outputs, folder / path) ||
+           is_by_product(folder, path);
   };
   Tree tree = scan_tree(
       folder,

@@ -7,17 +7,17 @@
 
 #include "base/disk.hpp"
 #include "base/embedded.hpp"
+#include "base/hash.hpp"
 #include "base/process.hpp"
 #include "base/secrets.hpp"
 #include "build/diagnosis.hpp"
 #include "build/git.hpp"
+#include "build/leftovers.hpp"
 #include "env/environment.hpp"
 #include "env/transaction.hpp"
 #include "store/cache_layout.hpp"
 #include "store/zip_reader.hpp"
 #include "toolchain/wrappers.hpp"
-#include "base/hash.hpp"
-#include "build/leftovers.hpp"
 
 namespace sw {
 namespace {
@@ -71,7 +71,8 @@ bool tracks_edits(const PlannedBuild& build) {
 std::string stamp_of(const PlannedBuild& build) {
   Hasher surroundings;
   surroundings.update(digest_ingredients(build.ingredients, {"source"}));
-  for (const auto& file : build.driver == "bazel" ? std::vector<TreeFile>() : build.source->tree.files) {
+  for (const auto& file :
+       build.driver == "bazel" ? std::vector<TreeFile>() : build.source->tree.files) {
     surroundings.update(file.path + "\n");
   }
   return to_hex(surroundings.finish()) + " " + build.key;
@@ -154,7 +155,9 @@ void Workspace::run(const std::function<LoggedCommand()>& command) {
       }
     });
     mask.catch_up();
-    if (status == 0) { return; }
+    if (status == 0) {
+      return;
+    }
     const std::string output = read_log_from(log_, start, kDiagnosisWindow);
     if (!ran_out_of_memory(status, output)) {
       std::string cause = join(first_real_error(output), "\n");
@@ -318,7 +321,11 @@ void Workspace::prepare(const Products& products, Store& store) {
   if (!build_.is_editable()) {
     lay_out_source();
   }
-  if (build_.needs_python()) { make_python_environment(products, store); } else { write_tools(); }
+  if (build_.needs_python()) {
+    make_python_environment(products, store);
+  } else {
+    write_tools();
+  }
   if (build_.locked.package.directory && !build_.is_editable()) {
     outdate_leftovers(build_, paths_, script_);
   }

@@ -54,7 +54,8 @@ std::string build_explanation_text(const BuildExplanation& explanation) {
                 *causes);
   }
   if (const auto& now = explanation.now; now && explanation.last_causes) {
-    text += now->script && !now->causes.empty() ? because("It would be rebuilt now", now->causes) : "It is up to date.\n";
+    text += now->script && !now->causes.empty() ? because("It would be rebuilt now", now->causes)
+                                                : "It is up to date.\n";
   }
   return text;
 }

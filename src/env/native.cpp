@@ -6,12 +6,12 @@
 
 #include "base/disk.hpp"
 #include "base/error.hpp"
+#include "base/hash.hpp"
 #include "base/json.hpp"
 #include "base/relative_path.hpp"
 #include "env/activation.hpp"
 #include "env/bookkeeping.hpp"
 #include "env/ownership.hpp"
-#include "base/hash.hpp"
 
 namespace sw {
 namespace {
@@ -156,7 +156,8 @@ void plan_native_packages(const std::vector<NativePackage>& add, const Strings& 
   for (const auto& package : before) {
     for (const auto& file : package.tree.files) {
       const std::string place = place_of(file);
-      if ((!staying.contains(place) || files.contains(place)) && is_as_installed(layout.absolute(place), file)) {
+      if ((!staying.contains(place) || files.contains(place)) &&
+          is_as_installed(layout.absolute(place), file)) {
         leaving.insert(place);
       }
     }

@@ -78,6 +78,10 @@ std::string last_stage(const DockerfilePlan& plan) {
   }
   text += fmt::format("COPY --from=build {0} {0}\nENV VIRTUAL_ENV={0} PATH={0}/bin:$PATH\n",
                       plan.environment);
+  if (plan.has_sdks) {
+    text += fmt::format("ENV LD_LIBRARY_PATH={}/lib${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\n",
+                        plan.environment);
+  }
   for (const auto& [name, value] : plan.gpu_variables) {
     text += fmt::format("ENV {}=\"{}\"\n", name, value);
   }

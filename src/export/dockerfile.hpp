@@ -24,6 +24,7 @@ struct DockerfilePlan {
   bool compiles = false;
   bool may_lack_python = false;
   bool checks = true;
+  bool has_sdks = false;  // whose libraries do not look beside themselves
 };
 
 std::string format_dockerfile(const DockerfilePlan& plan);

@@ -276,8 +276,11 @@ RecipeLayer read_recipe_layer(const TomlValue& table, const fs::path& folder,
   for (const auto& [key, value] : table.entries()) {
     if (Json read = contains(other_keys, key) ? Json() : read_recipe_value(key, value, folder);
         !read.is_null()) {
-      if (const std::string text = read.dump(); key != "source" && key != "when" && matches_glob("*://*:*@*", text) && redact_credentials(text) != text) {
-        throw value.error(fmt::format("`{}` holds a password, which would go into the lock", key), "set it in a variable, and name that in `pass-env`");
+      if (const std::string text = read.dump(); key != "source" && key != "when" &&
+                                                matches_glob("*://*:*@*", text) &&
+                                                redact_credentials(text) != text) {
+        throw value.error(fmt::format("`{}` holds a password, which would go into the lock", key),
+                          "set it in a variable, and name that in `pass-env`");
       }
       layer[key] = std::move(read);
     }

@@ -29,8 +29,8 @@ struct RecipeConditions {
   std::optional<Version> cuda;
   std::optional<bool> cxx11_abi;
   std::optional<Version> oldest_gpu;  // its compute capability
-  std::optional<Version> framework;  // of the one that it extends
-  Strings imports;  // of its setup.py
+  std::optional<Version> framework;   // of the one that it extends
+  Strings imports;                    // of its setup.py
   Strings present;  // the packages of the lock, and the tools that the recipe asks for
 };
 

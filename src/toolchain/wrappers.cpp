@@ -54,9 +54,9 @@ Strings target_flags(const Compiler& compiler, const WrapperSettings& settings) 
     flags.push_back(fmt::format("-D_GLIBCXX_USE_CXX11_ABI={:d}", *settings.cxx11_abi));
   }
   if (settings.optimises) {
- flags.emplace_back("-O2");
-}
- if (settings.cpu) {
+    flags.emplace_back("-O2");
+  }
+  if (settings.cpu) {
     flags.push_back(march_flag(*settings.cpu, compiler));
   }
   return flags;
@@ -66,7 +66,8 @@ void write_compiler_wrappers(const fs::path& folder, const Toolchain& toolchain,
                              const WrapperSettings& settings) {
   const WrapperPaths paths(folder, toolchain);
   const Compiler& compiler = *toolchain.compiler;
-  Strings before = target_flags(compiler, settings); Strings after;
+  Strings before = target_flags(compiler, settings);
+  Strings after;
   Strings linking = settings.link_flags;
   if (compiler.outruns_target) {
     append(before, old_runtime_flags(folder / "runtime", compiler));
@@ -198,16 +199,19 @@ void write_wrappers(const fs::path& folder, const Toolchain& toolchain,
   }
 }
 
-std::map<std::string, Strings> added_flags(const Toolchain& toolchain, const WrapperSettings& settings) {
+std::map<std::string, Strings> added_flags(const Toolchain& toolchain,
+                                           const WrapperSettings& settings) {
   if (!toolchain.compiler) {
     return {};
   }
   const Strings common = target_flags(*toolchain.compiler, settings);
-  std::map<std::string, Strings> flags = {{"cc", common}, {"c++", common}, {"ld", settings.link_flags}};
+  std::map<std::string, Strings> flags = {
+      {"cc", common}, {"c++", common}, {"ld", settings.link_flags}};
   append(flags["cc"], settings.c_flags);
   append(flags["c++"], settings.cxx_flags);
   if (toolchain.cuda) {
-    std::ranges::transform(settings.gpu_code, std::back_inserter(flags["nvcc"]), &GpuCode::nvcc_flag);
+    std::ranges::transform(settings.gpu_code, std::back_inserter(flags["nvcc"]),
+                           &GpuCode::nvcc_flag);
     append(flags["nvcc"], settings.nvcc_flags);
   }
   std::erase_if(flags, [](const auto& each) { return each.second.empty(); });

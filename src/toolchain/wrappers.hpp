@@ -38,7 +38,8 @@ void write_wrappers(const fs::path& folder, const Toolchain& toolchain,
                     const WrapperSettings& settings);
 
 // By program, what the wrappers add for the target and the recipe.
-std::map<std::string, Strings> added_flags(const Toolchain& toolchain, const WrapperSettings& settings);
+std::map<std::string, Strings> added_flags(const Toolchain& toolchain,
+                                           const WrapperSettings& settings);
 
 // What makes this compiler use the instructions of a level such as "x86-64-v3".
 std::string march_flag(const std::string& cpu, const Compiler& compiler);

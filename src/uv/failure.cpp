@@ -42,7 +42,8 @@ std::string conflict_or_throw(const ProcessResult& result) {
   if (const auto build = message.find(" build `");
       build != std::string::npos &&
       (contains(message, "build backend returned an error") ||
-       contains(message, "build-system.requires") || message.starts_with("Failed to build") || contains(message, "Building source distributions for"))) {
+       contains(message, "build-system.requires") || message.starts_with("Failed to build") ||
+       contains(message, "Building source distributions for"))) {
     throw UnreadableSource(message, split(message.substr(build), '`').at(1));
   }
   if (contains(message, "build backend returned an error")) {

@@ -233,6 +233,13 @@ class ImageExport {
   void activate_environment() {
     image_.set_variable("PATH", prefix_ + "/bin:" + image_.search_path());
     image_.set_variable("VIRTUAL_ENV", prefix_);
+    // NVIDIA's libraries do not look beside themselves, and the check takes them as activated.
+    if (std::ranges::any_of(lock_.lock().builds,
+                            [](const auto& each) { return each.sdk.has_value(); })) {
+      const std::string before = image_.variables()["LD_LIBRARY_PATH"];
+      image_.set_variable("LD_LIBRARY_PATH",
+                          prefix_ + "/lib" + (before.empty() ? "" : ":" + before));
+    }
     if (image_.variables().contains("PYTHONHOME")) {
       image_.set_variable("PYTHONHOME", "");
     }

@@ -46,8 +46,10 @@ class SourceResolution {
         Resolution resolution = solve();
         if (!adopt_from(resolution.lock)) {
           check_graph(resolution.lock);
- if (scope == SourceScope::Listed) { warn_of_idle_settings(resolution); }
- pin_builds(resolution.lock, earlier_, builds_);
+          if (scope == SourceScope::Listed) {
+            warn_of_idle_settings(resolution);
+          }
+          pin_builds(resolution.lock, earlier_, builds_);
           return resolution;
         }
       } catch (const UnreadableSource& failure) {
@@ -331,11 +333,28 @@ class SourceResolution {
     }
     package.metadata = metadata;
     // A version that follows the commits of a working tree would soon be untrue in a lock.
-    const bool keeps_changing = package.build.package.directory && package.source->traits.versioned_by_git;
+    const bool keeps_changing =
+        package.build.package.directory && package.source->traits.versioned_by_git;
     package.build.package.version = keeps_changing ? std::nullopt : std::optional(metadata.version);
   }
 
+  // Where only another package needs TensorRT, uv would take a variant that nothing has chosen.
+  bool request_by_name(const SdkProduct& sdk) {
+    const bool is_news = std::ranges::none_of(problem_.requests, [&](const Requirement& each) {
+      return sdks_->sdks().of_python_package(each.name) == &sdk;
+    });
+    if (is_news) {
+      problem_.requests.push_back({.name = sdk.python_name});
+    }
+    return is_news;
+  }
+
   bool adopt_unreadable(const std::string& requirement) {
+    const std::string family = requirement.substr(0, requirement.find_first_of("-=@ "));
+    if (const SdkProduct* sdk = sdks_->sdks().of_python_package(family);
+        sdk != nullptr && request_by_name(*sdk)) {
+      return true;
+    }
     const std::size_t before = packages_.size();
     if (const auto equals = requirement.find("==");
         equals != std::string::npos && !contains(requirement, "@")) {
@@ -365,9 +384,13 @@ class SourceResolution {
   bool adopt_from(const Lock& lock) {
     bool is_news = false;
     for (const auto& entry : lock.packages) {
+      if (find(entry.name) != nullptr) {
+        continue;
+      }
       // What a variant of TensorRT needs is known, and uv has not been asked.
-      if (find(entry.name) != nullptr ||
-          (sdks_->sdks().of_python_package(entry.name) != nullptr && !is_from_source(entry.name))) {
+      if (const SdkProduct* sdk = sdks_->sdks().of_python_package(entry.name);
+          sdk != nullptr && !is_from_source(entry.name)) {
+        is_news = (entry.name == sdk->python_name && request_by_name(*sdk)) || is_news;
         continue;
       }
       if (is_from_source(entry.name) && !entry.is_direct()) {
@@ -388,8 +411,11 @@ class SourceResolution {
   void warn_of_idle_settings(Resolution& resolution) {
     for (const auto& [name, settings] : problem_.settings) {
       if (!settings.has_mode && find(name) == nullptr && problem_.find_kept(name) == nullptr &&
-          (settings.recipe.contains("depends") || settings.recipe.contains("options") || settings.recipe.contains("patches"))) {
-        resolution.warnings.push_back(fmt::format("{} has build settings, but is not built: it has no `source`, and no from = \"source\"", name));
+          (settings.recipe.contains("depends") || settings.recipe.contains("options") ||
+           settings.recipe.contains("patches"))) {
+        resolution.warnings.push_back(fmt::format(
+            "{} has build settings, but is not built: it has no `source`, and no from = \"source\"",
+            name));
       }
     }
   }

@@ -239,10 +239,15 @@ SourcePackage SourceReader::read(LockedPackage entry) {
   const bool is_native = makes_native_files(recipe) ||
                          (!recipe.has("build") && !recipe.has("wheel") && !traits.is_python &&
                           entry.is_direct() && !problem_.is_requested(name));
-  if (!is_native && recipe.settings.contains("source") && !recipe.has("build") && !recipe.has("wheel") && !problem_.is_requested(name) &&
-      traits.native_driver == "cmake" && !traits.backend.starts_with("scikit_build") && framework_extended_by(name, traits, recipe, project_.catalog).empty()) {
-    throw bad_input(fmt::format("{} has both a CMakeLists.txt and a Python project", name),
-                    fmt::format("say which to build under [packages.{}]: build = \"cmake\" or build = \"python\"", name));
+  if (!is_native && recipe.settings.contains("source") && !recipe.has("build") &&
+      !recipe.has("wheel") && !problem_.is_requested(name) && traits.native_driver == "cmake" &&
+      !traits.backend.starts_with("scikit_build") &&
+      framework_extended_by(name, traits, recipe, project_.catalog).empty()) {
+    throw bad_input(
+        fmt::format("{} has both a CMakeLists.txt and a Python project", name),
+        fmt::format(
+            "say which to build under [packages.{}]: build = \"cmake\" or build = \"python\"",
+            name));
   }
   if (!is_native && !traits.name.empty() && traits.name != name && !recipe.has("requires")) {
     throw bad_input(fmt::format("the source given for {} is that of {}", name, traits.name),

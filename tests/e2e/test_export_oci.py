@@ -9,7 +9,7 @@ import shutil
 import tarfile
 
 import pytest
-from support import images
+from support import images, sdks
 from support.building import package, write_library, write_manifest, write_program
 from support.images import Layout, layer, python_layer, run_image, skopeo_copy, write_layout
 from support.native import MODULE_SUFFIX, calling, defining, library, module
@@ -363,3 +363,15 @@ def test_what_cannot_work_is_refused_with_its_cause(sw, app, base, tmp_path):
     require(sw, "app", more="[targets.a]\ngpus = []\n[targets.b]\ngpus = []")
     assert "--target a or b" in refusal("-o", "image")
     assert not (sw.project / "image").exists()
+
+
+def test_an_sdk_in_an_image_is_found_by_the_loader(sw, base):
+    file = sdks.pack(sw.project / "ours-8.0.3.4.tgz", sdks.tensorrt_members("8.0.3.4"), "")
+    require(sw, f"tensorrt-sdk @ {file.name}")
+
+    image = export(sw, base, "--no-check")
+
+    assert run_image(
+        image.folder, "python", "-c", "import os; print(os.environ['LD_LIBRARY_PATH'])"
+    ).startswith("/opt/venv/lib")
+    assert "ENV LD_LIBRARY_PATH=/opt/venv/lib" in sw("export", "dockerfile", "--dry-run").stdout

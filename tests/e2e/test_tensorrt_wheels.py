@@ -111,3 +111,8 @@ def test_the_wheels_and_the_sdk_are_of_one_release(sw, index, tmp_path):
     )
     versions = sw("sync", "--gpu", "H100", "--driver", "580", "--json").versions
     assert versions["tensorrt-sdk"] == versions["tensorrt-cu12"] == "10.16.1.11"
+
+
+def test_it_follows_the_stack_when_only_another_package_needs_it(sw, index, wheels):
+    index.add(make_wheel(wheels, "compiler", "1.0", ["tensorrt"]))
+    assert variant_of(chosen(sw, "compiler", "--gpu", "V100")) == "tensorrt-cu12 10.4.0"
