@@ -68,9 +68,10 @@ bool ran_out_of_memory(int status, std::string_view log) {
 }
 
 std::string latest_progress(std::string_view log) {
-  const Strings lines = split_lines(log);
-  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
-    const std::string mark = line->substr(0, line->find(']') + 1);
+  Strings lines = split_lines(log);
+  std::ranges::reverse(lines);
+  for (const auto& line : lines) {
+    const std::string mark = line.substr(0, line.find(']') + 1);
     if (matches_any_glob({"\\[[0-9]*/*[0-9]]", "\\[*[0-9]%]"}, mark)) {
       return mark;
     }

@@ -338,7 +338,9 @@ bool Workspace::was_begun() const {
 
 void Workspace::build() {
   write_file(build_.folder / "begun", "");
-  for (std::size_t i = 0; i < script_.commands.size(); ++i) {
+  // By index, since the script is composed again when the jobs are halved.
+  const std::size_t count = script_.commands.size();
+  for (std::size_t i = 0; i < count; ++i) {
     run([&] { return script_.command(script_.commands[i]); });
   }
 }

@@ -7,22 +7,12 @@
 
 #include "base/disk.hpp"
 #include "base/error.hpp"
+#include "base/quiet_reporter.hpp"
 #include "env/bookkeeping.hpp"
 #include "env/journal.hpp"
 
 namespace sw {
 namespace {
-
-class QuietReporter : public Reporter {
- public:
-  void status(const std::string& /*line*/) override {}
-  void note(const std::string& /*line*/) override {}
-  void warning(const std::string& /*line*/) override {}
-  std::unique_ptr<Progress> begin_download(const std::string& /*name*/,
-                                           std::uint64_t /*total_bytes*/) override {
-    return nullptr;
-  }
-};
 
 // A folder may hold a link to some other prefix's Python; installing there would be a surprise.
 bool is_python_prefix(const fs::path& root) {

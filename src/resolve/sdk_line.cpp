@@ -4,25 +4,15 @@
 
 #include <algorithm>
 
+#include "base/quiet_reporter.hpp"
 #include "resolve/summary.hpp"
 
 namespace sw {
 namespace {
 
 // The solver asks the vendor the same again, and says so.
-class UnheardReporter : public Reporter {
- public:
-  void status(const std::string& /*line*/) override {}
-  void note(const std::string& /*line*/) override {}
-  void warning(const std::string& /*line*/) override {}
-  std::unique_ptr<Progress> begin_download(const std::string& /*name*/,
-                                           std::uint64_t /*total_bytes*/) override {
-    return nullptr;
-  }
-};
-
 Reporter& unheard() {
-  static UnheardReporter reporter;
+  static QuietReporter reporter;
   return reporter;
 }
 

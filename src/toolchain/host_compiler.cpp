@@ -115,8 +115,9 @@ std::vector<Strings> HostCompilers::candidates(const ToolchainNeeds& needs) {
   Strings names = {"g++", "c++", "clang++"};
   for (const auto& folder : split_words(get_variable("PATH").value_or(""), ":")) {
     std::vector<fs::path> files = list_folder(folder);
-    for (auto file = files.rbegin(); file != files.rend(); ++file) {
-      const std::string name = file->filename();
+    std::ranges::reverse(files);
+    for (const auto& file : files) {
+      const std::string name = file.filename();
       if (matches_any_glob({"g++-[0-9]*", "clang++-[0-9]*"}, name) && !contains(names, name)) {
         names.push_back(name);
       }
