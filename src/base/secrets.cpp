@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include "base/error.hpp"
 
 namespace sw {
 namespace {
@@ -60,6 +61,28 @@ Strings secrets_in(const std::string& variable, const std::string& value) {
   });
   std::erase_if(secrets, [](const std::string& each) { return each.size() < kShortestSecret; });
   return secrets;
+}
+
+Strings secrets_given_to(const LoggedCommand& command) {
+  Strings secrets = secrets_in("", join(command.arguments, " "));
+  for (const auto& [name, value] : command.variables) {
+    append(secrets, secrets_in(name, value));
+  }
+  return secrets;
+}
+
+void refuse_secret_query(const std::string& url) {
+  const auto query = contains(url, "://") ? url.find('?') : std::string::npos;
+  for (const auto& field :
+       split_words(query == std::string::npos ? "" : url.substr(query + 1), "&")) {
+    const std::string name = field.substr(0, field.find('='));
+    if (is_named_like_secret(replace_all(name, "-", "_")) ||
+        matches_any_glob({"sig", "*signature"}, to_lower(name))) {
+      throw bad_input("this URL has `" + name + "` in its query, which would go into the lock",
+                      "give the login as USER:PASSWORD@ in the URL or in netrc, or download the "
+                      "file and name its `path`");
+    }
+  }
 }
 
 std::string mask_variables_in_urls(std::string text) {

@@ -152,6 +152,7 @@ WrapperSettings wrapper_settings_of(const PlannedBuild& build, const Placeholder
       .cxx11_abi = build.cxx11_abi,
       .cpu = build.target.was_detected("cpu") ? std::nullopt : build.target.cpu,
       .optimises = build.driver == "make" && !build.debug,
+      .hides_folder = !build.debug,
       .c_flags = debug,
       .cxx_flags = debug,
       .link_flags = values.fill(recipe.words("ldflags")),

@@ -53,14 +53,6 @@ std::uint64_t add_to_log(const fs::path& log, const std::string& text) {
 }
 
 // Build tools like to print their variables and arguments.
-Strings secrets_given_to(const LoggedCommand& command) {
-  Strings secrets = secrets_in("", join(command.arguments, " "));
-  for (const auto& [name, value] : command.variables) {
-    append(secrets, secrets_in(name, value));
-  }
-  return secrets;
-}
-
 // Only these know what an edit of a file has outdated.
 bool tracks_edits(const PlannedBuild& build) {
   return (build.driver == "cmake" || build.driver == "bazel") && !build.recipe.has("steps");

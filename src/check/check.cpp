@@ -10,12 +10,12 @@ namespace sw {
 namespace {
 
 constexpr std::array kRules = {
-    find_file_conflicts,   find_wrong_cpu_arch,    find_wrong_python,
-    find_sdk_mismatches,   find_missing_libraries, find_shadowed_libraries,
-    find_missing_versions, find_missing_symbols,   find_executable_stacks,
-    find_modified_files,   find_old_interfaces,    find_framework_mismatches,
-    find_cpu_only_builds,  find_missing_gpu_code,  find_old_driver,
-    find_new_ptx,
+    find_file_conflicts,       find_wrong_cpu_arch,   find_missing_python,
+    find_wrong_python,         find_sdk_mismatches,   find_missing_libraries,
+    find_shadowed_libraries,   find_missing_versions, find_missing_symbols,
+    find_executable_stacks,    find_modified_files,   find_old_interfaces,
+    find_framework_mismatches, find_cpu_only_builds,  find_missing_gpu_code,
+    find_old_driver,           find_new_ptx,
 };
 
 // A package is no better served than the weakest of the libraries that it cannot do without.

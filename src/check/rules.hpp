@@ -9,6 +9,7 @@ namespace sw {
 
 void find_file_conflicts(const Evidence& evidence, Findings& findings);
 void find_wrong_cpu_arch(const Evidence& evidence, Findings& findings);
+void find_missing_python(const Evidence& evidence, Findings& findings);
 void find_wrong_python(const Evidence& evidence, Findings& findings);
 void find_sdk_mismatches(const Evidence& evidence, Findings& findings);
 void find_missing_libraries(const Evidence& evidence, Findings& findings);

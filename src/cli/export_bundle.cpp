@@ -1,9 +1,11 @@
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include "cli/building.hpp"
 #include "cli/changing.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "export/bundle.hpp"
 #include "workflow/bundling.hpp"
 
 namespace sw {
@@ -23,12 +25,24 @@ Json bundle_json(const BundleOutcome& outcome, const fs::path& file, bool dry_ru
   return result;
 }
 
+// A plain bundle begins with the name of its folder.
+bool may_be_bundle(const fs::path& file) {
+  std::string start(kBundleFolder.size(), '\0');
+  File(file, O_RDONLY).read_at(0, start.data(), start.size());
+  return start == kBundleFolder ||
+         matches_any_glob({"*.tar", "*.tgz", "*.tar.*"}, to_lower(file.filename().string()));
+}
+
 int run_export_bundle(const Arguments& arguments, Console& console) {
   const std::string output = arguments.value("--output").value_or("");
   if (output.empty() || output == "-" || output.ends_with('/')) {
     throw bad_input("a bundle needs a file to be written to", "name one, as in `-o stack.tar`");
   }
   const fs::path file = fs::weakly_canonical(absolute_path(output));
+  if (fs::is_regular_file(file) && fs::file_size(file) > 0 && !may_be_bundle(file)) {
+    throw bad_input(fmt::format("{} exists, and is not a bundle", display_path(file)),
+                    "name another file, or delete that one first");
+  }
   const Project project = read_project(arguments);
   const ChangeOptions options = read_change_options(arguments, project);
   const BundleOutcome outcome =

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/files.hpp"
+#include "base/secrets.hpp"
 #include "base/url.hpp"
 #include "model/requirement.hpp"
 
@@ -81,6 +82,7 @@ Json read_source_table(const TomlValue& table, const fs::path& folder) {
   table.allow_only({"path", "url", "sha256", "git", "rev", "subdirectory"});
   Json source = Json::object();
   for (const auto& [key, value] : table.entries()) {
+    value.parsed(refuse_secret_query);
     source[key] = trim(value.text());
   }
   if (source.count("path") + source.count("url") + source.count("git") != 1) {

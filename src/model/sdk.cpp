@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/json.hpp"
+#include "base/secrets.hpp"
 #include "model/recipe.hpp"
 #include "model/requirement.hpp"
 #include "model/target.hpp"
@@ -12,6 +13,7 @@ namespace sw {
 namespace {
 
 Url read_sdk_location(const TomlValue& value, const fs::path& folder) {
+  value.parsed(refuse_secret_query);
   return value.parsed([&](std::string_view text) { return Url::of_location(trim(text), folder); });
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/files.hpp"
 #include "base/relative_path.hpp"
 #include "model/recipe.hpp"
 
@@ -36,6 +37,23 @@ void check_task_command(const Task& task, const TomlValue& command) {
         })) {
       throw command.error(fmt::format("the command names its output, {}, directly", output),
                           "write ${output} there; it is put in place once it is whole");
+    }
+  }
+}
+
+// An output is replaced whole, which would take the other task's files with it.
+void refuse_shared_outputs(const Task& task, const Task& other, const TomlValue& table) {
+  const auto as_folder = [](const std::string& path) {
+    return (fs::path(path) / "").lexically_normal().string();
+  };
+  for (const auto& own : task.outputs) {
+    for (const auto& theirs : other.outputs) {
+      if (as_folder(own).starts_with(as_folder(theirs)) ||
+          as_folder(theirs).starts_with(as_folder(own))) {
+        throw table.error(fmt::format("the output {} of {} overlaps {} of {}", own, task.name,
+                                      theirs, other.name),
+                          "give each task files or folders of its own");
+      }
     }
   }
 }
@@ -83,7 +101,11 @@ unsigned parse_core_count(std::string_view text) {
 std::vector<Task> Task::all_from_toml(const TomlValue& document) {
   std::vector<Task> tasks;
   for (const auto& [name, table] : document.entries_at("tasks")) {
-    tasks.push_back(read_task_table(name, table));
+    const Task task = read_task_table(name, table);
+    for (const auto& other : tasks) {
+      refuse_shared_outputs(task, other, table);
+    }
+    tasks.push_back(task);
   }
   return tasks;
 }

@@ -33,8 +33,9 @@ DownloadedFile verify_local_archive(const Artifact& archive, const fs::path& pat
   if (!archive.sha256().empty() && archive.sha256() != sha256) {
     throw bad_input(fmt::format("{} is not the expected file: its sha256 hash is {}, not {}",
                                 display_path(path), sha256, archive.sha256()),
-                    fmt::format("download it again; or, if you trust it, state its `sha256` under "
-                                "[packages.{}]",
+                    fmt::format("download it again\nif you trust it, give its `sha256` in `source` "
+                                "or in a row of `files` under [packages.{0}], or for a hash that "
+                                "only the lock has, pass --upgrade-package {0}",
                                 product.name));
   }
   return {path, sha256};

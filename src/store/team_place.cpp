@@ -153,6 +153,11 @@ std::string parse_team_location(std::string_view text) {
     }
     return std::string(kRegistryScheme) + reference.text();
   }
+  if (matches_glob("*:[0-9]*", typed.substr(0, typed.find('/'))) && !fs::exists(typed)) {
+    throw bad_input(
+        fmt::format("`{}` looks like a registry, but lacks oci://", redact_credentials(typed)),
+        kTeamLocationHint);
+  }
   const auto home = get_variable("HOME");
   const auto path =
       Url::of_location(home && typed.starts_with("~/") ? *home + typed.substr(1) : typed,

@@ -62,6 +62,24 @@ Strings target_flags(const Compiler& compiler, const WrapperSettings& settings) 
   return flags;
 }
 
+// The cache's path would otherwise make equal builds differ.
+Strings prefix_map_flags(const fs::path& folder, const Toolchain& toolchain,
+                         const WrapperSettings& settings) {
+  const Compiler& compiler = *toolchain.compiler;
+  if (compiler.tool.version.major() < (compiler.is_clang() ? 10 : 8)) {
+    return {};
+  }
+  Strings flags = settings.hides_folder
+                      ? Strings{fmt::format("-ffile-prefix-map={}=.", folder.string())}
+                      : Strings();
+  for (const Tool* tool : toolchain.all()) {
+    if (tool->pin) {
+      flags.push_back(fmt::format("-ffile-prefix-map={}={}", tool->root.string(), tool->name));
+    }
+  }
+  return flags;
+}
+
 void write_compiler_wrappers(const fs::path& folder, const Toolchain& toolchain,
                              const WrapperSettings& settings) {
   const WrapperPaths paths(folder, toolchain);
@@ -75,12 +93,7 @@ void write_compiler_wrappers(const fs::path& folder, const Toolchain& toolchain,
   if (compiler.is_clang()) {
     before.emplace_back("-Qunused-arguments");
   }
-  for (const Tool* tool : toolchain.all()) {
-    if (constexpr int kFirstWithPrefixMap = 8;
-        tool->pin && compiler.tool.version.major() >= kFirstWithPrefixMap) {
-      before.push_back(fmt::format("-ffile-prefix-map={}={}", tool->root.string(), tool->name));
-    }
-  }
+  append(before, prefix_map_flags(folder, toolchain, settings));
   if (compiler.tool.pin) {
     append(after, debian_python_flags(folder / "runtime/include"));
     for (const auto& program : list_folder(compiler.tool.root / "bin")) {

@@ -13,7 +13,8 @@ namespace sw {
 struct WrapperSettings {
   std::optional<bool> cxx11_abi;
   std::optional<std::string> cpu;
-  bool optimises = false;  // unless the build names a level
+  bool optimises = false;    // unless the build names a level
+  bool hides_folder = true;  // from the binaries, unless a debugger will want it
   Strings c_flags;
   Strings cxx_flags;
   Strings link_flags;

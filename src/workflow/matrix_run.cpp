@@ -6,6 +6,7 @@
 
 #include "base/disk.hpp"
 #include "base/process.hpp"
+#include "base/secrets.hpp"
 #include "store/team_shelf.hpp"
 #include "workflow/sync.hpp"
 #include "workflow/task_key.hpp"
@@ -157,7 +158,12 @@ class MatrixRun::CellWork {
     write_file(result_.log, "");
     reporter_.status("Running " + work.task.name);
     LogEcho echo(result_.log, reporter_);
-    result_.status = run_logged(command, result_.log, [&] { echo.say_new_lines(); });
+    LogMask mask(result_.log, secrets_given_to(command));
+    result_.status = run_logged(command, result_.log, [&] {
+      mask.catch_up();
+      echo.say_new_lines();
+    });
+    mask.catch_up();
     echo.finish();
     if (result_.status != 0) {
       constexpr std::size_t kLinesShown = 10;

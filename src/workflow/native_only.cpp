@@ -59,7 +59,8 @@ ChangeOutcome install_native(const Requests& requests, const fs::path& prefix,
     if (product == nullptr && !project.packages.contains(request.name)) {
       throw bad_input(
           fmt::format("--prefix takes only native packages, and {} is not one", request.display()),
-          fmt::format("the SDKs are {}; leave --prefix out for a Python package",
+          fmt::format("the SDKs are {}; leave --prefix out for a Python package\nan SDK's archive "
+                      "under another name than NVIDIA's goes as 'NAME @ FILE'",
                       join_prose(sdk_names(project.catalog))));
     }
     request.name = product != nullptr ? product->name : request.name;

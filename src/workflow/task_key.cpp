@@ -117,7 +117,44 @@ class TaskInputs {
     return scripts;
   }
 
+  // For a task that lists no inputs: what else of the project its arguments name, the module after
+  // `-m`, and a script that a shell's line runs in some folder.
+  Strings named_by(const Strings& command) const {
+    Strings candidates(command.begin() + 1, command.end());
+    const Strings words = split_words(join(command, " "), " \t\r\n;&|()'\"");
+    for (std::size_t i = 1; i < words.size(); ++i) {
+      if (words[i - 1] == "-m") {
+        const std::string top = words[i].substr(0, words[i].find('.'));
+        append(candidates, {top, top + ".py"});
+      }
+      for (const auto& script : words[i - 1] == "cd" ? words : Strings()) {
+        append(candidates, matches_any_glob({"*.py", "*.sh"}, script)
+                               ? Strings{words[i] + "/" + script}
+                               : Strings());
+      }
+    }
+    Strings named;
+    for (const auto& candidate : candidates) {
+      const fs::path place = absolute_path(root_ / candidate);
+      if (std::error_code no_path; lies_below(place.string(), root_.string()) &&
+                                   fs::exists(place, no_path) && !is_no_input(place) &&
+                                   (fs::is_regular_file(place) || !files_of(place).files.empty())) {
+        named.push_back(place.lexically_relative(root_));
+      }
+    }
+    return named;
+  }
+
  private:
+  Tree files_of(const fs::path& folder) const {
+    Tree tree = scan_tree(
+        folder, {.skip = [&](const std::string& path) { return is_no_input(folder / path); },
+                 .names_only = true});
+    std::erase_if(tree.files,
+                  [](const TreeFile& file) { return file.kind == TreeFile::Kind::EmptyFolder; });
+    return tree;
+  }
+
   bool is_no_input(const fs::path& place) const {
     return matches_any_glob({".git", "__pycache__", ".*_cache", "pylock*.toml", ".*.incoming"},
                             place.filename()) ||
@@ -181,7 +218,7 @@ Ingredients task_ingredients(const CellTask& work, const Lock& lock, const fs::p
     }
   }
   const TaskInputs inputs(project_root, not_inputs);
-  Strings paths = work.inputs;
+  Strings paths = work.inputs.empty() ? inputs.named_by(command.arguments) : work.inputs;
   append(paths, inputs.scripts_of(command.arguments));
   for (const auto& path : paths) {
     ingredients["input " + path] = inputs.digest(path);

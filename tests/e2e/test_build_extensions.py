@@ -264,3 +264,14 @@ class TestTorchFromSource:
             torch["ingredients"]
         )
         assert vision["environment"]["FORCE_CUDA"] == "1"
+
+
+def test_two_caches_give_the_same_wheel(sw, tmp_path):
+    write_extension(sw.project / "ops", flags=["-g"])
+    write_manifest(sw, package("ops"))
+
+    for name in ("a", "longer"):
+        sw("build", "--cache-dir", tmp_path / name, "--wheel-dir", name)
+
+    (first,), (second,) = (sw.project.glob(f"{name}/*.whl") for name in ("a", "longer"))
+    assert first.read_bytes() == second.read_bytes()

@@ -297,3 +297,9 @@ def test_a_failed_export_leaves_the_earlier_bundle(sw, far, index, tmp_path):
 @pytest.mark.parametrize("options", [[], ["-o", "."], ["-o", "out/"], ["-o", "/dev/null"]])
 def test_the_output_has_to_be_a_file(sw, options):
     assert "-o stack.tar" in sw("export", "bundle", *options, status=2).stderr
+
+
+def test_a_file_that_is_no_archive_is_not_written_over(sw):
+    manifest = sw.write("stackwright.toml", "requires = []")
+    assert "is not a bundle" in sw("export", "bundle", "-o", manifest, status=2).stderr
+    assert manifest.read_text() == "requires = []"

@@ -221,3 +221,11 @@ def test_what_is_no_whole_image_is_refused_with_its_cause(sw, image, tmp_path):
     assert "musl" in refusal(alpine)
     bare = write_layout(tmp_path / "bare", layer(images.system_files()))
     assert "no Python environment" in refusal(bare)
+
+
+def test_a_venv_whose_python_is_elsewhere_fails(sw, image):
+    moved = image({"venv/bin/python": Link("/usr/local/bin/python3.0")})
+    assert (
+        "a link to a Python that is not there"
+        in Report(sw, moved).only("missing-python")["message"]
+    )

@@ -418,3 +418,32 @@ def test_the_onnx_recipe_takes_no_protoc_that_lacks_its_headers(sw, index, wheel
     assert "has 3.21.12 without its headers" in sw(*command, env=path, status=1).stderr
     sw.write("../tools/include/google/protobuf/message_lite.h", "")
     assert f"-DProtobuf_ROOT={tmp_path}/tools" in sw(*command, env=path).stdout
+
+
+@pytest.mark.parametrize("other", ["data/${label}", "data/${label}/sub/", "./data/"])
+def test_two_tasks_cannot_share_an_output(sw, project, other):
+    project(tasks=DATA_TASK + f'[tasks.more]\ncommand = ["true"]\noutputs = ["{other}"]')
+    assert "overlaps data/${label}/ of data" in sw("matrix", "list", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "edited"),
+    [
+        (["python", "-m", "tool"], "tool.py"),
+        (["sh", "-c", "cd tools && python tool.py"], "tools/tool.py"),
+        (["cat", "values.txt"], "values.txt"),
+        (["ls", "tools"], "tools/tool.py"),
+    ],
+)
+def test_without_inputs_what_the_command_names_counts(sw, project, command, edited):
+    project(tasks=f"[tasks.data]\ncommand = {json.dumps(command)}\ncache = true")
+    sw.write(edited, "")
+    assert [run(sw), run(sw)] == [{"1.0": "ran"}, {"1.0": "cached"}]
+    sw.write(edited, "pass")
+    assert run(sw) == {"1.0": "ran"}
+
+
+def test_a_secret_that_a_task_prints_is_masked(sw, project):
+    project(tasks='[tasks.data]\ncommand = ["sh", "-c", "echo is $HUB_TOKEN"]')
+    assert "is ********" in sw("matrix", "run", "data", env={"HUB_TOKEN": "hunter22"}).stderr
+    sw.tool("grep", "-r", "hunter22", sw.project, status=1)

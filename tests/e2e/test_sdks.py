@@ -360,3 +360,16 @@ def test_a_source_build_depends_on_an_sdk(sw, index, mirror, prefix):
     sw("build", "--gpu", "V100", "--prefix", prefix)
     assert value_of(sw, prefix, "mine") == 9
     assert "mine is built against it" in sw("why", "cudnn-sdk").stdout
+
+
+def test_a_tarball_for_another_cuda_10_is_rejected(sw):
+    name = "TensorRT-6.0.1.8.Ubuntu-18.04.x86_64-gnu.cuda-10.2.cudnn7.6.tar.gz"
+    file = tensorrt_tarball(sw.project / name, "6.0.1.5", ["libcudart.so.10.1"])
+    assert "for CUDA 10.2, but" in Report(sw, file).only("sdk-mismatch")["message"]
+
+
+@pytest.mark.parametrize("name", ["tensorrt-sdk", "mylib"])
+def test_a_token_in_a_sources_query_is_refused_since_the_lock_would_hold_it(sw, index, name):
+    write_manifest(sw, package(name, source=f'url = "{index.url}/a.tar.gz?v=2&token=hunter22"'))
+    errors = sw("lock", status=2).stderr
+    assert "`token` in its query" in errors and "hunter22" not in errors

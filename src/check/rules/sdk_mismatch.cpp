@@ -18,7 +18,14 @@ Contradictions contradictions_in(const Installation& installation, const SdkReco
     const auto version = Version::try_parse(soname_version(name));
     const bool names_cuda = name.starts_with("libnvrtc.") ||
                             matches_any_glob(installation.knowledge.cuda_versioned_libraries, name);
-    if (version && names_cuda && claims.cuda && version->major() != claims.cuda->major()) {
+    // Before CUDA 11, each minor release had a runtime of its own.
+    constexpr int kFirstWithOneRuntime = 11;
+    const bool is_other_runtime = version && claims.cuda && name.starts_with("libcudart.") &&
+                                  version->major() < kFirstWithOneRuntime &&
+                                  !version->starts_with(claims.cuda->truncated(std::min(
+                                      version->release().size(), claims.cuda->release().size())));
+    if (is_other_runtime ||
+        (version && names_cuda && claims.cuda && version->major() != claims.cuda->major())) {
       found.emplace_back(for_cuda(), "needs " + name);
     } else if (version && name.starts_with("libcudnn") && claims.cudnn &&
                version->major() != claims.cudnn->major()) {

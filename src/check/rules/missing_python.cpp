@@ -1,0 +1,26 @@
+#include <fmt/format.h>
+
+#include "check/rules.hpp"
+
+namespace sw {
+
+// A venv only links to its Python, which an image or another machine may keep elsewhere.
+void find_missing_python(const Evidence& evidence, Findings& findings) {
+  const Installation& installation = evidence.installation;
+  const std::string programs = path_in(installation.layout.prefix, "bin");
+  const std::string python = path_in(programs, "python");
+  if (installation.layout.is_venv && installation.options.only_file.empty() &&
+      installation.layout.python.empty() && installation.tree.list(programs).contains("python")) {
+    findings.push_back(
+        {.code = "missing-python",
+         .file = python,
+         .message = fmt::format("nothing can start: {} is a link to a Python that is not there",
+                                evidence.show(python)),
+         .fix = "# put the Python that made the environment back in its place, or make the "
+                "environment again",
+         .blame = Blame::Machine,
+         .subject = "python"});
+  }
+}
+
+}  // namespace sw
