@@ -40,10 +40,10 @@ std::string conflict_or_throw(const ProcessResult& result) {
                 "check the credentials in the index URL or in netrc");
   }
   if (const auto build = message.find(" build `");
-      build != std::string::npos &&
-      (contains(message, "build backend returned an error") ||
-       contains(message, "build-system.requires") || message.starts_with("Failed to build") ||
-       contains(message, "Building source distributions for"))) {
+      build != std::string::npos && (contains(message, "build backend returned an error") ||
+                                     contains(message, "Failed to resolve requirements from") ||
+                                     message.starts_with("Failed to build") ||
+                                     contains(message, "Building source distributions for"))) {
     throw UnreadableSource(message, split(message.substr(build), '`').at(1));
   }
   if (contains(message, "build backend returned an error")) {

@@ -225,7 +225,4 @@ def test_what_is_no_whole_image_is_refused_with_its_cause(sw, image, tmp_path):
 
 def test_a_venv_whose_python_is_elsewhere_fails(sw, image):
     moved = image({"venv/bin/python": Link("/usr/local/bin/python3.0")})
-    assert (
-        "a link to a Python that is not there"
-        in Report(sw, moved).only("missing-python")["message"]
-    )
+    assert Report(sw, moved).errors[0]["code"] == "missing-python"

@@ -365,7 +365,8 @@ def test_a_source_build_depends_on_an_sdk(sw, index, mirror, prefix):
 def test_a_tarball_for_another_cuda_10_is_rejected(sw):
     name = "TensorRT-6.0.1.8.Ubuntu-18.04.x86_64-gnu.cuda-10.2.cudnn7.6.tar.gz"
     file = tensorrt_tarball(sw.project / name, "6.0.1.5", ["libcudart.so.10.1"])
-    assert "for CUDA 10.2, but" in Report(sw, file).only("sdk-mismatch")["message"]
+    (error,) = Report(sw, file).errors
+    assert "for CUDA 10.2, but" in error["message"]
 
 
 @pytest.mark.parametrize("name", ["tensorrt-sdk", "mylib"])
