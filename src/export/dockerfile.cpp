@@ -184,6 +184,10 @@ void write_docker_program(const fs::path& folder, const Strings& helpers) {
   const TempDir scratch(folder.parent_path());
   for (const auto& member : members) {
     const fs::path place = scratch.path() / member.path;
+    if (member.kind == TreeFile::Kind::EmptyFolder) {
+      make_folders(place);
+      continue;
+    }
     make_folders(place.parent_path());
     if (member.kind == TreeFile::Kind::Link) {
       fs::create_symlink(member.text, place);

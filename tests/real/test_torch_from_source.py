@@ -1,6 +1,6 @@
-"""PyTorch itself through its recipe: scripts/test --real -m hours
+"""PyTorch through its recipe. The real one is built only by `scripts/test --real -m hours`.
 
-It installs the Debian packages below. With CCACHE_DIR set, another run can reuse the objects.
+That installs the Debian packages below. With CCACHE_DIR set, another run can reuse the objects.
 """
 
 import json
@@ -87,3 +87,37 @@ def test_torch_and_then_torchvision_are_built_once_and_compute(binary):
         assert stack.sw(*sync, "--env", stack.root).json["added"] == []
         elsewhere = stack.sw(*sync, "--env", "second").json
         assert [each["state"] for each in elsewhere["builds"]] == ["cached", "cached"]
+
+
+SCIKIT_BUILD = """
+[build-system]
+requires = ["scikit-build-core"]
+build-backend = "scikit_build_core.build"
+
+[project]
+name = "torch"
+version = "2.14.0"
+"""
+REPORTING_CMAKE = """
+cmake_minimum_required(VERSION 3.27)
+project(torch CXX)
+file(WRITE seen.py "seen = '$ENV{PYTORCH_BUILD_VERSION} $ENV{USE_CUDA} $ENV{BUILD_TEST}'")
+add_library(c10 SHARED c10.cpp)
+install(TARGETS c10 DESTINATION torch/lib)
+install(FILES seen.py DESTINATION torch RENAME __init__.py)
+"""
+
+
+def test_the_recipe_drives_scikit_build_core_on_a_stand_in(binary):
+    with real_stack(binary) as stack:
+        sw = stack.sw
+        sw.write("source/pyproject.toml", SCIKIT_BUILD)
+        sw.write("source/CMakeLists.txt", REPORTING_CMAKE)
+        sw.write("source/c10.cpp", "int c10() { return 1; }")
+        manifest = 'requires = ["torch==2.14.0"]\n[packages.torch]\nsource = { path = "source" }'
+        sw.write("stackwright.toml", manifest)
+
+        sw("sync", "--gpu", "none", "--no-vendor-indexes")
+
+        assert sw.python("import torch; print(torch.seen)") == "2.14.0 0 0"
+        assert not [name for name in sw.installed() if name.startswith(("nvidia", "triton"))]

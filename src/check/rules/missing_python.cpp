@@ -9,10 +9,14 @@ void find_missing_python(const Evidence& evidence, Findings& findings) {
   const Installation& installation = evidence.installation;
   const std::string programs = path_in(installation.layout.prefix, "bin");
   const std::string python = path_in(programs, "python");
-  if (installation.layout.is_venv && installation.options.only_file.empty() &&
-      installation.layout.python.empty() && installation.tree.list(programs).contains("python")) {
+  const bool is_on_target = installation.options.tree_is_target;
+  // A root that has no programs at all stands only for the target's libraries.
+  if (installation.tree.is_folder("/usr/bin") && installation.layout.is_venv &&
+      installation.options.only_file.empty() && installation.layout.python.empty() &&
+      installation.tree.list(programs).contains("python")) {
     findings.push_back(
         {.code = "missing-python",
+         .severity = is_on_target ? Severity::Error : Severity::Warning,
          .file = python,
          .message = fmt::format("nothing can start: {} is a link to a Python that is not there",
                                 evidence.show(python)),
