@@ -1,6 +1,7 @@
 """Fixtures for the tests that run the real program."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from support.program import Program
 
 ROOT = Path(__file__).parent.parent
 SETTINGS_OF_THE_HOST = ("PIP_", "UV_", "STACKWRIGHT_", "XDG_", "CONDA_", "MAMBA_")
+
+# A shell starts background jobs with Ctrl-C ignored, and our children would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -130,8 +130,7 @@ def test_ctrl_c_leaves_no_child_running_and_the_build_resumes(sw, tmp_path, endi
     sw.variables.update(CC=str(write_program(tmp_path / "slow-cc", stubborn)), CXX="g++")
     write_library(sw.project / "lib")
     write_manifest(sw, package("lib"))
-    by_default = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    with sw.start("build", "--prefix", "out", start_new_session=True, **by_default) as process:
+    with sw.start("build", "--prefix", "out", start_new_session=True) as process:
         while not (tmp_path / "ids").exists():
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.02)

@@ -276,6 +276,9 @@ def test_a_base_without_python_gets_a_pinned_one_with_the_images_prefix(sw, app,
     for name, content in contents.items():
         (folder / name).write_text(content)
     paths = [{"_path": name, "file_mode": name, "prefix_placeholder": mark} for name in contents]
+    python = f"bin/python{images.VERSION}"
+    write_program(folder / python, "")
+    paths.append({"_path": python})
     (folder / "info/paths.json").write_text(json.dumps({"paths": paths}))
     (tmp_path / "conda.py").write_text(FAKE_CONDA)
     conda = write_program(tmp_path / "conda", f'exec python {tmp_path}/conda.py "$@"')
@@ -287,6 +290,7 @@ def test_a_base_without_python_gets_a_pinned_one_with_the_images_prefix(sw, app,
     own = {path: data for path, data in image.files().items() if path.startswith(prefix)}
     padded = f"a\0{prefix}/lib:{prefix}/x".ljust(len(contents["binary"]) - 1, "\0") + "b"
     assert own == {
+        f"{prefix}/{python}": b"#!/bin/sh\n\n",
         f"{prefix}/text": f"#!{prefix}/bin/x".encode(),
         f"{prefix}/binary": padded.encode(),
     }

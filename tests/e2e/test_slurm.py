@@ -90,7 +90,7 @@ def test_ctrl_c_cancels_the_running_and_the_waiting(sw, jobs, tmp_path):
     write_gated(sw, "base", tmp_path / "gate")
     write_library(sw.project / "top", "1", ["base"], driver="make")
     write_manifest(sw, package("base"), package("top", depends=["base"]))
-    with sw.start("build", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as run:
+    with sw.start("build") as run:
         wait_until((tmp_path / "gate.reached").exists)
         base, top = jobs()
         assert f"afterok:{base['id']}" in top["after"]
