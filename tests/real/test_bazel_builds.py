@@ -50,7 +50,7 @@ def test_each_listed_python_gets_a_wheel_that_imports(
 
     assert [each["state"] for each in builds] == ["built", "built"]
     tags = ["cp" + python.replace(".", "") for python in pythons]
-    made = sorted(path.name.split("-")[1:3] for path in (sw.project / "wheels").iterdir())
+    made = sorted(path.name.split("-")[1:3] for path in (sw.project / "wheels").glob("*.whl"))
     assert made == [[version, tag] for tag in tags]
     for python, tag in zip(pythons, tags, strict=True):
         synced = sw("sync", "--python", python, "--env", tag, "--json").json
