@@ -169,6 +169,21 @@ void append(Strings& list, const Strings& more) {
   list.insert(list.end(), more.begin(), more.end());
 }
 
+Strings concatenated(Strings first, const Strings& second) {
+  append(first, second);
+  return first;
+}
+
+void add_once(Strings& list, const std::string& item) {
+  if (!contains(list, item)) {
+    list.push_back(item);
+  }
+}
+
+Strings last_of(const Strings& list, std::size_t at_most) {
+  return {list.end() - static_cast<std::ptrdiff_t>(std::min(at_most, list.size())), list.end()};
+}
+
 std::string shell_quote(std::string_view word) {
   const bool plain = !word.empty() && std::ranges::all_of(word, [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("@%+=:,./-_", {&c, 1});

@@ -45,5 +45,8 @@ std::string shell_quote(std::string_view word);
 std::string command_text(const Strings& words);
 
 void append(Strings& list, const Strings& more);
+Strings concatenated(Strings first, const Strings& second);
+void add_once(Strings& list, const std::string& item);
+Strings last_of(const Strings& list, std::size_t at_most);
 
 }  // namespace sw

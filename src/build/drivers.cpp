@@ -11,11 +11,6 @@ namespace {
 
 using CommandList = std::vector<Strings>;
 
-Strings joined(Strings first, const Strings& second) {
-  append(first, second);
-  return first;
-}
-
 CommandList cmake_commands(const PlannedBuild& build, const BuildContext& context,
                            const Placeholders& values) {
   const std::string cmake = build.toolchain.tools.at("cmake").program;
@@ -45,7 +40,7 @@ CommandList cmake_commands(const PlannedBuild& build, const BuildContext& contex
   for (const auto& target : build.recipe.words("targets")) {
     append(compile, {"--target", target});
   }
-  return {joined(configure, values.fill(build.recipe.words("args"))), values.fill(compile),
+  return {concatenated(configure, values.fill(build.recipe.words("args"))), values.fill(compile),
           values.fill(Strings{cmake, "--install", "${build}"})};
 }
 
@@ -54,16 +49,17 @@ CommandList make_commands(const PlannedBuild& build, const Placeholders& values)
   Strings make = {build.toolchain.tools.at("make").program, values.fill("-j${jobs}")};
   CommandList commands;
   if (build.source->traits.has_configure) {
-    commands.push_back(joined({"./configure", values.fill("--prefix=${prefix}")}, arguments));
+    commands.push_back(concatenated({"./configure", values.fill("--prefix=${prefix}")}, arguments));
   } else {
-    append(make, joined(values.fill(Strings{"PREFIX=${prefix}", "prefix=${prefix}"}), arguments));
+    append(make,
+           concatenated(values.fill(Strings{"PREFIX=${prefix}", "prefix=${prefix}"}), arguments));
   }
   for (const auto& [name, value] : values.fill(build.recipe.table("options"))) {
     make.push_back(name + "=" + replace_all(value, "$", "$$"));
   }
   for (const auto& target :
        build.recipe.has("targets") ? build.recipe.words("targets") : Strings{"", "install"}) {
-    commands.push_back(target.empty() ? make : joined(make, {values.fill(target)}));
+    commands.push_back(target.empty() ? make : concatenated(make, {values.fill(target)}));
   }
   return commands;
 }
@@ -109,8 +105,9 @@ CommandList bazel_commands(const PlannedBuild& build, const BuildContext& contex
   }
   append(bazel, values.fill(build.recipe.words("args")));
   bazel.emplace_back("--");
-  return {joined(bazel, build.recipe.has("targets") ? values.fill(build.recipe.words("targets"))
-                                                    : Strings{"//..."})};
+  return {concatenated(bazel, build.recipe.has("targets")
+                                  ? values.fill(build.recipe.words("targets"))
+                                  : Strings{"//..."})};
 }
 
 }  // namespace

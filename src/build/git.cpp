@@ -48,8 +48,9 @@ class RemoteGit {
   ProcessResult attempt(const Strings& arguments) const {
     Command command{.arguments = {"git"}, .variables = variables_};
     // A repository on this machine may well have its submodules beside it.
-    append(command.arguments,
-           repository_.url.local_path() ? Strings{"-c", "protocol.file.allow=always"} : Strings());
+    if (repository_.url.local_path()) {
+      append(command.arguments, {"-c", "protocol.file.allow=always"});
+    }
     append(command.arguments, arguments);
     return run_process(command);
   }

@@ -82,14 +82,18 @@ Linkage::Linkage(const PlannedBuild& build, const BuildContext& context, fs::pat
   for (const auto& site : {paths_.python_environment / paths_.site,
                            build.borrows ? context.kept->python.platlib : fs::path()}) {
     for (const char* pattern : {"*/lib", "*/*/lib"}) {
-      append(stack_folders_, site.empty() ? Strings() : FolderTree().glob(site, pattern));
+      if (!site.empty()) {
+        append(stack_folders_, FolderTree().glob(site, pattern));
+      }
     }
   }
   if (build.toolchain.cuda) {
     outside_folders_.push_back(build.toolchain.cuda_folder("lib"));
   }
   for (const Tool* tool : build.toolchain.all()) {
-    append(outside_folders_, tool->pin ? Strings{tool->root / "lib"} : Strings());
+    if (tool->pin) {
+      outside_folders_.push_back(tool->root / "lib");
+    }
   }
 }
 
@@ -168,20 +172,18 @@ void Linkage::relocate(const std::string& file, bool is_outside) {
   }
   const std::string here(parent_of(place_of_(file)));
   Strings search;
-  const auto add = [&](const std::string& entry) {
-    append(search, contains(search, entry) ? Strings() : Strings{entry});
-  };
+
   for (const auto& entry : needs->search) {
     if (starts_at_origin(entry) && !is_outside) {
-      add(replace_all(entry, "/lib64", build_.locked.is_native ? "/lib" : "/lib64"));
+      add_once(search, replace_all(entry, "/lib64", build_.locked.is_native ? "/lib" : "/lib64"));
     }
   }
   if (build_.locked.is_native && !is_outside) {
-    add(from_origin(here, "lib"));
+    add_once(search, from_origin(here, "lib"));
   }
   for (const auto& soname : needs->libraries) {
     if (const auto place = place_of_library(soname, needs->search)) {
-      add(from_origin(here, *place));
+      add_once(search, from_origin(here, *place));
     }
   }
   if (search == needs->search && !needs->is_runpath) {

@@ -132,7 +132,9 @@ void warn_of_fixed_prefix(const fs::path& root, const Tree& tree, const PlannedB
            bytes.substr(place + prefix.size()).starts_with("/include")) {
       place = bytes.find(prefix, place + 1);
     }
-    append(files, place != std::string_view::npos && !build.debug ? Strings{file.path} : Strings());
+    if (place != std::string_view::npos && !build.debug) {
+      files.push_back(file.path);
+    }
   }
   if (!files.empty()) {
     context.reporter.warning(

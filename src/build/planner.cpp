@@ -248,7 +248,9 @@ void Planner::add_dependency(PlannedBuild& build, const std::string& name, bool 
   const bool is_native = entry == nullptr && borrowed == nullptr;
   if (is_direct || is_native || context_.catalog.package(name) != nullptr) {
     identities[name] = identity;
-    append(build.provided, is_native ? Strings() : Strings{name});
+    if (!is_native) {
+      build.provided.push_back(name);
+    }
   }
   for (const auto& each : needs) {
     add_dependency(build, each, false, identities);
@@ -257,7 +259,9 @@ void Planner::add_dependency(PlannedBuild& build, const std::string& name, bool 
 
 void Planner::add_dependencies(PlannedBuild& build, Ingredients& identities) {
   Strings names = build.recipe.words("depends");
-  append(names, build.locked.extends.empty() ? Strings() : Strings{build.locked.extends});
+  if (!build.locked.extends.empty()) {
+    names.push_back(build.locked.extends);
+  }
   const Strings present = conditions_for(build).present;
   std::ranges::copy_if(build.recipe.words("uses"), std::back_inserter(names),
                        [&](const std::string& name) { return contains(present, name); });

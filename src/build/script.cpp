@@ -88,11 +88,17 @@ Placeholders placeholders_of(const PlannedBuild& build, const BuildContext& cont
 void add_search_paths(Variables& variables, const PlannedBuild& build, const BuildPaths& paths) {
   const WrapperPaths wrappers(build.folder, build.toolchain);
   Strings programs = {wrappers.programs};
-  append(programs, build.toolchain.cuda ? Strings{wrappers.cuda_home / "bin"} : Strings());
-  append(programs, build.needs_python() ? Strings{paths.python.parent_path()} : Strings());
+  if (build.toolchain.cuda) {
+    programs.push_back(wrappers.cuda_home / "bin");
+  }
+  if (build.needs_python()) {
+    programs.push_back(paths.python.parent_path());
+  }
   Strings prefixes = {paths.prefix};
   for (const auto& [name, tool] : build.toolchain.tools) {
-    append(prefixes, tool.pin ? Strings{tool.root} : Strings());
+    if (tool.pin) {
+      prefixes.push_back(tool.root);
+    }
     variables.insert(tool.variables.begin(), tool.variables.end());
   }
   Strings package_files;

@@ -173,7 +173,9 @@ void await_slurm_jobs(SlurmOutcomes& outcomes, LiveJobs& live, Reporter& reporte
         const SlurmState& state =
             states.try_emplace(outcome.id, SlurmState{"COMPLETED"}).first->second;
         follow_slurm_job(outcome, state, live, reporter);
-        append(waiting, state.name == "PENDING" ? Strings{state.reason} : Strings());
+        if (state.name == "PENDING") {
+          waiting.push_back(state.reason);
+        }
       }
     }
     if (activity) {
@@ -245,7 +247,9 @@ SlurmOutcome SlurmBatch::submit(const SlurmJob& job, const SlurmNode& size,
   append(command, job.arguments);
   append(command, settings_.shared_arguments);
   command.push_back(fmt::format("--jobs={}", size.cores));
-  append(command, job.last_arguments.empty() ? Strings() : Strings{"--"});
+  if (!job.last_arguments.empty()) {
+    command.emplace_back("--");
+  }
   append(command, job.last_arguments);
   const fs::path script = input_folder(job.key) / "job.sh";
   write_file(script, fmt::format("#!/bin/sh\ncd {} && exec {} >{}\n",
@@ -255,7 +259,9 @@ SlurmOutcome SlurmBatch::submit(const SlurmJob& job, const SlurmNode& size,
   // A job that an earlier run has left behind has the same name: this one then finds its result.
   Strings waits = {"singleton"};
   for (const auto& key : job.after) {
-    append(waits, earlier.contains(key) ? Strings{"afterok:" + earlier.at(key).id} : Strings());
+    if (earlier.contains(key)) {
+      waits.push_back("afterok:" + earlier.at(key).id);
+    }
   }
   Strings arguments = {"--nodes=1", "--ntasks=1", "--export=ALL",
                        fmt::format("--cpus-per-task={}", size.cores)};
@@ -264,7 +270,9 @@ SlurmOutcome SlurmBatch::submit(const SlurmJob& job, const SlurmNode& size,
                                     {"--partition=", settings_.partition},
                                     {"--account=", settings_.account},
                                     {"--time=", settings_.time_limit}}) {
-    append(arguments, value.empty() ? Strings() : Strings{flag + value});
+    if (!value.empty()) {
+      arguments.push_back(flag + value);
+    }
   }
   append(arguments, settings_.sbatch_options);
   append(arguments, {"--parsable", "--job-name=" + name, "--dependency=" + join(waits, ","),

@@ -91,10 +91,8 @@ std::map<std::string, SlurmState> query_slurm(const Strings& ids) {
 }
 
 bool cancel_in_slurm(const Strings& ids) {
-  Strings arguments = {"--quiet"};
-  append(arguments, ids);
   try {
-    return run_slurm_tool("scancel", arguments).succeeded();
+    return run_slurm_tool("scancel", concatenated({"--quiet"}, ids)).succeeded();
   } catch (const Error&) {
     return false;
   }

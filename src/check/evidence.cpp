@@ -113,10 +113,4 @@ std::string first_few(const Strings& items, std::size_t shown) {
   return join_prose(few);
 }
 
-void add_once(Strings& list, const std::string& item) {
-  if (!contains(list, item)) {
-    list.push_back(item);
-  }
-}
-
 }  // namespace sw

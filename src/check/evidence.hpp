@@ -45,6 +45,5 @@ class FindingGroups {
 
 // "a, b, c and 4 more".
 std::string first_few(const Strings& items, std::size_t shown = 3);
-void add_once(Strings& list, const std::string& item);
 
 }  // namespace sw

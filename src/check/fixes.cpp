@@ -12,23 +12,23 @@ bool can_install(const Installation& installation) {
 Strings install_words(const Installation& installation) {
   Strings words = {"stackwright", "install"};
   if (can_install(installation)) {
-    words.insert(words.end(), {"--env", installation.layout.prefix});
+    append(words, {"--env", installation.layout.prefix});
   }
   const Target& target = installation.target;
   for (const auto& gpu : target.gpus.value_or(std::vector<Gpu>())) {
-    words.insert(words.end(), {"--gpu", gpu.capability.sm()});
+    append(words, {"--gpu", gpu.capability.sm()});
   }
   if (target.is_cpu_only()) {
-    words.insert(words.end(), {"--gpu", "none"});
+    append(words, {"--gpu", "none"});
   }
   if (target.driver) {
-    words.insert(words.end(), {"--driver", target.driver->text()});
+    append(words, {"--driver", target.driver->text()});
   }
   if (target.glibc && !target.runs_on_this_system()) {
-    words.insert(words.end(), {"--glibc", target.glibc->text()});
+    append(words, {"--glibc", target.glibc->text()});
   }
   if (installation.system.arch() != this_machine_arch()) {
-    words.insert(words.end(), {"--arch", installation.system.arch()});
+    append(words, {"--arch", installation.system.arch()});
   }
   return words;
 }
@@ -71,9 +71,7 @@ std::string comment(const std::string& text) {
 }  // namespace
 
 std::string fix_install(const Installation& installation, const Strings& requirements) {
-  Strings words = install_words(installation);
-  words.insert(words.end(), requirements.begin(), requirements.end());
-  return command_text(words);
+  return command_text(concatenated(install_words(installation), requirements));
 }
 
 std::string fix_other_build(const Installation& installation,
@@ -125,7 +123,7 @@ std::string fix_reinstall(const Installation& installation, const Package& packa
   Strings install =
       pip ? Strings{python, "-m", "pip", "install", "--force-reinstall"}
           : Strings{"uv", "pip", "install", "--python", python, "--reinstall", "--no-cache"};
-  install.insert(install.end(), {"--no-deps", package.name + "==" + package.version->text()});
+  append(install, {"--no-deps", package.name + "==" + package.version->text()});
   return (remove_first.empty() ? "" : command_text(remove) + " && ") + command_text(install);
 }
 

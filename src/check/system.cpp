@@ -111,7 +111,7 @@ std::optional<RemoteLibrary> TargetSystem::remote(const std::string& soname) con
   RemoteLibrary library{.stand_in = stand_in_for(soname)};
   for (const auto& [glibc, versions] : knowledge_.system_versions) {
     if (glibc <= target_.glibc.value_or(knowledge_.system_versions.begin()->first)) {
-      library.versions.insert(library.versions.end(), versions.begin(), versions.end());
+      append(library.versions, versions);
     }
   }
   return library;

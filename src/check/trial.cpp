@@ -36,9 +36,7 @@ std::vector<TomlValue> trial_tables(const Catalog& catalog, const std::string& p
 
 std::string last_words(const ProcessResult& result) {
   constexpr std::size_t kMostLines = 4;
-  Strings lines = split_words(result.errors, "\r\n");
-  lines.erase(lines.begin(),
-              lines.end() - static_cast<std::ptrdiff_t>(std::min(kMostLines, lines.size())));
+  const Strings lines = last_of(split_words(result.errors, "\r\n"), kMostLines);
   return lines.empty() ? "" : "\n" + join(lines, "\n");
 }
 

@@ -41,9 +41,9 @@ int run_build(const Arguments& arguments, Console& console) {
   Json builds = Json::array();
   for (const auto& report : outcome.builds) {
     builds.push_back(build_json(report));
-    append(cached, report.state == BuildReport::State::Cached && !contains(cached, report.name)
-                       ? Strings{report.name}
-                       : Strings());
+    if (report.state == BuildReport::State::Cached) {
+      add_once(cached, report.name);
+    }
   }
   if (outcome.builds.empty()) {
     console.status("The manifest has nothing to build from source");

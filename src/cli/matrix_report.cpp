@@ -51,7 +51,9 @@ std::string cell_result_detail(const CellResult& result) {
     return display_path(result.lock_file);
   }
   Strings parts = result.outputs.empty() ? Strings() : Strings{join(result.outputs, ", ")};
-  append(parts, result.built.empty() ? Strings() : Strings{"built " + join_prose(result.built)});
+  if (!result.built.empty()) {
+    parts.push_back("built " + join_prose(result.built));
+  }
   return join(parts, "; ");
 }
 

@@ -114,7 +114,9 @@ Json entries_named(const Json& entries, const LocalImage& place) {
   std::set<Strings> names;
   for (const auto& entry : entries) {
     const Strings own = names_of_entry(entry);
-    append(all_names, own.empty() ? own : Strings{own.front()});
+    if (!own.empty()) {
+      all_names.push_back(own.front());
+    }
     if (place.tag.empty() || answers_to(entry, place.tag)) {
       chosen.push_back(entry);
       images.insert(entry.value("digest", entry.value("Config", "")));

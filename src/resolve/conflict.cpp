@@ -239,7 +239,7 @@ Conflict from_account(const Problem& problem, const std::string& account) {
                       "--python-version", "--python"));
     }
   }
-  std::ranges::copy(condense_steps(lines), std::back_inserter(conflict.reasons));
+  append(conflict.reasons, condense_steps(lines));
   for (const auto& kept : problem.kept) {
     if (contains(split_words(account, " \n,=<>!{["), kept.name)) {
       conflict.hints.push_back(fmt::format(

@@ -36,7 +36,7 @@ std::vector<Requirement> Fitness::requirements(const std::string& name, const Ve
   Strings extras = gpu_extras(name, terms);
   for (const auto& request : problem_.requests) {
     if (request.name == name) {
-      extras.insert(extras.end(), request.extras.begin(), request.extras.end());
+      append(extras, request.extras);
     }
   }
   return metadata->requirements_for(problem_.markers().with_extras(extras));

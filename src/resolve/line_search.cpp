@@ -49,7 +49,7 @@ void LineSearch::add_floor(const std::string& name, SolveRequest& request) {
 
 SolveRequest LineSearch::build_request() {
   SolveRequest request = with_.solver.base();
-  request.constraints.insert(request.constraints.end(), bans_.begin(), bans_.end());
+  append(request.constraints, bans_);
   for (const auto& [name, bound] : lower_bounds_) {
     request.constraints.push_back(name + bound);
   }

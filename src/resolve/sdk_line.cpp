@@ -19,7 +19,9 @@ Reporter& unheard() {
 Strings packages_of(const SdkWheels& wheels) {
   Strings names = {wheels.package};
   for (const auto& part : requirements_of(wheels, Version())) {
-    append(names, part.marker.empty() ? Strings{part.name} : Strings());
+    if (part.marker.empty()) {
+      names.push_back(part.name);
+    }
   }
   return names;
 }

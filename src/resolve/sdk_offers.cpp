@@ -30,14 +30,18 @@ std::optional<Version> pin_of(const SdkWish& wish) {
 
 std::string pair_name(const std::optional<Version>& cuda, const std::optional<Version>& cudnn) {
   Strings parts = cuda ? Strings{"CUDA " + cuda->text()} : Strings();
-  append(parts, cudnn ? Strings{"cuDNN " + cudnn->text()} : Strings());
+  if (cudnn) {
+    parts.push_back("cuDNN " + cudnn->text());
+  }
   return join(parts, " with ");
 }
 
 std::string pair_served(const SdkRelease& release, const Catalog& catalog) {
   Strings served;
   for (const auto& each : catalog.cuda_releases()) {
-    append(served, release.runs_with_cuda(each.version) ? Strings{each.version.text()} : Strings());
+    if (release.runs_with_cuda(each.version)) {
+      served.push_back(each.version.text());
+    }
   }
   const std::string cuda = !release.cuda            ? "any"
                            : served.size() < 2      ? release.cuda->text()
@@ -324,7 +328,7 @@ Error SdkMarket::nothing_fits(const SdkWish& wish) const {
   bool is_admitted = false;
   for (const auto& offer : wish.offers) {
     const std::string& version = offer.release.version.text();
-    append(versions, contains(versions, version) ? Strings() : Strings{version});
+    add_once(versions, version);
     if (!against_request(wish, offer).empty()) {
       continue;
     }
@@ -333,7 +337,7 @@ Error SdkMarket::nothing_fits(const SdkWish& wish) const {
                           ? by_reason.try_emplace(offer.misfit, Rejection{.reason = offer.misfit})
                                 .first->second.versions
                           : pairs[pair_served(offer.release, catalog_)];
-    append(listed, contains(listed, version) ? Strings() : Strings{version});
+    add_once(listed, version);
   }
   if (!is_admitted) {
     return misfit(

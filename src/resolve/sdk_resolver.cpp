@@ -47,7 +47,9 @@ Error no_common_line(const std::vector<SdkWish>& wishes, const std::vector<CudaL
     Strings own;
     for (const auto& line : lines) {
       const auto is_on_it = [&](const SdkOffer& offer) { return offer.is_on(line); };
-      append(own, std::ranges::any_of(wish.offers, is_on_it) ? Strings{line.display()} : Strings());
+      if (std::ranges::any_of(wish.offers, is_on_it)) {
+        own.push_back(line.display());
+      }
     }
     text.push_back(fmt::format("{}: {}", wish.display(), own.empty() ? "none" : join(own, "; ")));
   }

@@ -212,8 +212,7 @@ Solution Solver::allow_needed_sources(Solution strict) {
   }
   strict = solve(base_);
   if (!strict.found()) {
-    base_.from_source.insert(base_.from_source.end(), unbuilt_for_target.begin(),
-                             unbuilt_for_target.end());
+    append(base_.from_source, unbuilt_for_target);
     strict = solve(base_);
   }
   return strict;

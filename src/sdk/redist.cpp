@@ -24,8 +24,9 @@ Artifact redist_archive(const Json& record, const Url& manifest) {
 Strings components_for(const Json& document, const std::string& platform) {
   Strings names;
   for (const auto& [name, component] : document.items()) {
-    append(names,
-           component.is_object() && component.contains(platform) ? Strings{name} : Strings());
+    if (component.is_object() && component.contains(platform)) {
+      names.push_back(name);
+    }
   }
   return names;
 }

@@ -67,7 +67,9 @@ std::string Conda::create(const fs::path& prefix, const Strings& arguments) cons
   Command command{.arguments = {*client_, "create", "--yes", "--quiet", "--prefix", prefix,
                                 "--override-channels", "--channel", "conda-forge"},
                   .variables = conda_variables(cache_dir_ / kToolchainsFolder / "conda")};
-  append(command.arguments, offline_ ? Strings{"--offline"} : Strings());
+  if (offline_) {
+    command.arguments.emplace_back("--offline");
+  }
   append(command.arguments, arguments);
   const ProcessResult result = run_process(command);
   if (!result.succeeded()) {

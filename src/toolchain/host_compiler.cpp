@@ -58,19 +58,14 @@ std::optional<fs::path> locate_compiler(const std::string& name) {
   return std::nullopt;
 }
 
-Strings with_arguments(Strings command, const Strings& arguments) {
-  append(command, arguments);
-  return command;
-}
-
 // The driver may be a small script, so the program behind it counts too.
 std::string compiler_digest(const Strings& cxx) {
   Hasher hasher;
   hasher.update(hash_file(cxx[0])).update(join({cxx.begin() + 1, cxx.end()}, "\n"));
-  const Strings banner = split_lines(output_of(with_arguments(cxx, {"--version"})));
+  const Strings banner = split_lines(output_of(concatenated(cxx, {"--version"})));
   hasher.update(banner.empty() ? "" : banner[0]);
   for (const char* question : {"-print-prog-name=cc1plus", "-print-file-name=libc.so.6"}) {
-    if (const fs::path part = output_of(with_arguments(cxx, {question})); part.is_absolute()) {
+    if (const fs::path part = output_of(concatenated(cxx, {question})); part.is_absolute()) {
       hasher.update(hash_file(part));
     }
   }
@@ -85,7 +80,7 @@ std::string ask_compiler(const Strings& cxx, const fs::path& cache_dir) {
   std::string answer;
   for (const char* flag : {"-w", "-D_GLIBCXX_USE_CXX11_ABI=0", "-D_GLIBCXX_USE_CXX11_ABI=1"}) {
     const std::string code =
-        output_of(with_arguments(cxx, {flag, "-S", "-o", "-", scratch.path() / "probe.cpp"}));
+        output_of(concatenated(cxx, {flag, "-S", "-o", "-", scratch.path() / "probe.cpp"}));
     const auto mark = code.find("stackwright: ");
     if (answer.empty()) {
       if (mark == std::string::npos) {

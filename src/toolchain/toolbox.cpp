@@ -114,8 +114,7 @@ Toolbox::Toolbox(const Catalog& catalog, std::vector<ToolPin> locked, const fs::
       reporter_(reporter) {}
 
 std::optional<TomlValue> Toolbox::fact(const Strings& keys) const {
-  Strings path = {"toolchains"};
-  append(path, keys);
+  const Strings path = concatenated({"toolchains"}, keys);
   std::optional<TomlValue> strongest;
   for (const auto& document : catalog_.documents()) {
     if (auto value = document.find_path(path)) {

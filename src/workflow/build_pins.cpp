@@ -27,9 +27,9 @@ Strings pin_build_requirements(const PlannedBuild& plan, const Lock& lock, const
   for (const auto& text :
        build_requirements_of(plan.locked, plan.source->traits, plan.recipe, plan.provided)) {
     request.requirements.push_back(Requirement::parse(text));
-    append(pins, request.requirements.back().url.empty()
-                     ? Strings()
-                     : Strings{request.requirements.back().display()});
+    if (!request.requirements.back().url.empty()) {
+      pins.push_back(request.requirements.back().display());
+    }
   }
   const Solution solution = request.requirements.empty() ? Solution() : context.uv.solve(request);
   if (!solution.found()) {
@@ -37,7 +37,9 @@ Strings pin_build_requirements(const PlannedBuild& plan, const Lock& lock, const
                              solution.conflict));
   }
   for (const auto& [name, solved] : solution.packages) {
-    append(pins, solved.version ? Strings{name + "==" + solved.version->text()} : Strings());
+    if (solved.version) {
+      pins.push_back(name + "==" + solved.version->text());
+    }
   }
   return pins;
 }

@@ -79,7 +79,9 @@ Strings flags_for_sync(const Target& target, const Lock& lock, const ChangeOptio
     for (const auto& gpu : *target.gpus) {
       append(flags, {"--gpu", gpu.capability.sm()});
     }
-    append(flags, target.is_cpu_only() ? Strings{"--gpu", "none"} : Strings());
+    if (target.is_cpu_only()) {
+      append(flags, {"--gpu", "none"});
+    }
   }
   if (target.driver && target.driver != locked.driver) {
     append(flags, {"--driver", target.driver->text()});
@@ -88,9 +90,13 @@ Strings flags_for_sync(const Target& target, const Lock& lock, const ChangeOptio
     // With a declared glibc, a build bundles the libraries that the last stage will lack.
     append(flags,
            {"--glibc", target.glibc.value_or(Version::of({2, 28})).text(), "--system-packages"});
-    append(flags, options.build.settings.with_cuda ? Strings{"--with-cuda"} : Strings());
+    if (options.build.settings.with_cuda) {
+      flags.emplace_back("--with-cuda");
+    }
   }
-  append(flags, options.check ? Strings() : Strings{"--no-check"});
+  if (!options.check) {
+    flags.emplace_back("--no-check");
+  }
   return flags;
 }
 
@@ -167,7 +173,9 @@ DockerfileOutcome export_dockerfile(const DockerfileRequest& request, const Chan
   }
   if (!options.dry_run) {
     Strings helpers = plan.compiles ? Strings{"uv", "patchelf"} : Strings();
-    append(helpers, plan.compiles || plan.may_lack_python ? Strings{"micromamba"} : Strings());
+    if (plan.compiles || plan.may_lack_python) {
+      helpers.emplace_back("micromamba");
+    }
     write_docker_program(program, helpers);
     replace_file(outcome.file, outcome.text);
   }

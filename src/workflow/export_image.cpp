@@ -27,7 +27,9 @@ std::string image_record(const Lock& lock, const ChangePlan& plan, const Target&
   record.kept = lock.kept;
   for (const auto& [package, origin, requested] : plan.add) {
     record.packages.push_back({package.name, package.version, "", package.dependencies});
-    append(record.requests, requested ? Strings{package.name} : Strings());
+    if (requested) {
+      record.requests.push_back(package.name);
+    }
   }
   return record.to_toml("/");
 }

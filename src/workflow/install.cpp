@@ -87,7 +87,9 @@ Strings carry_over_builds(Lock& lock, const Destination& destination) {
     if (lock.find_build(name) == nullptr &&
         (build.is_native || (lock.find(name) != nullptr && stays(name)))) {
       lock.builds.push_back(build);
-      append(staying, stays(build.extends) ? Strings{name} : Strings());
+      if (stays(build.extends)) {
+        staying.push_back(name);
+      }
     }
   }
   return staying;

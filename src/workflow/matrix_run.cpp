@@ -131,8 +131,9 @@ class MatrixRun::CellWork {
     result_.state = State::Broken;
     const auto before = try_read_file(result_.lock_file);
     for (const auto& build : cell_.sync(*result_.lock, options_.locked, reporter_).builds) {
-      append(result_.built,
-             build.state == BuildReport::State::Built ? Strings{build.name} : Strings());
+      if (build.state == BuildReport::State::Built) {
+        result_.built.push_back(build.name);
+      }
     }
     result_.state = State::Failed;
     return try_read_file(result_.lock_file) != before;

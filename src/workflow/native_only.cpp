@@ -64,7 +64,9 @@ ChangeOutcome install_native(const Requests& requests, const fs::path& prefix,
                       join_prose(sdk_names(project.catalog))));
     }
     request.name = product != nullptr ? product->name : request.name;
-    append(released, options.upgrade ? Strings{request.name} : Strings());
+    if (options.upgrade) {
+      released.push_back(request.name);
+    }
   }
   // The SDKs that are there have to agree with the new ones.
   for (const auto& text : options.keep.exact ? Strings() : record.requests) {

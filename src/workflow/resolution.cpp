@@ -279,12 +279,13 @@ class SourceResolution {
       entry.dependencies = solved != nullptr ? solved->dependencies : Strings();
       Strings extras;
       for (const auto& request : problem_.requests) {
-        append(extras, request.name == entry.name ? request.extras : Strings());
+        if (request.name == entry.name) {
+          append(extras, request.extras);
+        }
       }
       for (const auto& each : package.metadata.value_or(Metadata())
                                   .requirements_for(problem_.markers().with_extras(extras))) {
-        append(entry.dependencies,
-               contains(entry.dependencies, each.name) ? Strings() : Strings{each.name});
+        add_once(entry.dependencies, each.name);
       }
       std::ranges::sort(entry.dependencies);
       std::erase(lock.kept, entry.name);

@@ -128,9 +128,9 @@ class TaskInputs {
         append(candidates, {top, top + ".py"});
       }
       for (const auto& script : words[i - 1] == "cd" ? words : Strings()) {
-        append(candidates, matches_any_glob({"*.py", "*.sh"}, script)
-                               ? Strings{words[i] + "/" + script}
-                               : Strings());
+        if (matches_any_glob({"*.py", "*.sh"}, script)) {
+          candidates.push_back(words[i] + "/" + script);
+        }
       }
     }
     Strings named;
