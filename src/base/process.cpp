@@ -42,10 +42,9 @@ class Pipe {
 
 Strings changed_environment(const VariableChanges& changes) {
   Strings entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string text = *entry;
-    if (!changes.contains(text.substr(0, text.find('=')))) {
-      entries.push_back(text);
+  for (const auto& [name, value] : all_variables()) {
+    if (!changes.contains(name)) {
+      entries.push_back(name + "=" + value);
     }
   }
   for (const auto& [name, value] : changes) {
@@ -176,6 +175,17 @@ std::optional<std::string> get_variable(const std::string& name) {
     return std::nullopt;
   }
   return value;
+}
+
+std::map<std::string, std::string> all_variables() {
+  std::map<std::string, std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text = *entry;
+    if (const auto equals = text.find('='); equals != std::string::npos) {
+      variables.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+  }
+  return variables;
 }
 
 std::string output_of(const Strings& arguments) {

@@ -36,6 +36,8 @@ int run_in_foreground(const Command& command);
 
 // An empty variable counts as unset.
 std::optional<std::string> get_variable(const std::string& name);
+// All that this process has, empty ones too.
+std::map<std::string, std::string> all_variables();
 std::optional<std::filesystem::path> find_on_path(const std::string& program);
 // `folders` is a list like PATH.
 std::optional<std::filesystem::path> find_in_folders(const std::string& program,

@@ -1,10 +1,10 @@
 #include "base/secrets.hpp"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include "base/error.hpp"
+#include "base/process.hpp"
 
 namespace sw {
 namespace {
@@ -32,11 +32,8 @@ Strings secrets_of_environment() {
   // A URL is full of names, which a password such as "postgres" must not be taken for.
   constexpr std::size_t kShortestInUrl = 12;
   Strings secrets;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string text = *entry;
-    const std::string value = text.substr(text.find('=') + 1);
-    if (is_named_like_secret(text.substr(0, text.find('='))) && value.size() >= kShortestInUrl &&
-        !value.starts_with('/')) {
+  for (const auto& [name, value] : all_variables()) {
+    if (is_named_like_secret(name) && value.size() >= kShortestInUrl && !value.starts_with('/')) {
       secrets.push_back(value);
     }
   }

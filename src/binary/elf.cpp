@@ -86,7 +86,6 @@ ElfFile::ElfFile(std::string_view bytes) : bytes_(bytes) {
     }
   }
   if (dynamic) {
-    linkage_.is_dynamic = true;
     read_dynamic(bytes_at(*dynamic, "the dynamic section"));
   }
 }

@@ -34,7 +34,6 @@ struct ElfSection {
 // What the loader reads before it looks at any symbol.
 struct ElfLinkage {
   bool is_program = false;
-  bool is_dynamic = false;
   std::string_view soname;
   std::vector<std::string_view> needed;
   std::optional<std::string_view> rpath;  // unset when there is a RUNPATH, which overrides it

@@ -40,10 +40,6 @@ std::optional<NumberedVersion> NumberedVersion::try_parse(std::string_view versi
   return parsed;
 }
 
-std::string NumberedVersion::number_text() const {
-  return fmt::format("{}", fmt::join(numbers, "."));
-}
-
 Strings newest_versions(const std::vector<std::string_view>& versions) {
   std::map<std::string, std::pair<std::vector<std::uint64_t>, std::string_view>> by_family;
   for (const auto version : versions) {
@@ -57,6 +53,10 @@ Strings newest_versions(const std::vector<std::string_view>& versions) {
     names.emplace_back(newest.second);
   }
   return names;
+}
+
+bool uses_new_abi(std::string_view symbol) {
+  return contains(symbol, "St7__cxx11") || contains(symbol, "B5cxx11");
 }
 
 }  // namespace sw

@@ -11,14 +11,15 @@ namespace sw {
 // As a programmer would write it. A name that is not mangled comes back as it is.
 std::string demangle(std::string_view symbol);
 
+// Whether it names a type of libstdc++'s C++11 ABI.
+bool uses_new_abi(std::string_view symbol);
+
 // A symbol version that has a place in a series, such as GLIBCXX_3.4.30.
 struct NumberedVersion {
   std::string family;
   std::vector<std::uint64_t> numbers;
 
   static std::optional<NumberedVersion> try_parse(std::string_view version);
-  // "3.4.30".
-  std::string number_text() const;
 };
 
 // Of each series the newest, and every version that belongs to none.

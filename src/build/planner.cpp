@@ -313,8 +313,7 @@ std::optional<Version> Planner::cuda_of_stack(const PlannedBuild& build) const {
     const auto row = std::ranges::find(report.table, build.locked.extends, &GpuRow::package);
     return row != report.table.end() ? row->cuda : std::nullopt;
   }
-  return lock_.line ? std::optional(Version::parse(std::to_string(lock_.line->cuda)))
-                    : std::nullopt;
+  return lock_.line ? std::optional(Version::of_major(lock_.line->cuda)) : std::nullopt;
 }
 
 void Planner::settle_cuda(PlannedBuild& build) {

@@ -17,7 +17,7 @@ namespace {
 
 bool shows_abi(std::string_view symbol, bool is_new) {
   if (is_new) {
-    return contains(symbol, "St7__cxx11") || contains(symbol, "B5cxx11");
+    return uses_new_abi(symbol);
   }
   const std::string name =
       contains(symbol, "Ss") || contains(symbol, "SbI") ? demangle(symbol) : "";

@@ -1,7 +1,6 @@
 #include "build/script.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -174,13 +173,11 @@ WrapperSettings wrapper_settings_of(const PlannedBuild& build, const Placeholder
 // Some builds download for themselves, and compiler caches may have a server.
 Variables inherited_connection_variables() {
   Variables variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string text = *entry;
-    const std::string name = text.substr(0, text.find('='));
+  for (const auto& [name, value] : all_variables()) {
     if (matches_any_glob({"*_proxy", "ssl_cert_*", "*_ca_bundle", "git_ssl_cainfo", "sccache_*",
                           "ccache_remote_*", "ccache_maxsize"},
                          to_lower(name))) {
-      variables[name] = text.substr(name.size() + 1);
+      variables[name] = value;
     }
   }
   return variables;

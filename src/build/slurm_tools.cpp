@@ -1,7 +1,6 @@
 #include "build/slurm_tools.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "base/error.hpp"
 #include "base/process.hpp"
@@ -17,8 +16,7 @@ ProcessResult run_slurm_tool(const std::string& tool, const Strings& arguments) 
   Command command{.arguments = {tool}, .time_limit = std::chrono::minutes(10)};
   append(command.arguments, arguments);
   // A user's preferences must not hide a job from us, or turn it into something else.
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string name = split(*entry, '=').front();
+  for (const auto& [name, value] : all_variables()) {
     if (matches_any_glob({"SQUEUE_*", "SINFO_*", "SCANCEL_*", "SBATCH_WAIT", "SBATCH_ARRAY_INX",
                           "SBATCH_ERROR", "SBATCH_CLUSTERS"},
                          name)) {

@@ -46,7 +46,7 @@ void summarise_gpu_code(const Evidence& evidence, Report& report) {
     std::optional<Version> cuda = main->cuda;
     if (const PackageFacts* facts = installation.catalog.package(package.name);
         facts != nullptr && facts->cuda_major) {
-      cuda = std::max(cuda, {Version::of({static_cast<unsigned>(*facts->cuda_major)})});
+      cuda = std::max(cuda, {Version::of_major(*facts->cuda_major)});
     }
     GpuRow row{package.name, package.version ? package.version->text() : "", cuda,
                serving_code(installation.catalog, *main)};

@@ -102,7 +102,6 @@ std::optional<RemoteLibrary> TargetSystem::remote(const std::string& soname) con
                          .versions = versions,
                          .versions_are_all = true,
                          .is_driver = matches_any_glob(knowledge_.driver_libraries, soname),
-                         .on_library_path = contains(library_path_, folder_of(path)),
                          .stand_in = stand_in_for(soname)};
   }
   if (!matches_any_glob(knowledge_.system_libraries, soname)) {

@@ -18,7 +18,6 @@ struct RemoteLibrary {
   Strings versions;
   bool versions_are_all = false;  // it has none newer than these
   bool is_driver = false;
-  bool on_library_path = false;
   // This machine's library of the same name, which shows what kind of symbols to expect of it.
   const Binary* stand_in = nullptr;
 };

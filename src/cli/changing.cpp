@@ -112,9 +112,7 @@ Requests read_requests(const Arguments& arguments, const Catalog& catalog) {
   }
   add_project_requests(requests, arguments);
   for (const auto& requirement : requests.requirements) {
-    const auto folder = requirement.url.starts_with("file:")
-                            ? Url::parse(requirement.url).local_path()
-                            : std::nullopt;
+    const auto folder = requirement.local_path();
     if (folder && fs::is_directory(*folder) && fs::exists(*folder / "pyproject.toml")) {
       requests.add_requires_python(*folder / "pyproject.toml");
     }

@@ -29,8 +29,8 @@ Json first_manifest(const Arguments& arguments, const Project& project, Console&
 
   for (const auto& requirement : requests.requirements) {
     std::string text = requirement.display();
-    if (requirement.url.starts_with("file:")) {
-      const std::string path = display_path(*Url::parse(requirement.url).local_path());
+    if (const auto place = requirement.local_path()) {
+      const std::string path = display_path(*place);
       text = replace_all(text, requirement.url,
                          path.starts_with('/') || path == "." ? path : "./" + path);
     }

@@ -171,4 +171,8 @@ std::string Requirement::display() const {
   return redact_credentials(text());
 }
 
+std::optional<fs::path> Requirement::local_path() const {
+  return url.starts_with("file:") ? Url::parse(url).local_path() : std::nullopt;
+}
+
 }  // namespace sw

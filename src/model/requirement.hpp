@@ -32,6 +32,8 @@ struct Requirement {
 
   // A line of a requirements file. It holds the URL's credentials, if there are any.
   std::string text() const;
+  // The file or folder of this machine that `url` names, if it names one.
+  std::optional<std::filesystem::path> local_path() const;
   // For messages and records.
   std::string display() const;
 };

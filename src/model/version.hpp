@@ -17,6 +17,7 @@ class Version {
   static Version parse(std::string_view text);
   static std::optional<Version> try_parse(std::string_view text);
   static Version of(const std::vector<std::uint64_t>& release);
+  static Version of_major(int major) { return of({static_cast<std::uint64_t>(major)}); }
 
   // As it was written.
   const std::string& text() const { return text_; }

@@ -129,8 +129,8 @@ std::optional<Misfit> judge_line_for_target(const CudaLine& line, const Target& 
           fmt::format("is built for CUDA {}, which is older than {}", line.cuda, gpu.display())};
     }
   }
-  const BuildFacts any_build{.cuda = Version::parse(std::to_string(line.cuda)),
-                             .cudnn = Version::parse(std::to_string(line.cudnn))};
+  const BuildFacts any_build{.cuda = Version::of_major(line.cuda),
+                             .cudnn = Version::of_major(line.cudnn)};
   return judge_build(any_build, target, {}, catalog);
 }
 
@@ -156,7 +156,7 @@ BuildFacts known_facts(const PackageFacts& package, const Version& version,
     build.fixes_cudnn = true;
   }
   if (!build.cuda && package.cuda_major) {
-    build.cuda = Version::parse(std::to_string(*package.cuda_major));
+    build.cuda = Version::of_major(*package.cuda_major);
   }
   return build;
 }

@@ -15,7 +15,7 @@ BuildFacts stated_by(const Requirement& requirement, const PackageFacts& library
   }
   BuildFacts stated;
   if (library.cuda_major) {
-    stated.cuda = Version::parse(std::to_string(*library.cuda_major));
+    stated.cuda = Version::of_major(*library.cuda_major);
   }
   return stated;
 }

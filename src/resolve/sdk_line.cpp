@@ -164,8 +164,8 @@ bool SdkLineSearch::reject_loaders(Problem& problem, const CudaLine& line, const
 Resolution SdkLineSearch::solve_on(const Problem& problem, const CudaLine& line) const {
   Problem held = problem;
   held.target.fill_from(
-      {.cuda = Version::parse(std::to_string(line.cuda)),
-       .cudnn = line.cudnn != 0 ? Version::try_parse(std::to_string(line.cudnn)) : std::nullopt});
+      {.cuda = Version::of_major(line.cuda),
+       .cudnn = line.cudnn != 0 ? std::optional(Version::of_major(line.cudnn)) : std::nullopt});
   Strings names;
   std::ranges::transform(wishes_, std::back_inserter(names), &SdkWish::display);
   try {
@@ -300,7 +300,7 @@ void SdkLineSearch::explain(Resolution& resolution, const SdkWish& wish, const S
   std::map<Version, const SdkOffer*, std::greater<>> newer;
   for (const auto& offer : wish.offers) {
     if (offer.release.version > version &&
-        (offer.release.runs_with_cuda(parse_cuda(std::to_string(line.cuda))) ||
+        (offer.release.runs_with_cuda(Version::of_major(line.cuda)) ||
          !newer.contains(offer.release.version))) {
       newer[offer.release.version] = &offer;
     }

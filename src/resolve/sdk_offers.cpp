@@ -138,9 +138,8 @@ void SdkMarket::add_label(SdkWish& wish, const Version& label) const {
   std::set<std::optional<Version>> variants;
   for (const auto& line : catalog_.lines()) {
     if (product.versioned_as != "cudnn" || line.cudnn == label.major()) {
-      variants.insert(product.versioned_as == "cuda"
-                          ? std::nullopt
-                          : std::optional(parse_cuda(std::to_string(line.cuda))));
+      variants.insert(product.versioned_as == "cuda" ? std::nullopt
+                                                     : std::optional(Version::of_major(line.cuda)));
     }
   }
   for (const auto& cuda : variants) {

@@ -48,7 +48,7 @@ RedistChoice choose_components(const Json& document, const SdkRelease& manifest,
                      "ask for another release, or for another CUDA with --cuda");
       }
       record = Json(record.at(variant));
-      choice.cuda = choice.cuda.value_or(Version::parse(std::to_string(cuda_major)));
+      choice.cuda = choice.cuda.value_or(Version::of_major(cuda_major));
     }
     choice.archives.push_back(redist_archive(record, *manifest.url));
     // A component's own version adds the number of its build to the label.

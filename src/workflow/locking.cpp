@@ -82,9 +82,7 @@ std::string ProjectLock::inputs_digest() const {
   Strings inputs = {fmt::format("vendor-indexes {}", manifest.vendor_indexes)};
   for (const auto& requirement : requirements()) {
     std::string input = requirement.display();
-    if (const auto path = requirement.url.starts_with("file:")
-                              ? Url::parse(requirement.url).local_path()
-                              : std::nullopt) {
+    if (const auto path = requirement.local_path()) {
       input = replace_all(input, requirement.url, local_source_input(*path, project_.root));
     }
     inputs.push_back(input);

@@ -13,8 +13,7 @@ namespace sw {
 namespace {
 
 bool names_a_folder(const Requirement& request) {
-  const auto path =
-      request.url.starts_with("file:") ? Url::parse(request.url).local_path() : std::nullopt;
+  const auto path = request.local_path();
   return path && fs::is_directory(*path);
 }
 

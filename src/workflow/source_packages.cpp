@@ -197,8 +197,7 @@ std::optional<Version> SourceReader::cuda_for_framework(const SourcePackage& pac
   }
   // With none, the toolchain says why.
   return best ? std::get<Version>(*best)
-              : target.cuda.value_or(
-                    Version::of({static_cast<std::uint64_t>(catalog.default_cuda_major())}));
+              : target.cuda.value_or(Version::of_major(catalog.default_cuda_major()));
 }
 
 // Some projects cannot say what they require without being built, so their recipes say it.

@@ -1,10 +1,10 @@
 #include "workflow/task_command.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 
+#include "base/process.hpp"
 #include "base/relative_path.hpp"
 #include "build/placeholders.hpp"
 
@@ -124,15 +124,13 @@ LoggedCommand CellTask::command(const Lock& lock, const Places& places) const {
 
 Variables CellTask::inherited_variables() const {
   Variables variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string text = *entry;
-    const std::string name = text.substr(0, text.find('='));
+  for (const auto& [name, value] : all_variables()) {
     // A variable that its key knows nothing of must not change what a cached task makes. The two of
     // Python's would show any task other packages than the cell's.
     const bool is_harmless = task.is_cached ? matches_any_glob(kVariablesOfThePlace, to_lower(name))
                                             : name != "PYTHONPATH" && name != "PYTHONHOME";
-    if (name != text && (is_harmless || contains(task.passed_variables, name))) {
-      variables[name] = text.substr(name.size() + 1);
+    if (is_harmless || contains(task.passed_variables, name)) {
+      variables[name] = value;
     }
   }
   return variables;

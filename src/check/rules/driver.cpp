@@ -81,7 +81,7 @@ std::vector<DriverNeed> find_driver_needs(const Evidence& evidence) {
     const PackageFacts* facts = installation.catalog.package(package.name);
     if (facts != nullptr && facts->cuda_major && package.has_modules() &&
         !package.loading.passive && !cuda_of(installation, package)) {
-      const auto cuda = Version::of({static_cast<unsigned>(*facts->cuda_major)});
+      const auto cuda = Version::of_major(*facts->cuda_major);
       needs.push_back(
           {&package, package.natives.front().path, cuda, driver_for(installation.catalog, cuda)});
     }

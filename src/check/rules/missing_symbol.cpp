@@ -10,10 +10,6 @@
 namespace sw {
 namespace {
 
-bool uses_new_abi(std::string_view symbol) {
-  return contains(symbol, "St7__cxx11") || contains(symbol, "B5cxx11");
-}
-
 // The same for a function whichever of libstdc++'s two ABIs it was compiled with.
 std::string abi_neutral_name(std::string_view symbol) {
   std::string name = replace_all(demangle(symbol), "[abi:cxx11]", "");
