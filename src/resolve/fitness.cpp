@@ -20,6 +20,16 @@ BuildFacts stated_by(const Requirement& requirement, const PackageFacts& library
   return stated;
 }
 
+std::optional<Requirement> first_demand_against(const std::vector<Requirement>& needs,
+                                                const std::string& other, const Version& unwanted) {
+  for (const auto& requirement : needs) {
+    if (requirement.name == other && !requirement.specifier.admits(unwanted)) {
+      return Requirement{.name = other, .specifier = requirement.specifier};
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::vector<Requirement> Fitness::requirements(const std::string& name, const Version& version,
@@ -204,10 +214,11 @@ std::optional<Version> Fitness::fitting_build(const std::string& name, const Ver
 }
 
 bool Fitness::contradicts_a_pin(const std::string& name, const Version& version) {
+  const std::vector<Requirement> needs = requirements(name, version, {});
   return std::ranges::any_of(problem_.requests, [&](const Requirement& request) {
     const auto pin = request.specifier.pin();
-    return pin && demand_against(name, version, request.name, *pin) &&
-           demand_against(name, version, request.name, pin->with_local(version.local()));
+    return pin && first_demand_against(needs, request.name, *pin) &&
+           first_demand_against(needs, request.name, pin->with_local(version.local()));
   });
 }
 
@@ -241,12 +252,7 @@ bool Fitness::is_compiled_against(const std::string& name, const Version& versio
 std::optional<Requirement> Fitness::demand_against(const std::string& name, const Version& version,
                                                    const std::string& other,
                                                    const Version& unwanted) {
-  for (const auto& requirement : requirements(name, version, {})) {
-    if (requirement.name == other && !requirement.specifier.admits(unwanted)) {
-      return Requirement{.name = other, .specifier = requirement.specifier};
-    }
-  }
-  return std::nullopt;
+  return first_demand_against(requirements(name, version, {}), other, unwanted);
 }
 
 Strings Fitness::gpu_extras(const std::string& name, const Terms& terms) const {

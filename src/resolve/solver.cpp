@@ -57,6 +57,40 @@ void keep_only_usable_files(LockedPackage& package, const WheelPlatform& platfor
   }
 }
 
+// How many of the requests lead to each package. A frozen list asks for thousands, each of which
+// reaches most of the others, so the walks follow pointers rather than look names up.
+std::map<std::string, int> count_dependents(const Solution& solution,
+                                            const std::vector<Requirement>& requests) {
+  struct Node {
+    std::vector<Node*> needs;
+    const Requirement* last_reached_by = nullptr;
+    int dependents = 0;
+  };
+  std::map<std::string, Node> nodes;
+  for (const auto& [name, package] : solution.packages) {
+    for (const auto& need : package.needs) {
+      nodes[name].needs.push_back(&nodes[need]);
+    }
+  }
+  for (const auto& request : requests) {
+    for (std::vector pending = {&nodes[request.name]}; !pending.empty();) {
+      const Node* parent = pending.back();
+      pending.pop_back();
+      for (Node* child : parent->needs) {
+        if (std::exchange(child->last_reached_by, &request) != &request) {
+          ++child->dependents;
+          pending.push_back(child);
+        }
+      }
+    }
+  }
+  std::map<std::string, int> counts;
+  for (const auto& [name, node] : nodes) {
+    counts[name] = node.dependents;
+  }
+  return counts;
+}
+
 }  // namespace
 
 Layer layer_of(const std::string& name, const Catalog& catalog) {
@@ -220,12 +254,7 @@ Solution Solver::allow_needed_sources(Solution strict) {
 
 // In `protobuf tensorflow`, the newest protobuf must not push TensorFlow back.
 void Solver::put_dependents_first(const Solution& solution) {
-  std::map<std::string, int> dependents;
-  for (const auto& request : problem_.requests) {
-    for (const auto& name : solution.dependencies_of(request.name)) {
-      ++dependents[name];
-    }
-  }
+  std::map<std::string, int> dependents = count_dependents(solution, problem_.requests);
   std::ranges::stable_sort(base_.requirements, {},
                            [&](const Requirement& each) { return dependents[each.name]; });
 }
@@ -272,10 +301,9 @@ std::vector<LockedPackage> Solver::lock(SolveRequest request, const Solution& so
       package = {.name = package.name, .version = package.version};
     }
     keep_only_usable_files(package, request.platform);
-    for (const auto& [name, other] : solution.packages) {
-      if (contains(other.required_by, package.name)) {
-        package.dependencies.push_back(name);
-      }
+    if (const auto solved = solution.packages.find(package.name);
+        solved != solution.packages.end()) {
+      package.dependencies = solved->second.needs;
     }
   }
   return packages;

@@ -56,6 +56,7 @@ Solution parse_solution(const std::string& text, const SolveRequest& request) {
     for (const auto& parent : parents) {
       if (trim(parent) != name && solution.packages.contains(std::string(trim(parent)))) {
         solution.packages[name].required_by.emplace_back(trim(parent));
+        solution.packages[std::string(trim(parent))].needs.push_back(name);
       }
     }
   }
@@ -71,10 +72,13 @@ std::optional<Version> Solution::version_of(const std::string& name) const {
 std::set<std::string> Solution::dependencies_of(const std::string& name) const {
   std::set<std::string> found;
   for (Strings pending = {name}; !pending.empty();) {
-    const std::string parent = pending.back();
+    const auto parent = packages.find(pending.back());
     pending.pop_back();
-    for (const auto& [child, package] : packages) {
-      if (contains(package.required_by, parent) && found.insert(child).second) {
+    if (parent == packages.end()) {
+      continue;
+    }
+    for (const auto& child : parent->second.needs) {
+      if (found.insert(child).second) {
         pending.push_back(child);
       }
     }

@@ -31,6 +31,7 @@ struct Solution {
   struct Package {
     std::optional<Version> version;  // unset for a path or URL
     Strings required_by;
+    Strings needs;  // sorted
   };
 
   std::map<std::string, Package> packages;
