@@ -10,7 +10,7 @@
 #include "base/error.hpp"
 #include "base/file_lock.hpp"
 #include "base/workers.hpp"
-#include "export/tar_writer.hpp"
+#include "export/tar_file.hpp"
 
 namespace sw {
 namespace {
@@ -97,28 +97,21 @@ void ImageOutput::write_archive(const SealedImage& image) const {
   for (const auto& layer : image.layers) {
     docker["Layers"].push_back(path_of_blob(layer.blob));
   }
-  const TempDir scratch(path_.parent_path());
-  require_space(scratch.path(), image.size(), "write the image", "name a path on a larger disk");
-  const File file(scratch.path() / "image.tar", O_WRONLY | O_CREAT | O_EXCL);
-  std::uint64_t written = 0;
-  TarWriter tar([&](std::string_view bytes) {
-    file.write_at(written, bytes);
-    written += bytes.size();
-  });
-  tar.add_text("oci-layout", kLayoutMark);
-  tar.add_text("index.json", index_of(Json::array({index_entry(image)})).dump());
-  // What `docker load` reads, unless it keeps its images in containerd.
-  tar.add_text("manifest.json", Json::array({docker}).dump());
-  tar.add_folder("blobs", {});
-  tar.add_folder("blobs/sha256", {});
+  using enum TreeFile::Kind;
+  std::vector<TarMember> members = {
+      {"oci-layout", File, {}, std::string(kLayoutMark)},
+      {"index.json", File, {}, index_of(Json::array({index_entry(image)})).dump()},
+      // What `docker load` reads, unless it keeps its images in containerd.
+      {"manifest.json", File, {}, Json::array({docker}).dump()},
+      {"blobs", EmptyFolder},
+      {"blobs/sha256", EmptyFolder}};
   for (const auto* document : {&image.manifest, &image.config}) {
-    tar.add_text(path_of_blob(Blob::of_bytes(*document)), *document);
+    members.push_back({path_of_blob(Blob::of_bytes(*document)), File, {}, *document});
   }
   for (const auto& layer : distinct_layers(image)) {
-    tar.add_file(path_of_blob(layer.blob), layer.file);
+    members.push_back({path_of_blob(layer.blob), File, layer.file});
   }
-  tar.finish();
-  rename_path(file.path(), path_);
+  write_tar_file(members, path_);
 }
 
 void ImageOutput::write_layout(const SealedImage& image) const {

@@ -148,7 +148,7 @@ std::string write_layer(const FileGroup& layer,
                         const std::map<std::string, TarWriter::Rights>& folders,
                         const fs::path& destination) {
   GzipWriter gzip(destination);
-  TarWriter tar([&](std::string_view bytes) { gzip.write(bytes); });
+  TarWriter tar([&](std::string_view bytes) { gzip.write(bytes); }, TarWriter::Format::Pax);
   for (const auto& [path, rights] : folders) {
     tar.add_folder(path.substr(1), rights);
   }

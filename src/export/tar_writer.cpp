@@ -10,7 +10,28 @@
 
 namespace sw {
 
-TarWriter::TarWriter(Sink sink)
+namespace {
+
+// Wheels are compressed already, so the quickest level loses little.
+void choose_compression(archive* writer, const std::string& extension) {
+  if (extension == ".gz" || extension == ".tgz") {
+    archive_write_add_filter_gzip(writer);
+    archive_write_set_filter_option(writer, "gzip", "timestamp", nullptr);
+  } else if (extension == ".zst") {
+    archive_write_add_filter_zstd(writer);
+  } else if (extension == ".xz") {
+    archive_write_add_filter_xz(writer);
+  } else if (extension == ".bz2") {
+    archive_write_add_filter_bzip2(writer);
+  } else {
+    return;
+  }
+  archive_write_set_filter_option(writer, nullptr, "compression-level", "1");
+}
+
+}  // namespace
+
+TarWriter::TarWriter(Sink sink, Format format, const std::string& extension)
     : sink_(std::move(sink)),
       time_(export_time()),
       buffer_(std::size_t{1} << 20, '\0'),
@@ -25,7 +46,12 @@ TarWriter::TarWriter(Sink sink)
       return ARCHIVE_FATAL;
     }
   };
-  archive_write_set_format_pax_restricted(writer_.get());
+  if (format == Format::Pax) {
+    archive_write_set_format_pax_restricted(writer_.get());
+  } else {
+    archive_write_set_format_gnutar(writer_.get());
+  }
+  choose_compression(writer_.get(), extension);
   archive_write_set_bytes_per_block(writer_.get(), 0);
   require(archive_write_open(writer_.get(), this, nullptr, pass_on, nullptr) == ARCHIVE_OK);
 }

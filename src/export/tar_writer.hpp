@@ -24,7 +24,13 @@ class TarWriter {
     std::int64_t group = 0;
   };
 
-  explicit TarWriter(Sink sink);
+  enum class Format {
+    Pax,  // what OCI asks of a layer
+    Gnu,  // takes names as bytes, whatever the locale of whoever unpacks it
+  };
+
+  // `extension` chooses the compression: ".gz", ".tgz", ".zst", ".xz" or ".bz2", or else none.
+  TarWriter(Sink sink, Format format, const std::string& extension = {});
   TarWriter(const TarWriter&) = delete;
   TarWriter& operator=(const TarWriter&) = delete;
   ~TarWriter();
