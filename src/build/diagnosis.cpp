@@ -1,5 +1,7 @@
 #include "build/diagnosis.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <csignal>
 
@@ -22,6 +24,19 @@ bool may_name_cause(const std::string& line) {
 }
 
 }  // namespace
+
+std::string read_log_end(const fs::path& log, std::uint64_t at_most, std::uint64_t offset) {
+  const File file(log, O_RDONLY);
+  const std::uint64_t size = file.size();
+  std::string text(std::min(at_most, size - std::min(size, offset)), '\0');
+  text.resize(file.read_at(size - text.size(), text.data(), text.size()));
+  return text;
+}
+
+Strings last_lines_of_log(const fs::path& log, std::size_t count) {
+  constexpr std::uint64_t kWindow = 64 << 10;
+  return last_of(split_lines(trim(read_log_end(log, kWindow))), count);
+}
 
 Strings first_real_error(std::string_view log) {
   constexpr std::ptrdiff_t kLinesAfter = 5;

@@ -3,11 +3,16 @@
 #include <string>
 #include <string_view>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
 
 namespace sw {
 
-// Reading a build's log.
+// Reading the log of a build, a task or a job.
+
+// Its last bytes, but none from before `offset`.
+std::string read_log_end(const fs::path& log, std::uint64_t at_most, std::uint64_t offset = 0);
+Strings last_lines_of_log(const fs::path& log, std::size_t count);
 
 // The first line that names a cause, rather than saying that some other step failed, with the few
 // lines that explain it. Failing that, the last lines.

@@ -124,7 +124,9 @@ std::vector<Finding> check_product(const PlannedBuild& build, const BuildContext
     if (entry.is_symlink() || !entry.is_directory()) {
       added[installed_at / name] = entry.path();
     }
-    const bool is_vendors = knowledge.is_cuda_library(name.filename()) && build.name() != "nccl";
+    // One of NVIDIA's libraries has been bundled, unless it is the very thing that was built.
+    const bool is_vendors = knowledge.is_cuda_library(name.filename()) &&
+                            !name.filename().string().starts_with("lib" + build.name() + ".");
     if (!entry.is_symlink() && entry.is_regular_file() && !is_vendors &&
         !matches_any_glob(knowledge.system_libraries, name.filename())) {
       own.add(entry.path(), name);

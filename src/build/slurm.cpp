@@ -1,6 +1,5 @@
 #include "build/slurm.hpp"
 
-#include <fcntl.h>
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 #include <unistd.h>
@@ -12,8 +11,10 @@
 
 #include "base/disk.hpp"
 #include "base/error.hpp"
+#include "base/own_program.hpp"
 #include "base/process.hpp"
 #include "base/url.hpp"
+#include "build/diagnosis.hpp"
 #include "build/slurm_tools.hpp"
 
 namespace sw {
@@ -118,18 +119,12 @@ std::string slurm_job_name(const SlurmJob& job) {
 }
 
 std::string end_of_slurm_log(const fs::path& log) {
-  constexpr std::uint64_t kBytes = 8192;
   constexpr std::size_t kLines = 40;
   if (!status_of(log)) {
     return "It left no log; check that the nodes can see " + log.parent_path().string();
   }
-  const File file(log, O_RDONLY);
-  std::string text(std::min(kBytes, file.size()), '\0');
-  text.resize(file.read_at(file.size() - text.size(), text.data(), text.size()));
-  Strings lines = split_lines(trim(redact_credentials(text)));
-  lines.erase(lines.begin(),
-              lines.end() - static_cast<std::ptrdiff_t>(std::min(kLines, lines.size())));
-  return fmt::format("| {}\n  Its log is {}", join(lines, "\n  | "), display_path(log));
+  const std::string end = join(last_lines_of_log(log, kLines), "\n  | ");
+  return fmt::format("| {}\n  Its log is {}", redact_credentials(end), display_path(log));
 }
 
 // Takes note of one answer from Slurm, and says what has changed.
@@ -243,7 +238,7 @@ SlurmOutcome SlurmBatch::submit(const SlurmJob& job, const SlurmNode& size,
                                 const SlurmOutcomes& earlier) {
   const std::string name = slurm_job_name(job);
   SlurmOutcome outcome{.label = job.label, .log = folder() / (name + ".log")};
-  Strings command = {fs::read_symlink("/proc/self/exe")};
+  Strings command = {own_program()};
   append(command, job.arguments);
   append(command, settings_.shared_arguments);
   command.push_back(fmt::format("--jobs={}", size.cores));

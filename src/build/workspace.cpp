@@ -37,14 +37,6 @@ void remove_build_folder(const fs::path& folder) {
   remove_tree(folder);
 }
 
-std::string read_log_from(const fs::path& log, std::uint64_t offset, std::uint64_t at_most) {
-  const File file(log, O_RDONLY);
-  const std::uint64_t size = file.size();
-  std::string text(std::min(at_most, size - std::min(size, offset)), '\0');
-  text.resize(file.read_at(size - text.size(), text.data(), text.size()));
-  return text;
-}
-
 // Returns where the log then ends.
 std::uint64_t add_to_log(const fs::path& log, const std::string& text) {
   const File file(log, O_WRONLY | O_CREAT | O_APPEND);
@@ -52,7 +44,6 @@ std::uint64_t add_to_log(const fs::path& log, const std::string& text) {
   return file.size();
 }
 
-// Build tools like to print their variables and arguments.
 // Only these know what an edit of a file has outdated.
 bool tracks_edits(const PlannedBuild& build) {
   return (build.driver == "cmake" || build.driver == "bazel") && !build.recipe.has("steps");
@@ -142,7 +133,7 @@ void Workspace::run(const std::function<LoggedCommand()>& command) {
     const int status = run_logged(attempt, log_, [&] {
       mask.catch_up();
       if (activity_) {
-        const std::string latest = latest_progress(read_log_from(log_, start, kProgressWindow));
+        const std::string latest = latest_progress(read_log_end(log_, kProgressWindow, start));
         activity_->describe(progress = latest.empty() ? progress : latest);
       }
     });
@@ -150,7 +141,7 @@ void Workspace::run(const std::function<LoggedCommand()>& command) {
     if (status == 0) {
       return;
     }
-    const std::string output = read_log_from(log_, start, kDiagnosisWindow);
+    const std::string output = read_log_end(log_, kDiagnosisWindow, start);
     if (!ran_out_of_memory(status, output)) {
       std::string cause = join(first_real_error(output), "\n");
       // Name the files that the user can edit.

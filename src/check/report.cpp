@@ -9,6 +9,14 @@ std::size_t Report::count(Severity severity) const {
   return static_cast<std::size_t>(std::ranges::count(findings, severity, &Finding::severity));
 }
 
+void Report::leave_out_folder(const std::string& folder) {
+  for (auto& finding : findings) {
+    for (std::string* text : {&finding.file, &finding.message, &finding.fix}) {
+      *text = replace_all(*text, folder + "/", "");
+    }
+  }
+}
+
 std::string Finding::text() const {
   return "[" + code + "] " + replace_all(message, "\n", "\n    ") +
          (fix.empty() ? "" : "\n    fix: " + fix);

@@ -65,6 +65,8 @@ struct Report {
   std::size_t binaries = 0;
 
   std::size_t count(Severity severity) const;
+  // For what was unpacked only to be checked: names its files by their paths below `folder`.
+  void leave_out_folder(const std::string& folder);
 };
 
 std::string verdict_name(Verdict verdict);

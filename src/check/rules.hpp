@@ -4,8 +4,8 @@
 
 namespace sw {
 
-// Each is in the file of its name under rules/. They run in this order, and a later one stays
-// silent about what an earlier one has explained.
+// Each is in the file under rules/ that is named for the code of its findings. They run in this
+// order, and a later one stays silent about what an earlier one has explained.
 
 void find_file_conflicts(const Evidence& evidence, Findings& findings);
 void find_wrong_cpu_arch(const Evidence& evidence, Findings& findings);

@@ -79,7 +79,7 @@ CliCommand build_command() {
           {{{"names", Many, "NAME...", "Only these, and what they depend on"},
             {"--prefix", One, "DIR", "Merge the native libraries into this folder"},
             {"--wheel-dir", One, "DIR", "Copy the wheels into this folder"},
-            {"--locked", Nothing, "", "Fail if the manifest's lock is out of date"},
+            locked_option(),
             {"--no-check", Nothing, "", "Keep what fails the check"}},
            build_options(),
            target_options(),

@@ -47,6 +47,8 @@ struct CliCommand {
 
 std::vector<CliCommand> all_commands();
 
+int exit_status_after(const Error& error);
+
 // Parses, runs, prints any error, and returns the exit status.
 int run_command_line(int count, char** words);
 

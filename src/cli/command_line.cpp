@@ -144,13 +144,17 @@ Strings Arguments::list(const std::string& key) const {
   return values_.contains(key) ? values_.at(key) : Strings();
 }
 
+int exit_status_after(const Error& error) {
+  return error.kind() == Error::Kind::Misfit ? kExitMisfit : kExitTrouble;
+}
+
 int run_command_line(int count, char** words) {
   Console console;
   try {
     return parse_and_run(count, words, console);
   } catch (const Error& error) {
     console.error(error);
-    return error.kind() == Error::Kind::Misfit ? kExitMisfit : kExitTrouble;
+    return exit_status_after(error);
   } catch (const std::filesystem::filesystem_error& error) {
     console.error(file_fault("use", error.path1(), error.code().value()));
   } catch (const std::exception& error) {

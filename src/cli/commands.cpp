@@ -1,5 +1,4 @@
 #include "cli/commands.hpp"
-#include "cli/team.hpp"
 
 namespace sw {
 

@@ -19,6 +19,7 @@ CliCommand probe_command();
 CliCommand compat_command();
 CliCommand why_command();
 CliCommand completions_command();
+CliCommand build_job_command();
 CliCommand export_bundle_command();
 CliCommand export_oci_command();
 CliCommand export_dockerfile_command();

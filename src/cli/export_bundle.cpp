@@ -72,7 +72,7 @@ CliCommand export_bundle_command() {
   return {"export bundle",
           "Write one file that `sync` installs with no network",
           {{{"-o,--output", One, "FILE", "The tar archive to write"},
-            {"--locked", Nothing, "", "Fail if the manifest's lock is out of date"},
+            locked_option(),
             {"--no-check", Nothing, "", "Write it without checking the binaries"}},
            target_options(),
            environment_options(),

@@ -60,7 +60,7 @@ CliCommand export_dockerfile_command() {
             {"--build-base", One, "IMAGE", "Another one for the stage that installs and compiles"},
             {"--env", One, "DIR", "The environment's folder in the image; by default /opt/venv"},
             {"--with-cuda", Nothing, "", "Switch CUDA on in every native library"},
-            {"--locked", Nothing, "", "Fail if the manifest's lock is out of date"},
+            locked_option(),
             {"--no-check", Nothing, "", "Leave the checks out of the build"},
             {"--force", Nothing, "", "Replace a file that was written or edited by hand"}},
            target_options(),

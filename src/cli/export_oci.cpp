@@ -90,7 +90,7 @@ CliCommand export_oci_command() {
              "STACKWRIGHT_BASE_IMAGE"},
             {"-t,--tag", One, "NAME:TAG", "Its name in PATH; by default stack:latest"},
             {"--env", One, "DIR", "The environment's folder in it; by default /opt/venv"},
-            {"--locked", Nothing, "", "Fail if the manifest's lock is out of date"},
+            locked_option(),
             {"--no-check", Nothing, "", "Make it even if it fails the check"}},
            target_options(),
            build_options(),

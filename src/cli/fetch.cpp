@@ -28,14 +28,11 @@ int run_fetch(const Arguments& arguments, Console& console) {
 }  // namespace
 
 CliCommand fetch_command() {
-  return {"fetch",
-          "Download all that the lock and its builds need, for --offline",
-          {{{"--locked", Option::Takes::Nothing, "", "Fail if the manifest's lock is out of date"}},
-           build_options(),
-           target_options(),
-           index_options(),
-           {dry_run_option()}},
-          run_fetch};
+  return {
+      "fetch",
+      "Download all that the lock and its builds need, for --offline",
+      {{locked_option()}, build_options(), target_options(), index_options(), {dry_run_option()}},
+      run_fetch};
 }
 
 }  // namespace sw

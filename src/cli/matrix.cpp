@@ -33,10 +33,6 @@ void say_cell_error(const std::string& label, const Error& error) {
   Console().error(error.within(label));
 }
 
-int exit_status_after(const std::optional<Error>& error) {
-  return !error ? 0 : error->kind() == Error::Kind::Misfit ? 1 : 2;
-}
-
 template <typename Work>
 std::vector<CellResult> for_each_cell(const std::vector<Cell>& cells, Console& console, Work work) {
   std::vector<CellResult> results;
@@ -76,7 +72,9 @@ int print_cell_results(Json report, const std::vector<CellResult>& results, Cons
   int status = 0;
   for (const auto& result : results) {
     report["cells"].push_back(cell_result_json(result));
-    status = std::max(status, exit_status_after(result.error));
+    if (result.error) {
+      status = std::max(status, exit_status_after(*result.error));
+    }
   }
   console.print(console.wants_json() ? format_json(report) : cell_results_table(results));
   return status;

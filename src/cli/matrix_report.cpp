@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
+#include "build/diagnosis.hpp"
 #include "cli/changing.hpp"
-#include "workflow/task_log.hpp"
+#include "cli/columns.hpp"
 
 namespace sw {
 namespace {
@@ -16,24 +17,6 @@ std::string cell_state_word(CellResult::State state) {
       {Ran, "ran"},       {Cached, "cached"},         {Locked, "locked"}, {Pending, "pending"},
       {Broken, "broken"}, {Unresolved, "unresolved"}, {Failed, "failed"}};
   return words.at(state);
-}
-
-std::string align_cell_rows(const std::vector<Strings>& rows) {
-  std::vector<std::size_t> widths(rows.at(0).size());
-  for (const auto& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      widths[i] = std::max(widths[i], row[i].size());
-    }
-  }
-  std::string text;
-  for (const auto& row : rows) {
-    std::string line;
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      line += row[i] + std::string(widths[i] - row[i].size() + 2, ' ');
-    }
-    text += std::string(trim(line)) + "\n";
-  }
-  return text;
 }
 
 // A cause that ends in a colon goes on in the next line.
@@ -87,7 +70,7 @@ std::string junit_test_case(const std::string& task, const CellResult& result) {
   }
   if (fs::exists(result.log)) {
     xml += fmt::format("      <system-out>{}</system-out>\n",
-                       escape_junit_text(join(end_of_log(result.log, kLinesKept), "\n")));
+                       escape_junit_text(join(last_lines_of_log(result.log, kLinesKept), "\n")));
   }
   return xml + "    </testcase>\n";
 }
@@ -128,7 +111,7 @@ std::string cells_table(const std::vector<Cell>& cells) {
     Strings& row = rows.emplace_back(Strings{cell.label});
     std::ranges::transform(cell.values, std::back_inserter(row), &AxisValue::text);
   }
-  return align_cell_rows(rows);
+  return align_columns(rows);
 }
 
 std::string cell_results_table(const std::vector<CellResult>& results) {
@@ -137,7 +120,7 @@ std::string cell_results_table(const std::vector<CellResult>& results) {
     return Strings{result.cell.label, cell_state_word(result.state),
                    fmt::format("{:.1f}s", result.seconds), cell_result_detail(result)};
   });
-  return align_cell_rows(rows);
+  return align_columns(rows);
 }
 
 std::string junit_xml(const std::string& task, const std::vector<CellResult>& results) {

@@ -117,6 +117,10 @@ EnvironmentOptions read_environment_options(const Arguments& arguments) {
   return {.root = arguments.value("--env"), .system = arguments.has("--system")};
 }
 
+Option locked_option() {
+  return {"--locked", Nothing, "", "Fail if the manifest's lock is out of date"};
+}
+
 Option prefix_option() {
   return {"--prefix", One, "DIR", "A folder for native packages alone, in place of an environment"};
 }

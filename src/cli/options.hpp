@@ -27,6 +27,7 @@ SourceOptions read_source_options(const Arguments& arguments);
 Options environment_options();
 EnvironmentOptions read_environment_options(const Arguments& arguments);
 
+Option locked_option();
 Option prefix_option();
 Option dry_run_option();
 

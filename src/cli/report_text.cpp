@@ -5,27 +5,11 @@
 #include <algorithm>
 #include <array>
 
+#include "cli/columns.hpp"
 #include "cli/version_json.hpp"
 
 namespace sw {
 namespace {
-
-std::string align_columns(const std::vector<Strings>& rows) {
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const auto& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      widths[i] = std::max(widths[i], row[i].size());
-    }
-  }
-  std::string text;
-  for (const auto& row : rows) {
-    for (std::size_t i = 0; i + 1 < row.size(); ++i) {
-      text += fmt::format("{:<{}}  ", row[i], widths[i]);
-    }
-    text += row.back() + "\n";
-  }
-  return text;
-}
 
 template <typename Items, typename Show>
 Strings texts_of(const Items& items, Show show) {
@@ -47,17 +31,7 @@ std::string format_support(const Report& report) {
              : text;
 }
 
-}  // namespace
-
-std::string without_controls(std::string text) {
-  const bool garbled = !is_utf8_text(text);
-  const auto is_unfit = [&](unsigned char c) {
-    return (c < ' ' && c != '\n') || c == 0x7f || (garbled && c > 0x7f);
-  };
-  std::ranges::replace_if(text, is_unfit, '?');
-  return text;
-}
-
+// Empty if no package has GPU code.
 std::string format_gpu_table(const Report& report) {
   if (report.table.empty()) {
     return {};
@@ -81,6 +55,7 @@ std::string format_gpu_table(const Report& report) {
   return without_controls(align_columns(rows));
 }
 
+// Its first line carries the severity and the code; the fix comes last. A note is that line alone.
 std::string format_finding(const Finding& finding) {
   if (finding.severity == Severity::Note) {
     return without_controls(
@@ -90,6 +65,17 @@ std::string format_finding(const Finding& finding) {
       fmt::format("{} [{}] {}\n{}", finding.uncertain ? "unknown" : severity_name(finding.severity),
                   finding.code, replace_all(finding.message, "\n", "\n  "),
                   finding.fix.empty() ? "" : "  fix: " + finding.fix + "\n"));
+}
+
+}  // namespace
+
+std::string without_controls(std::string text) {
+  const bool garbled = !is_utf8_text(text);
+  const auto is_unfit = [&](unsigned char c) {
+    return (c < ' ' && c != '\n') || c == 0x7f || (garbled && c > 0x7f);
+  };
+  std::ranges::replace_if(text, is_unfit, '?');
+  return text;
 }
 
 std::string format_report(const Report& report) {

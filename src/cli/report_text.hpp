@@ -9,10 +9,6 @@ namespace sw {
 
 // The table, the findings and the verdict.
 std::string format_report(const Report& report);
-// Its first line carries the severity and the code; the fix comes last. A note is that line alone.
-std::string format_finding(const Finding& finding);
-// Empty if no package has GPU code.
-std::string format_gpu_table(const Report& report);
 
 Json report_json(const Report& report);
 

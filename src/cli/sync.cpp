@@ -49,7 +49,7 @@ CliCommand sync_command() {
   return {"sync",
           "Make an environment match the manifest, any PEP 751 lock, or a bundle",
           {{{"lock", One, "FILE", "A pylock.toml or a bundle, to install just as it is"},
-            {"--locked", Nothing, "", "Fail if the manifest's lock is out of date"},
+            locked_option(),
             {"--no-editable", Nothing, "", "Install editable projects as plain wheels"}},
            target_options(),
            environment_options(),

@@ -3,12 +3,10 @@
 #include <fmt/format.h>
 
 #include "cli/building.hpp"
-#include "cli/changing.hpp"
 #include "cli/options.hpp"
 #include "model/task.hpp"
 #include "store/team_place.hpp"
 #include "uv/pip_settings.hpp"
-#include "workflow/build_job.hpp"
 
 namespace sw {
 namespace {
@@ -40,21 +38,6 @@ Strings arguments_for_jobs(const Arguments& arguments) {
   append(words, {"--executor=local", "--push-results",
                  "--cache-dir=" + own_cache.value_or(read_cache_dir(arguments))});
   return words;
-}
-
-int run_build_job(const Arguments& arguments, Console& console) {
-  const auto folder = arguments.value("order");
-  if (!folder) {
-    throw bad_input("build-job is what a Slurm job runs",
-                    "run `stackwright build --executor slurm`");
-  }
-  const Project project = read_project(arguments);
-  const BuildReport report =
-      run_build_order(*folder, read_change_options(arguments, project), project, console);
-  if (console.wants_json()) {
-    console.print_json(build_json(report));
-  }
-  return 0;
 }
 
 }  // namespace
@@ -147,16 +130,6 @@ Strings repeat_options(const Arguments& arguments, const Options& options) {
     }
   }
   return words;
-}
-
-CliCommand build_job_command() {
-  return {"build-job",
-          "What a Slurm job runs for one build",
-          {{{"order", Option::Takes::One, "DIR", "What the submitting command wrote"},
-            {"--no-check", Option::Takes::Nothing, "", "Keep what fails the check"}},
-           build_options(),
-           index_options()},
-          run_build_job};
 }
 
 }  // namespace sw

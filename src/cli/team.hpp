@@ -17,6 +17,4 @@ std::optional<SlurmSettings> read_slurm_settings(const Arguments& arguments);
 // These options as they were given, for another command line.
 Strings repeat_options(const Arguments& arguments, const Options& options);
 
-CliCommand build_job_command();
-
 }  // namespace sw

@@ -111,20 +111,10 @@ void require_driver_serves(const Gpu& gpu, const Version& driver, const Catalog&
   }
 }
 
-// Whether some compiler of that CUDA major makes machine code that the GPU runs.
-bool cuda_major_knows(int major, const Gpu& gpu, const Catalog& catalog) {
-  return !catalog.capabilities().contains(gpu.capability) ||
-         std::ranges::any_of(catalog.capabilities(), [&](const auto& entry) {
-           const auto& [capability, facts] = entry;
-           return catalog.code_runs_on({capability}, gpu.capability) && facts.first_cuda &&
-                  facts.first_cuda->major() <= major;
-         });
-}
-
 std::optional<Misfit> judge_line_for_target(const CudaLine& line, const Target& target,
                                             const Catalog& catalog) {
   for (const auto& gpu : *target.gpus) {
-    if (!cuda_major_knows(line.cuda, gpu, catalog)) {
+    if (!cuda_knows_gpu(Version::of_major(line.cuda), gpu, catalog)) {
       return Misfit{
           fmt::format("is built for CUDA {}, which is older than {}", line.cuda, gpu.display())};
     }
@@ -223,6 +213,15 @@ std::vector<CudaLine> possible_lines(const Target& target, const Catalog& catalo
                                                : "give these GPUs a target each");
   }
   return lines;
+}
+
+bool cuda_knows_gpu(const Version& cuda, const Gpu& gpu, const Catalog& catalog) {
+  return !catalog.capabilities().contains(gpu.capability) ||
+         std::ranges::any_of(catalog.capabilities(), [&](const auto& entry) {
+           const auto& first = entry.second.first_cuda;
+           return first && catalog.code_runs_on({entry.first}, gpu.capability) &&
+                  (*first <= cuda || first->starts_with(cuda));
+         });
 }
 
 }  // namespace sw

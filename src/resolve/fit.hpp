@@ -37,4 +37,7 @@ std::optional<Version> driver_needed_by(const BuildFacts& build, const std::vect
 // The CUDA lines that the target's GPUs, driver and wishes allow, newest first. Throws if none.
 std::vector<CudaLine> possible_lines(const Target& target, const Catalog& catalog);
 
+// Whether that CUDA, or some release of that major, makes machine code which the GPU runs.
+bool cuda_knows_gpu(const Version& cuda, const Gpu& gpu, const Catalog& catalog);
+
 }  // namespace sw

@@ -47,4 +47,12 @@ const Metadata* Problem::find_kept(const std::string& name) const {
   return found != kept.end() ? &*found : nullptr;
 }
 
+void prefer_locked_versions(std::map<std::string, Version>& preferences, const Lock& lock) {
+  for (const auto& package : lock.packages) {
+    if (package.version && !package.is_direct()) {
+      preferences[package.name] = *package.version;
+    }
+  }
+}
+
 }  // namespace sw

@@ -39,4 +39,7 @@ struct Problem {
   const Metadata* find_kept(const std::string& name) const;
 };
 
+// Enters the version of each package that the lock has from an index.
+void prefer_locked_versions(std::map<std::string, Version>& preferences, const Lock& lock);
+
 }  // namespace sw

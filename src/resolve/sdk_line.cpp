@@ -256,11 +256,7 @@ Resolution SdkLineSearch::add_wheels(Problem problem, const SdkWish& wish, const
   const std::string& name = offer.wheels->package;
   const Version& version = offer.release.version;
   const Release release = *with_.index.find(name, version);
-  for (const auto& package : stack.packages) {
-    if (package.version && !package.is_direct()) {
-      problem.preferences[package.name] = *package.version;
-    }
-  }
+  prefer_locked_versions(problem.preferences, stack);
   for (const auto& each : packages_of(*offer.wheels)) {
     problem.settings[each].skip = false;
   }

@@ -51,16 +51,6 @@ std::string pair_served(const SdkRelease& release, const Catalog& catalog) {
          (release.cudnn ? fmt::format(" with cuDNN {}", release.cudnn->major()) : "");
 }
 
-// Whether that CUDA makes machine code which the GPU runs.
-bool cuda_knows_gpu(const Version& cuda, const Gpu& gpu, const Catalog& catalog) {
-  return !catalog.capabilities().contains(gpu.capability) ||
-         std::ranges::any_of(catalog.capabilities(), [&](const auto& entry) {
-           const auto& first = entry.second.first_cuda;
-           return first && catalog.code_runs_on({entry.first}, gpu.capability) &&
-                  (*first <= cuda || first->starts_with(cuda));
-         });
-}
-
 }  // namespace
 
 bool is_same_release(const Version& first, const Version& second, std::size_t parts) {

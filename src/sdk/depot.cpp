@@ -102,17 +102,25 @@ void SdkDepot::with_archive(const Artifact& archive, const SdkProduct& product, 
   }
 }
 
-ShelvedTree SdkDepot::obtain(const LockedBuild& build) {
+ShelvedTree SdkDepot::shelve(const LockedBuild& build,
+                             const std::function<void(const Unpack&)>& supply) {
   const SdkProduct& product = catalog_.at(build.package.name);
   return shelf_.find_or_put(key_of(build, product), [&](const fs::path& files) {
-    for (const auto& archive : build.sdk->archives) {
-      with_archive(archive, product, [&](const DownloadedFile& file) {
-        reporter_.status("Unpacking " + archive.file_name);
-        unpack_sdk_archive(file.path, product, build.sdk->extras, files);
-      });
-    }
+    supply([&](const Artifact& archive, const DownloadedFile& file) {
+      reporter_.status("Unpacking " + archive.file_name);
+      unpack_sdk_archive(file.path, product, build.sdk->extras, files);
+    });
     describe_sdk(product, *build.package.version, *build.sdk, files);
     return Json{{"format", 1}, {"name", product.name}};
+  });
+}
+
+ShelvedTree SdkDepot::obtain(const LockedBuild& build) {
+  return shelve(build, [&](const Unpack& unpack) {
+    for (const auto& archive : build.sdk->archives) {
+      with_archive(archive, catalog_.at(build.package.name),
+                   [&](const DownloadedFile& file) { unpack(archive, file); });
+    }
   });
 }
 
@@ -143,12 +151,7 @@ void SdkDepot::pin(LockedBuild& build) {
   with_archive(Artifact(archive), product, [&](const DownloadedFile& file) {
     archive.hashes["sha256"] = file.sha256;
     // Now, so that it need not be fetched or read once more.
-    shelf_.find_or_put(key_of(build, product), [&](const fs::path& files) {
-      reporter_.status("Unpacking " + archive.file_name);
-      unpack_sdk_archive(file.path, product, build.sdk->extras, files);
-      describe_sdk(product, *build.package.version, *build.sdk, files);
-      return Json{{"format", 1}, {"name", product.name}};
-    });
+    shelve(build, [&](const Unpack& unpack) { unpack(archive, file); });
     if (is_remote) {
       replace_file(memory_of(archive.url),
                    fmt::format("{}\n{}\n{}\n", kSdkMemoryFormat, file.sha256, file.validator));

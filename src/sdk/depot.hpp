@@ -25,6 +25,10 @@ class SdkDepot {
 
  private:
   using Use = std::function<void(const DownloadedFile&)>;
+  using Unpack = std::function<void(const Artifact&, const DownloadedFile&)>;
+
+  // Unless the cache has the SDK, `supply` is called to hand over each of its archives.
+  ShelvedTree shelve(const LockedBuild& build, const std::function<void(const Unpack&)>& supply);
   void with_archive(const Artifact& archive, const SdkProduct& product, const Use& use);
   void with_download(const Artifact& archive, const Use& use);
   fs::path memory_of(const Url& url) const;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include "resolve/problem.hpp"
 
 namespace sw {
 namespace {
@@ -18,11 +19,7 @@ Strings pin_build_requirements(const PlannedBuild& plan, const Lock& lock, const
     }
   }
   // It is compiled against the NumPy and the like that it will run with, where it allows that.
-  for (const auto& entry : lock.packages) {
-    if (entry.version && !entry.is_direct()) {
-      request.preferences[entry.name] = *entry.version;
-    }
-  }
+  prefer_locked_versions(request.preferences, lock);
   Strings pins;
   for (const auto& text :
        build_requirements_of(plan.locked, plan.source->traits, plan.recipe, plan.provided)) {

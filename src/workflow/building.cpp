@@ -62,10 +62,7 @@ BuildOutcome build_project(const BuildRequest& request, const ChangeOptions& opt
                            const Project& project, Reporter& reporter) {
   BuildOutcome outcome{.prefix = request.prefix ? request.prefix
                                                 : project.require_manifest().prefix.path};
-  TargetOptions target = options.target;
-  if (target.name_or_file.empty()) {
-    target.name_or_file = choose_manifest_target(project, target.flags);
-  }
+  const TargetOptions target = with_manifest_target(options.target, project);
   for (const auto& each : with_listed_pythons(target, project)) {
     LockedProject locked(project, options, each, request.locked, reporter);
     Builds& builds = locked.builds();

@@ -174,10 +174,7 @@ BundleOutcome export_bundle(const fs::path& file, bool locked, const ChangeOptio
                     "name the file to write, as in `-o stack.tar`");
   }
   export_time();  // refuses a bad SOURCE_DATE_EPOCH before the work rather than after it
-  TargetOptions target = options.target;
-  if (target.name_or_file.empty()) {
-    target.name_or_file = choose_manifest_target(project, target.flags);
-  }
+  const TargetOptions target = with_manifest_target(options.target, project);
   LockedProject settled(project, options, target, locked, reporter);
   Builds& builds = settled.builds();
   const BuildContext& context = builds.context();

@@ -141,9 +141,7 @@ CellProject::CellProject(const Project& whole, const Cell& cell, ChangeOptions c
   from_axes.credit("matrix");
   target.flags.fill_from(from_axes);
   target.lock_variant = cell.lock_variant();
-  if (target.name_or_file.empty()) {
-    target.name_or_file = choose_manifest_target(project, target.flags);
-  }
+  target = with_manifest_target(target, project);
   options.environment = {.root = folder / "env"};
 }
 

@@ -159,11 +159,7 @@ Report check_wheel(const fs::path& wheel, const Target& target, const CheckReque
     subject.options.hash_everything = true;
   }
   Report report = check_subject(std::move(subject), target, request, catalog);
-  for (auto& finding : report.findings) {
-    for (std::string* text : {&finding.file, &finding.message, &finding.fix}) {
-      *text = replace_all(*text, unpacked.string() + "/", "");
-    }
-  }
+  report.leave_out_folder(unpacked);
   return report;
 }
 

@@ -89,7 +89,7 @@ Strings flags_for_sync(const Target& target, const Lock& lock, const ChangeOptio
   if (compiles) {
     // With a declared glibc, a build bundles the libraries that the last stage will lack.
     append(flags,
-           {"--glibc", target.glibc.value_or(Version::of({2, 28})).text(), "--system-packages"});
+           {"--glibc", target.glibc.value_or(*default_target().glibc).text(), "--system-packages"});
     if (options.build.settings.with_cuda) {
       flags.emplace_back("--with-cuda");
     }
@@ -144,7 +144,7 @@ DockerfileOutcome export_dockerfile(const DockerfileRequest& request, const Chan
   }
   const Target target = settled.target();
   const Version python = target.python.value_or(
-      Specifier::parse(lock.requires_python).pin(true).value_or(Version::of({3, 12})));
+      Specifier::parse(lock.requires_python).pin(true).value_or(*default_target().python));
 
   DockerfilePlan plan{
       .base = request.base

@@ -138,7 +138,8 @@ class ImageExport {
       const Specifier admitted = Specifier::parse(lock_.lock().requires_python);
       const auto usual = find_image_python(base, image_, std::nullopt);
       const bool suits = usual && admitted.admits(usual->version);
-      target_.python = suits ? usual->version : admitted.pin(true).value_or(Version::of({3, 12}));
+      target_.python =
+          suits ? usual->version : admitted.pin(true).value_or(*default_target().python);
       target_.origins["python"] = suits ? image_.name : "default";
     }
     reporter_.status("Target of the image: " + target_.describe());

@@ -113,10 +113,8 @@ Problem ProjectLock::problem(const SourceOptions& sources) const {
   Problem problem{
       .requests = requirements(), .target = target_, .vendor_indexes = sources.vendor_indexes};
   project_.enter_settings(problem);
-  for (const auto& package : existing_ ? existing_->packages : std::vector<LockedPackage>()) {
-    if (package.version && !package.is_direct()) {
-      problem.preferences[package.name] = *package.version;
-    }
+  if (existing_) {
+    prefer_locked_versions(problem.preferences, *existing_);
   }
   return problem;
 }

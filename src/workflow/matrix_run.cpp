@@ -7,6 +7,7 @@
 #include "base/disk.hpp"
 #include "base/process.hpp"
 #include "base/secrets.hpp"
+#include "build/diagnosis.hpp"
 #include "store/team_shelf.hpp"
 #include "workflow/sync.hpp"
 #include "workflow/task_key.hpp"
@@ -169,7 +170,7 @@ class MatrixRun::CellWork {
     if (result_.status != 0) {
       constexpr std::size_t kLinesShown = 10;
       Strings lines = {fmt::format("{} exited with status {}", work.task.name, *result_.status)};
-      append(lines, end_of_log(result_.log, kLinesShown));
+      append(lines, last_lines_of_log(result_.log, kLinesShown));
       throw misfit(join(lines, "\n  "), "all that it printed is in " + display_path(result_.log));
     }
   }

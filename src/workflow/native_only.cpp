@@ -90,10 +90,7 @@ ChangeOutcome sync_native(const std::optional<fs::path>& lock_file, bool locked,
                           const Project& project, Reporter& reporter) {
   refuse_two_places(options);
   if (!lock_file) {
-    TargetOptions target = options.target;
-    if (target.name_or_file.empty()) {
-      target.name_or_file = choose_manifest_target(project, target.flags);
-    }
+    const TargetOptions target = with_manifest_target(options.target, project);
     LockedProject settled(project, options, target, locked, reporter);
     settled.pin_tools_of(settled.builds().use(settled.lock()));
     ChangeOutcome outcome =

@@ -305,11 +305,7 @@ class SourceResolution {
       if (!stands_alone && !rest) {
         rest = solve().lock;
         check_graph(*rest);
-        for (const auto& entry : rest->packages) {
-          if (entry.version && !entry.is_direct()) {
-            problem_.preferences[entry.name] = *entry.version;
-          }
-        }
+        prefer_locked_versions(problem_.preferences, *rest);
       }
       builds_.engine().use(stands_alone ? Lock{.packages = {package.build.package},
                                                .builds = {package.build},

@@ -128,11 +128,7 @@ std::optional<CheckedPath> check_sdk_archive(const CheckRequest& request, const 
   describe_sdk(*product, release.version, sdk, prefix);
   Report report =
       check_environment(FolderTree(), prefix, target, project.catalog, {.standalone = true});
-  for (auto& finding : report.findings) {
-    for (std::string* text : {&finding.file, &finding.message, &finding.fix}) {
-      *text = replace_all(*text, prefix.string() + "/", "");
-    }
-  }
+  report.leave_out_folder(prefix);
   return CheckedPath{target, std::move(report)};
 }
 

@@ -35,11 +35,7 @@ using Solve = std::function<Lock(const Problem&)>;
 Lock bend_to_environment(const Lock& lock, Problem problem, const Destination& destination,
                          const KeepOptions& keep, const Catalog& catalog, const Solve& solve,
                          Reporter& reporter) {
-  for (const auto& package : lock.packages) {
-    if (package.version && !package.is_direct()) {
-      problem.preferences[package.name] = *package.version;
-    }
-  }
+  prefer_locked_versions(problem.preferences, lock);
   respect_environment(problem, destination, keep, catalog);
   const Metadata* pin = find_pin_against(lock, problem);
   if (pin == nullptr) {
@@ -91,10 +87,7 @@ void follow_locks_python(Target& target, const Lock& lock, const fs::path& file,
 
 ChangeOutcome sync_project(const ChangeOptions& options, bool locked, const Project& project,
                            Reporter& reporter) {
-  TargetOptions target_options = options.target;
-  if (target_options.name_or_file.empty()) {
-    target_options.name_or_file = choose_manifest_target(project, options.target.flags);
-  }
+  const TargetOptions target_options = with_manifest_target(options.target, project);
   Destination destination(options.environment, project, options.dry_run, reporter);
   ProjectLock file(project, target_options);
   Target target = file.target();

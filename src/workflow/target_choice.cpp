@@ -18,9 +18,7 @@ void fill_from_manifest_target(Target& target, const Target& named, const Manife
   Target from_manifest{.python = manifest.python};
   from_manifest.credit(std::string(Manifest::kFileName));
   target.fill_from(from_manifest);
-  Target defaults{.glibc = Version::of({2, 28}), .arch = "x86_64", .python = Version::of({3, 12})};
-  defaults.credit("default");
-  target.fill_from(defaults);
+  target.fill_from(default_target());
 }
 
 Target read_named_file(const std::string& name, const Project& project) {
@@ -53,11 +51,18 @@ bool machine_matches(const Target& machine, const Target& target) {
                               : !target.wants_gpu();
   const bool driver_matches =
       !target.driver || !machine.driver || *machine.driver >= *target.driver;
-  return gpus_match && driver_matches && machine.arch == target.arch.value_or("x86_64") &&
-         machine.glibc >= target.glibc.value_or(Version::of({2, 28}));
+  const Target defaults = default_target();
+  return gpus_match && driver_matches && machine.arch == target.arch.value_or(*defaults.arch) &&
+         machine.glibc >= target.glibc.value_or(*defaults.glibc);
 }
 
 }  // namespace
+
+Target default_target() {
+  Target defaults{.glibc = Version::of({2, 28}), .arch = "x86_64", .python = Version::of({3, 12})};
+  defaults.credit("default");
+  return defaults;
+}
 
 Target choose_target(const TargetOptions& options, const Project& project,
                      const std::optional<Target>& recorded) {
@@ -112,6 +117,13 @@ std::string choose_manifest_target(const Project& project, const Target& flags) 
                               matching.empty() ? "none" : "more than one", machine.describe()),
                   fmt::format("choose with --target {}",
                               join_prose(matching.empty() ? names : matching, "or")));
+}
+
+TargetOptions with_manifest_target(TargetOptions options, const Project& project) {
+  if (options.name_or_file.empty()) {
+    options.name_or_file = choose_manifest_target(project, options.flags);
+  }
+  return options;
 }
 
 TargetOptions with_sole_target(TargetOptions options, const Project& project,

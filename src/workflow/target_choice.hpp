@@ -18,6 +18,9 @@ struct TargetOptions {
   std::string lock_variant;  // in the name of its lock, where one target has several
 };
 
+// The architecture, glibc and Python of a target that is not this machine, and names none.
+Target default_target();
+
 // Settles every value but Python, which depends on the environment. From strongest to weakest:
 // the flags; then a named target with its defaults, and nothing else; or a target file; or what
 // was declared for `recorded` (an environment or a lock), this machine, and what `recorded`
@@ -28,6 +31,9 @@ Target choose_target(const TargetOptions& options, const Project& project,
 // The manifest's only target, or the one that this machine matches, with `flags` standing in for
 // what they state. Empty if it has none.
 std::string choose_manifest_target(const Project& project, const Target& flags);
+// The same, unless `options` names a target already.
+TargetOptions with_manifest_target(TargetOptions options, const Project& project);
+
 // Names the manifest's target, if it has just one and nothing else says where the stack runs.
 TargetOptions with_sole_target(TargetOptions options, const Project& project,
                                const std::optional<Target>& recorded = std::nullopt);

@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
-
 namespace sw {
 namespace {
 
@@ -47,13 +45,6 @@ void LogEcho::finish() {
   if (!unfinished_.empty()) {
     say(std::exchange(unfinished_, {}));
   }
-}
-
-Strings end_of_log(const fs::path& log, std::size_t lines) {
-  const File file(log, O_RDONLY);
-  const std::uint64_t size = file.size();
-  const Strings all = split_lines(trim(read_log_chunk(file, size - std::min(size, kTaskLogChunk))));
-  return {all.end() - static_cast<std::ptrdiff_t>(std::min(lines, all.size())), all.end()};
 }
 
 }  // namespace sw

@@ -24,6 +24,4 @@ class LogEcho {
   std::string unfinished_;
 };
 
-Strings end_of_log(const fs::path& log, std::size_t lines);
-
 }  // namespace sw

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/text.hpp"
+
+namespace sw {
+
+// A line for each row. The first is the heading, and no row is longer.
+std::string align_columns(const std::vector<Strings>& rows);
+
+}  // namespace sw
