@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "export/image.hpp"
 #include "model/catalog.hpp"
 
 namespace sw {
@@ -15,5 +16,11 @@ inline const std::string kMountedDriverFolder = "/usr/local/nvidia/lib64";
 // machine whose driver is older than `driver`.
 std::map<std::string, std::string> nvidia_runtime_variables(const std::optional<Version>& driver,
                                                             const Catalog& catalog);
+
+// Has containers of the image start in the environment at `prefix`.
+void activate_in_image(Image& image, const std::string& prefix, bool has_sdks);
+
+// Adds nvidia_runtime_variables() to those that the base has set.
+void ask_for_gpus(Image& image, const std::optional<Version>& driver, const Catalog& catalog);
 
 }  // namespace sw

@@ -16,6 +16,7 @@ class Conda {
   Conda(fs::path cache_dir, bool offline, Reporter& reporter);
 
   bool is_available() const { return client_.has_value(); }
+  bool is_offline() const { return offline_; }
   // Whether solve() can answer this, as it can offline for what it has answered before.
   bool can_solve(const Strings& request) const;
   ToolPin solve(const Strings& request) const;

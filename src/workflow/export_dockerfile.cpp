@@ -155,9 +155,8 @@ DockerfileOutcome export_dockerfile(const DockerfileRequest& request, const Chan
       .lock = settled.file().lexically_relative(outcome.context),
       .inputs = paths_in_context(files_to_copy(settled, is_projects, project), outcome.context),
       .compiles = builds_anything(lock),
-      .may_lack_python = request.base || request.build_base};
-  plan.has_sdks =
-      std::ranges::any_of(lock.builds, [](const auto& each) { return each.sdk.has_value(); });
+      .may_lack_python = request.base || request.build_base,
+      .has_sdks = settled.has_sdks()};
   plan.build_base = request.build_base ? build_base : plan.base;
   plan.sync_flags = flags_for_sync(target, lock, options, plan.compiles);
   if (target.wants_gpu()) {

@@ -5,8 +5,6 @@
 #include <algorithm>
 
 #include "base/stopwatch.hpp"
-#include "check/layout.hpp"
-#include "check/system.hpp"
 #include "export/export_time.hpp"
 #include "export/image_output.hpp"
 #include "export/image_python.hpp"
@@ -14,6 +12,7 @@
 #include "export/runtime_variables.hpp"
 #include "workflow/check_image.hpp"
 #include "workflow/gate.hpp"
+#include "workflow/image_base.hpp"
 #include "workflow/image_lock.hpp"
 #include "workflow/python_choice.hpp"
 
@@ -53,26 +52,6 @@ std::vector<Requirement> requests_with_logins(const Project& project) {
   return project.with_source_urls(all);
 }
 
-Target system_of_base(const Image& base, const FileTree& tree, const std::string& arch,
-                      const Target& flags) {
-  Target system = describe_image(base, tree);
-  if (!system.glibc) {
-    throw bad_input(fmt::format("{} holds no glibc, which Python needs", base.name),
-                    "choose a Debian, Ubuntu or Rocky image as --base");
-  }
-  if (system.arch != arch) {
-    throw bad_input(
-        fmt::format("{} is for {}, and the stack is for {}", base.name, *system.arch, arch),
-        fmt::format("choose another base, or a target with arch = \"{}\"", *system.arch));
-  }
-  if (flags.glibc && flags.glibc != system.glibc) {
-    throw bad_input(fmt::format("--glibc says {}, and {} has {}", flags.glibc->text(), base.name,
-                                system.glibc->text()),
-                    "leave --glibc out: an image's glibc is its base's");
-  }
-  return system;
-}
-
 class ImageExport {
  public:
   ImageExport(const ImageRequest& request, const ChangeOptions& options, const Project& project,
@@ -103,16 +82,19 @@ class ImageExport {
     if (!stack) {
       return std::nullopt;
     }
-    if (python_pin_) {
-      conda().provide(*python_pin_, "Python " + python_.version.text());
-      stack->packages.push_back(plan_conda_python(conda(), *python_pin_));
+    if (added_python_) {
+      conda().provide(added_python_->pin, "Python " + python_.version.text());
+      stack->packages.push_back(plan_conda_python(conda(), added_python_->pin));
     }
     const std::size_t of_base = image_.layers.size();
     const std::vector<FileGroup> layers = divide_into_layers(std::move(*stack), of_base);
     show_layers(layers, files_, scratch_.path() / "texts");
-    activate_environment();
-    outcome.report = check();
-    ask_for_gpus(*outcome.report);
+    activate_in_image(image_, prefix_, lock_.has_sdks());
+    const Report& report = outcome.report.emplace(check());
+    if (target_.wants_gpu() || (!target_.is_cpu_only() && !report.table.empty())) {
+      ask_for_gpus(image_, std::max(lock_.lock().driver_needed, report.min_driver),
+                   project_.catalog);
+    }
     add_layers(layers, files_, image_, cache_dir_, reporter_);
     for (const auto& layer : image_.layers) {
       const std::size_t index = outcome.layers.size();
@@ -144,60 +126,11 @@ class ImageExport {
     }
     reporter_.status("Target of the image: " + target_.describe());
     const auto own = find_image_python(base, image_, target_.python);
-    require_kept_packages(base, own);
-    python_ = plan_venv(prefix_, own ? *own : pin_python(base));
-  }
-
-  // What the lock leaves to others has to come from the base.
-  void require_kept_packages(const FileTree& base, const std::optional<Interpreter>& python) const {
-    Strings present;
-    const Strings sites = python ? find_layout(base, python->executable.parent_path().parent_path(),
-                                               {.python = python->executable})
-                                       .site_folders
-                                 : Strings();
-    for (const auto& site : sites) {
-      for (const auto& info : base.glob(site, "*.*-info")) {
-        present.push_back(normalize_name(split(fs::path(info).stem().string(), '-').front()));
-      }
+    require_kept_packages(lock_.lock().kept, image_, base, own, *target_.python);
+    if (!own) {
+      added_python_ = pin_image_python(image_, files_, target_, conda(), lock_, reporter_);
     }
-    for (const auto& name : lock_.lock().kept) {
-      if (!contains(present, name)) {
-        throw misfit(fmt::format("the lock leaves {} to the base, and {} has none for Python {}",
-                                 name, image_.name, target_.python->text()),
-                     "choose a base that has it, or lock without `skip`");
-      }
-    }
-  }
-
-  Interpreter pin_python(const FileTree& base) {
-    const std::string version = target_.python->text();
-    const Strings request = {"python=" + version};
-    const std::string lack = fmt::format("{} has no Python {}", image_.name, version);
-    const std::string other_base = fmt::format("choose a base that has it, such as python:{}-slim",
-                                               target_.python->truncated(2).text());
-    python_pin_ = lock_.find_tool(request);
-    if (target_.arch != this_machine_arch() || base.is_folder(kImagePythonPrefix) ||
-        files_.real_folder(kImagePythonPrefix) != kImagePythonPrefix) {
-      throw bad_input(lack + ", and none can be added to it from here", other_base);
-    }
-    if (!python_pin_ && !conda().can_solve(request)) {
-      throw bad_input(lack, other_base + (options_.sources.offline
-                                              ? ", or run this once without --offline"
-                                              : ", or put micromamba on PATH to have one added"));
-    }
-    if (!python_pin_) {
-      python_pin_ = conda().solve(request);
-    }
-    lock_.pin_tools({*python_pin_});
-    const auto release = pinned_version(*python_pin_, "python");
-    if (!release || !release->starts_with(*target_.python)) {
-      throw bad_input(fmt::format("the lock's pin for Python {} names another", version),
-                      "make the lock again instead of editing it");
-    }
-    reporter_.status(fmt::format("{}, so Python {} comes from conda-forge", lack, release->text()));
-    const fs::path program =
-        fmt::format("{}/bin/python{}", kImagePythonPrefix, release->truncated(2).text());
-    return {program, program, *release};
+    python_ = plan_venv(prefix_, own ? *own : added_python_->interpreter);
   }
 
   // Fetches and builds as `sync` does for a new environment.
@@ -231,48 +164,6 @@ class ImageExport {
       package.direct_url = direct_url_in_image(package.direct_url);
     }
     return plan_stack_files(change, !lock.kept.empty(), nowhere);
-  }
-
-  void activate_environment() {
-    image_.set_variable("PATH", prefix_ + "/bin:" + image_.search_path());
-    image_.set_variable("VIRTUAL_ENV", prefix_);
-    // NVIDIA's libraries do not look beside themselves, and the check takes them as activated.
-    if (std::ranges::any_of(lock_.lock().builds,
-                            [](const auto& each) { return each.sdk.has_value(); })) {
-      const std::string before = image_.variables()["LD_LIBRARY_PATH"];
-      image_.set_variable("LD_LIBRARY_PATH",
-                          prefix_ + "/lib" + (before.empty() ? "" : ":" + before));
-    }
-    if (image_.variables().contains("PYTHONHOME")) {
-      image_.set_variable("PYTHONHOME", "");
-    }
-    if (image_.setting("Entrypoint").empty() && image_.setting("Cmd").empty()) {
-      image_.config["config"]["Cmd"] = {"python"};
-    }
-  }
-
-  void ask_for_gpus(const Report& report) {
-    if (target_.is_cpu_only() || (!target_.wants_gpu() && report.table.empty())) {
-      return;
-    }
-    auto before = image_.variables();
-    const auto driver = std::max(lock_.lock().driver_needed, report.min_driver);
-    for (const auto& [name, value] : nvidia_runtime_variables(driver, project_.catalog)) {
-      // The runtime demands every NVIDIA_REQUIRE_*, so the base's own holds too.
-      if (before[name].empty()) {
-        image_.set_variable(name, value);
-      } else if (name == "NVIDIA_REQUIRE_CUDA") {
-        image_.set_variable("NVIDIA_REQUIRE_STACK", value);
-      } else if (name == "NVIDIA_DRIVER_CAPABILITIES" && before[name] != "all" &&
-                 !contains(before[name], "compute")) {
-        image_.set_variable(name, before[name] + ",compute");
-      }
-    }
-    if (Strings folders = split_words(before["LD_LIBRARY_PATH"], ":");
-        !contains(folders, kMountedDriverFolder)) {
-      folders.push_back(kMountedDriverFolder);
-      image_.set_variable("LD_LIBRARY_PATH", join(folders, ":"));
-    }
   }
 
   Report check() const {
@@ -319,7 +210,7 @@ class ImageExport {
   std::string prefix_;
   Target target_;
   Interpreter python_;  // the venv's
-  std::optional<ToolPin> python_pin_;
+  std::optional<PinnedPython> added_python_;
 };
 
 }  // namespace

@@ -37,6 +37,10 @@ ImageLock::ImageLock(const std::optional<fs::path>& file, bool locked, const Cha
   arch_ = (lock_ ? target() : own_->target()).arch.value_or(this_machine_arch());
 }
 
+bool ImageLock::has_sdks() const {
+  return std::ranges::any_of(lock_->builds, [](const auto& each) { return each.sdk.has_value(); });
+}
+
 Target ImageLock::target(const Target& system) const {
   Target target = options_.target.flags;
   target.fill_from(system);

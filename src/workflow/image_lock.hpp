@@ -22,6 +22,7 @@ class ImageLock {
 
   const Lock& lock() const { return *lock_; }
   const fs::path& file() const { return file_; }
+  bool has_sdks() const;
   // The flags, `system`, and then the lock's. Python is unset if none of them names one.
   Target target(const Target& system = {}) const;
 

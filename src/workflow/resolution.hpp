@@ -2,12 +2,9 @@
 
 #include "resolve/problem.hpp"
 #include "workflow/builds.hpp"
+#include "workflow/source_resolution.hpp"
 
 namespace sw {
-
-// Which of the manifest's source packages are wanted: all that it lists, or those that are asked
-// for.
-enum class SourceScope { Listed, Requested };
 
 // Resolves, source packages included, and tells the user what came of it. The commits, hashes and
 // tools that `earlier` pins stay while they apply.
