@@ -77,20 +77,20 @@ std::string Evidence::consequence(const Failure& failure) const {
 }
 
 void FindingGroups::add(Finding finding) {
-  const auto same = std::ranges::find(groups_, finding.identity(),
-                                      [](const auto& group) { return group.first.identity(); });
-  if (same == groups_.end()) {
+  const auto [known, is_new] = by_identity_.try_emplace(finding.identity(), groups_.size());
+  if (is_new) {
     groups_.emplace_back(std::move(finding), std::set<std::string>());
     return;
   }
-  if (finding.severity > same->first.severity) {
-    std::swap(finding, same->first);
+  auto& [first, other_files] = groups_[known->second];
+  if (finding.severity > first.severity) {
+    std::swap(finding, first);
   }
-  if (finding.file != same->first.file) {
-    same->second.insert(leaf_of(finding.file));
+  if (finding.file != first.file) {
+    other_files.insert(leaf_of(finding.file));
   }
   for (const auto& name : finding.involved) {
-    add_once(same->first.involved, name);
+    add_once(first.involved, name);
   }
 }
 
@@ -102,6 +102,7 @@ void FindingGroups::move_to(Findings& findings) {
     findings.push_back(std::move(finding));
   }
   groups_.clear();
+  by_identity_.clear();
 }
 
 std::string first_few(const Strings& items, std::size_t shown) {

@@ -41,6 +41,7 @@ class FindingGroups {
 
  private:
   std::vector<std::pair<Finding, std::set<std::string>>> groups_;
+  std::map<std::string, std::size_t> by_identity_;
 };
 
 // "a, b, c and 4 more".

@@ -97,6 +97,9 @@ std::vector<const Package*> find_imported_before(const Installation& installatio
   }
   std::vector<const Package*> earlier;
   for (const auto& other : inventory.packages()) {
+    if (other.loading.provides.empty() && !offered.contains(&other)) {
+      continue;
+    }
     const Strings& names = offered[&other];
     const bool provided = std::ranges::any_of(
         names, [&](const auto& name) { return matches_any_glob(other.loading.provides, name); });

@@ -15,6 +15,9 @@ class PackageStandings {
   PackageStandings(const Installation& installation, const Package& package,
                    const std::vector<Attempt*>& attempts, bool used_by_others)
       : installation_(installation), package_(package), used_by_others_(used_by_others) {
+    for (const auto& file : package.natives) {
+      by_path_.emplace(file.path, &file);
+    }
     for (const Attempt* attempt : attempts) {
       const NativeFile* file = file_of(*attempt);
       libraries_ += file != nullptr && file->role == NativeFile::Role::Library ? 1 : 0;
@@ -50,8 +53,8 @@ class PackageStandings {
 
  private:
   const NativeFile* file_of(const Attempt& attempt) const {
-    const auto found = std::ranges::find(package_.natives, attempt.file, &NativeFile::path);
-    return found != package_.natives.end() ? &*found : nullptr;
+    const auto found = by_path_.find(attempt.file);
+    return found != by_path_.end() ? found->second : nullptr;
   }
 
   bool has_working(NativeFile::Role role) const {
@@ -190,6 +193,7 @@ class PackageStandings {
   const Installation& installation_;
   const Package& package_;
   bool used_by_others_;
+  std::map<std::string_view, const NativeFile*> by_path_;
   std::vector<const NativeFile*> working_;
   int libraries_ = 0;
   bool catalogued_ = false;

@@ -45,7 +45,7 @@ class MatrixRun::CellWork {
   using State = CellResult::State;
 
   CellWork(const MatrixRun& run, CellResult& result)
-      : matrix_(run.matrix_),
+      : run_(run),
         options_(run.options_),
         reporter_(run.reporter_),
         result_(result),
@@ -66,8 +66,7 @@ class MatrixRun::CellWork {
   }
 
   Ingredients ingredients_of(const CellTask& work) const {
-    Ingredients all =
-        task_ingredients(work, *result_.lock, root_, outputs_across(work.task, matrix_));
+    Ingredients all = task_ingredients(work, *result_.lock, root_, run_.outputs_of(work.task));
     all.insert(stack_.begin(), stack_.end());
     return all;
   }
@@ -197,7 +196,7 @@ class MatrixRun::CellWork {
     return shelf_.put(result_.key, label_of(work), fill, options_.rerun);
   }
 
-  const Matrix& matrix_;
+  const MatrixRun& run_;
   const MatrixOptions& options_;
   Reporter& reporter_;
   CellResult& result_;
@@ -216,6 +215,14 @@ MatrixRun::MatrixRun(const Project& project, MatrixOptions options, Reporter& re
   tasks_ = Task::all_from_toml(document);
 
   require_axes_unflagged(matrix_.cells[0], options_.change.target);
+}
+
+const std::set<std::string>& MatrixRun::outputs_of(const Task& task) const {
+  if (!outputs_.contains(task.name)) {
+    const Strings all = outputs_across(task, matrix_);
+    outputs_[task.name].insert(all.begin(), all.end());
+  }
+  return outputs_.at(task.name);
 }
 
 CellResult MatrixRun::lock(const Cell& cell) const {

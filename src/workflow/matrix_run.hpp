@@ -66,11 +66,15 @@ class MatrixRun {
  private:
   class CellWork;
 
+  // In every cell.
+  const std::set<std::string>& outputs_of(const Task& task) const;
+
   const Project& project_;
   MatrixOptions options_;
   Reporter& reporter_;
   Matrix matrix_;
   std::vector<Task> tasks_;
+  mutable std::map<std::string, std::set<std::string>> outputs_;  // by task
 };
 
 }  // namespace sw

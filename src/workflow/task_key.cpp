@@ -69,7 +69,7 @@ std::string digest_locked_build(const LockedBuild& build, const Catalog& catalog
 
 class TaskInputs {
  public:
-  TaskInputs(const fs::path& root, const Strings& not_inputs)
+  TaskInputs(const fs::path& root, const std::set<std::string>& not_inputs)
       : root_(root), not_inputs_(not_inputs) {}
 
   std::string digest(const std::string& typed) const {
@@ -158,13 +158,13 @@ class TaskInputs {
   bool is_no_input(const fs::path& place) const {
     return matches_any_glob({".git", "__pycache__", ".*_cache", "pylock*.toml", ".*.incoming"},
                             place.filename()) ||
-           contains(not_inputs_, place.lexically_relative(root_).string()) ||
+           not_inputs_.contains(place.lexically_relative(root_)) ||
            (fs::is_directory(place) &&
             (fs::exists(place / "CACHEDIR.TAG") || fs::exists(place / "pyvenv.cfg")));
   }
 
   const fs::path& root_;
-  const Strings& not_inputs_;
+  const std::set<std::string>& not_inputs_;
 };
 
 }  // namespace
@@ -204,7 +204,7 @@ Ingredients stack_ingredients(const Lock& resolved, Builds& builds) {
 }
 
 Ingredients task_ingredients(const CellTask& work, const Lock& lock, const fs::path& project_root,
-                             const Strings& not_inputs) {
+                             const std::set<std::string>& not_inputs) {
   const LoggedCommand command = work.command(lock, {.project = ".", .staging = "/outputs"});
   Ingredients ingredients = {{"command", sha256_hex(command_text(command.arguments))},
                              {"outputs", command_text(work.outputs)}};

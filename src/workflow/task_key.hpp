@@ -14,6 +14,6 @@ Ingredients stack_ingredients(const Lock& resolved, Builds& builds);
 // The command and its inputs, which include the scripts that it names. `not_inputs` are the
 // task's outputs in every cell.
 Ingredients task_ingredients(const CellTask& work, const Lock& lock, const fs::path& project_root,
-                             const Strings& not_inputs);
+                             const std::set<std::string>& not_inputs);
 
 }  // namespace sw

@@ -6,21 +6,43 @@
 #include "check/preloading.hpp"
 #include "check/rules.hpp"
 
+#include "base/relative_path.hpp"
 #include "check/cuda_release.hpp"
 
 namespace sw {
 namespace {
+
+// For the name of each library that was not found, the first package whose RECORD lists one.
+using RecordedOwners = std::map<std::string_view, const Package*>;
+
+RecordedOwners find_recorded_owners(const Inventory& inventory,
+                                    const std::vector<Failure>& failures) {
+  RecordedOwners owners;
+  for (const auto& failure : failures) {
+    owners[failure.problem->object->name] = nullptr;
+  }
+  for (const auto& package : inventory.packages()) {
+    for (const auto& row : package.record) {
+      const auto owner = owners.find(name_of(row.path));
+      if (owner != owners.end() && owner->second == nullptr) {
+        owner->second = &package;
+      }
+    }
+  }
+  return owners;
+}
 
 // The libraries that one package lacks for one reason.
 class MissingLibraries {
  public:
   enum class Reason { Absent, Unreachable, OtherMajor, Deleted, NoDriver };
 
-  MissingLibraries(const Evidence& evidence, const Failure& failure)
+  MissingLibraries(const Evidence& evidence, const Failure& failure, const Package* recorded_owner)
       : evidence_(evidence),
         installation_(evidence.installation),
         failure_(failure),
         package_(*failure.attempt->package),
+        recorded_owner_(recorded_owner),
         reason_(reason_for(failure.problem->object->name)),
         names_({failure.problem->object->name}) {}
 
@@ -110,17 +132,6 @@ class MissingLibraries {
     return reason_ == Reason::Deleted || (reason_ == Reason::OtherMajor && is_of_cuda());
   }
 
-  const Package* recorded_owner(const std::string& name) const {
-    for (const auto& package : installation_.inventory.packages()) {
-      if (std::ranges::any_of(package.record, [&](const RecordEntry& row) {
-            return row.path.ends_with("/" + name);
-          })) {
-        return &package;
-      }
-    }
-    return nullptr;
-  }
-
   Reason reason_for(const std::string& name) const {
     if (matches_any_glob(installation_.knowledge.driver_libraries, name)) {
       return Reason::NoDriver;
@@ -128,7 +139,7 @@ class MissingLibraries {
     if (!installation_.inventory.copies_of(name).empty()) {
       return Reason::Unreachable;
     }
-    if (recorded_owner(name) != nullptr) {
+    if (recorded_owner_ != nullptr) {
       return Reason::Deleted;
     }
     return installation_.inventory.other_versions_of(name).empty() ? Reason::Absent
@@ -257,7 +268,7 @@ class MissingLibraries {
   }
 
   std::string explain_deleted(Finding& finding) const {
-    const Package& owner = *recorded_owner(names_.front());
+    const Package& owner = *recorded_owner_;
     finding.blame = Blame::Files;
     finding.fix = fix_reinstall(installation_, owner);
     return fmt::format("{} installed it, and it has been deleted since", owner.display());
@@ -267,6 +278,7 @@ class MissingLibraries {
   const Installation& installation_;
   Failure failure_;
   const Package& package_;
+  const Package* recorded_owner_;  // of the first of them
   Reason reason_;
   Strings names_;
   Strings also_;
@@ -276,6 +288,9 @@ class MissingLibraries {
 
 void find_missing_libraries(const Evidence& evidence, Findings& findings) {
   auto failures = evidence.failures_of(LoadProblem::Kind::NotFound);
+  if (failures.empty()) {
+    return;
+  }
   const Inventory& inventory = evidence.installation.inventory;
   std::ranges::stable_sort(failures, std::greater(), [&](const Failure& failure) {
     const std::string& name = failure.problem->object->name;
@@ -283,9 +298,10 @@ void find_missing_libraries(const Evidence& evidence, Findings& findings) {
         inventory.copies_of(name).empty() && inventory.other_versions_of(name).empty();
     return std::pair(failure.severity, absent && failure.severity != Severity::Error);
   });
+  const RecordedOwners owners = find_recorded_owners(inventory, failures);
   std::vector<MissingLibraries> causes;
   for (const auto& failure : failures) {
-    const MissingLibraries missing(evidence, failure);
+    const MissingLibraries missing(evidence, failure, owners.at(failure.problem->object->name));
     if (std::ranges::none_of(causes,
                              [&](MissingLibraries& cause) { return cause.absorb(missing); })) {
       causes.push_back(missing);
