@@ -1,29 +1,12 @@
 """Real extensions against real prebuilt torch."""
 
-import shutil
-
 import pytest
 from support.building import gpu_code, package, states, write_manifest
 from support.debian import upstream_sources
-from support.real_stacks import real_stack
 from support.torch_extension import USE_TWICE, write_twice
 
 CUDA_12 = ("--gpu", "A100", "--gpu", "H100", "--driver", "570", "--no-vendor-indexes")
 OLD_ABI, NEW_ABI = "torch==2.5.1", "torch==2.10.0"
-
-
-@pytest.fixture(scope="module")
-def stack(binary):
-    if not shutil.which("micromamba"):
-        pytest.skip("micromamba is not on PATH")
-    with real_stack(binary) as stack:
-        yield stack
-
-
-@pytest.fixture
-def sw(stack, tmp_path):
-    stack.sw.project = tmp_path
-    return stack.sw
 
 
 def only_file(venv, pattern):

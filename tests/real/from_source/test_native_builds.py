@@ -15,9 +15,8 @@ from support.building import (
     write_manifest,
 )
 from support.debian import upstream_sources
-from support.real_stacks import real_stack
 
-EXAMPLE = Path(__file__).parents[2] / "examples/native-libs"
+EXAMPLE = Path(__file__).parents[3] / "examples/native-libs"
 # The newest symbol versions that every system with glibc 2.28 has.
 MANYLINUX_2_28 = {"GLIBC": (2, 28), "GLIBCXX": (3, 4, 24), "CXXABI": (1, 3, 11), "GCC": (7, 0, 0)}
 
@@ -46,22 +45,8 @@ int modern() {
 
 
 @pytest.fixture(scope="module")
-def stack(binary):
-    if not shutil.which("micromamba"):
-        pytest.skip("micromamba is not on PATH")
-    with real_stack(binary) as stack:
-        yield stack
-
-
-@pytest.fixture(scope="module")
 def sources(stack):
     return upstream_sources(stack.folder / "debian", "nanopb", "libuv1", "tensorpipe")
-
-
-@pytest.fixture
-def sw(stack, tmp_path):
-    stack.sw.project = tmp_path
-    return stack.sw
 
 
 def too_new_for_2_28(sw, file):
