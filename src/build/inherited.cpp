@@ -11,6 +11,10 @@
 namespace sw {
 namespace {
 
+const std::string kDebugVariable = "DEBUG";
+const std::string kAbiVariable = "_GLIBCXX_USE_CXX11_ABI";
+const Strings kGpuListVariables = {"TORCH_CUDA_ARCH_LIST", "TF_CUDA_COMPUTE_CAPABILITIES"};
+
 // "8.0", "9.0+PTX", "Hopper", "sm_80" or "compute_90", which for TensorFlow means both kinds.
 void add_listed_code(std::set<GpuCode>& code, const std::string& word, const Catalog& catalog) {
   const std::string name = replace_all(to_lower(word), "+ptx", "");
@@ -34,6 +38,10 @@ void add_listed_code(std::set<GpuCode>& code, const std::string& word, const Cat
 
 }  // namespace
 
+Strings variables_that_shape_builds() {
+  return concatenated({kDebugVariable, kAbiVariable}, kGpuListVariables);
+}
+
 std::optional<std::string> InheritedSettings::take(const std::string& variable, bool is_overruled) {
   auto value = get_variable(variable);
   if (value) {
@@ -53,11 +61,11 @@ std::optional<bool> InheritedSettings::take_switch(const std::string& variable,
 }
 
 bool InheritedSettings::debug(std::optional<bool> stated) {
-  return take_switch("DEBUG", stated).value_or(false);
+  return take_switch(kDebugVariable, stated).value_or(false);
 }
 
 std::optional<bool> InheritedSettings::cxx11_abi(std::optional<bool> stated) {
-  return take_switch("_GLIBCXX_USE_CXX11_ABI", stated);
+  return take_switch(kAbiVariable, stated);
 }
 
 std::optional<unsigned> InheritedSettings::jobs(std::optional<unsigned> stated) {
@@ -75,7 +83,7 @@ std::vector<GpuCode> InheritedSettings::gpu_code(const std::optional<std::vector
   for (const auto& gpu : stated.value_or(std::vector<Gpu>())) {
     code.insert({gpu.capability});
   }
-  for (const char* variable : {"TORCH_CUDA_ARCH_LIST", "TF_CUDA_COMPUTE_CAPABILITIES"}) {
+  for (const auto& variable : kGpuListVariables) {
     for (const auto& word :
          split_words(take(variable, stated || !code.empty()).value_or(""), " ;,\"'")) {
       try {

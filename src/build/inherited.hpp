@@ -9,6 +9,9 @@
 
 namespace sw {
 
+// Those of the variables below that state what a build is to make, rather than how.
+Strings variables_that_shape_builds();
+
 // The variables with which people steer builds by hand. No build inherits them: they are read as
 // settings, and each is reported when it is first used or overruled.
 class InheritedSettings {

@@ -192,9 +192,8 @@ Ingredients stack_ingredients(const Lock& resolved, Builds& builds) {
   }
   if (!lock.builds.empty()) {
     ingredients["switch --with-cuda"] = context.options.settings.with_cuda ? "on" : "off";
-    Strings names = {"DEBUG", "TORCH_CUDA_ARCH_LIST", "_GLIBCXX_USE_CXX11_ABI"};
-    append(names, context.options.pass_variables);
-    for (const auto& name : names) {
+    for (const auto& name :
+         concatenated(variables_that_shape_builds(), context.options.pass_variables)) {
       if (const auto value = get_variable(name)) {
         ingredients["build variable " + name] = sha256_hex(*value);
       }

@@ -383,6 +383,18 @@ def test_the_abi_axis_reaches_source_builds(sw):
     assert versions_written(sw.project) == {"cxx11": "1", "precxx11": "0"}
 
 
+@pytest.mark.parametrize("variable", ["TORCH_CUDA_ARCH_LIST", "TF_CUDA_COMPUTE_CAPABILITIES"])
+def test_gpus_that_a_variable_names_for_builds_are_part_of_a_tasks_key(sw, variable):
+    write_library(sw.project / "kernels", "1", driver="make")
+    sw.write("stackwright.toml", shell_task("true") + package("kernels"))
+
+    def key(gpus: str) -> str:
+        result = sw("matrix", "run", "data", "--dry-run", "--json", env={variable: gpus})
+        return result.json["cells"][0]["key"]
+
+    assert key("8.0") == key("8.0") != key("9.0")
+
+
 def test_the_cuda_axis_chooses_a_framework_for_each(sw, index, wheels):
     publish_torch(index, wheels)
     sw.write("stackwright.toml", 'requires = ["torch"]\n[matrix]\ncuda = [12, 13]')
