@@ -63,7 +63,7 @@ class ImageExport {
         lock_(request.lock, request.locked, options, project, reporter),
         remote_(Remote::open(options.sources, any_python().base_executable,
                              requests_with_logins(project))),
-        store_(cache_dir_, remote_.http, reporter),
+        store_(cache_dir_, remote_.http, reporter, remote_.team.get()),
         scratch_(cache_dir_ / "tmp"),
         image_(open_image(request.base, lock_.arch(), {remote_.http, cache_dir_, reporter})),
         files_(image_, scratch_.path() / "base"),

@@ -16,6 +16,7 @@ from support.native import MODULE_SUFFIX, calling, defining, library, module
 from support.program import snapshot
 from support.registry import PASSWORD, Registry
 from support.stacks import publish_torch
+from support.team import colleague
 from support.wheels import make_project, make_wheel, noise
 
 SITE = f"/opt/venv/lib/python{images.VERSION}/site-packages"
@@ -112,6 +113,15 @@ def test_the_same_lock_gives_the_same_bytes_anywhere(sw, index, wheels, base, tm
     assert second.digest == first.digest
     call = "import ctypes, tool; print(ctypes.CDLL('/opt/venv/lib/libcore.so').core())"
     assert run_image(first.folder, "python", "-c", call) == "42"
+
+
+def test_an_images_wheels_go_through_the_team_cache(sw, index, app, base, tmp_path):
+    team = ("--team-cache", tmp_path / "team")
+    first = export(sw, base, *team, "--push-cache")
+    served = index.bytes_served(".whl")
+
+    assert export(colleague(sw), base, *team, "--locked", output="again").digest == first.digest
+    assert index.bytes_served(".whl") == served
 
 
 def test_changing_a_small_package_sends_only_its_layer(sw, index, wheels, base, tmp_path):
