@@ -247,6 +247,14 @@ class TestFiles:
         (env.root / "bin/python").symlink_to(env.root / "gone")
         assert env.check().only("modified-file")["package"] == "python"
 
+    def test_a_python_that_is_gone_under_all_its_names_is_one_finding(self, env):
+        env.add_module("app", module("_core"))
+        for link in env.root.glob("bin/python*"):
+            link.unlink()
+            link.symlink_to(env.root / "gone")
+        assert env.check().only("modified-file")["package"] == "python"
+        env.check("--glibc", "2.99").only("missing-python", "warning")
+
     def test_a_deleted_library_is_one_finding(self, env):
         core = module("_core", links=[outside()], runpath="$ORIGIN")
         env.add_module("app", core, files={"app/libswoutside.so.1": outside()})

@@ -10,10 +10,23 @@ void find_missing_python(const Evidence& evidence, Findings& findings) {
   const std::string programs = path_in(installation.layout.prefix, "bin");
   const std::string python = path_in(programs, "python");
   const bool is_on_target = installation.options.tree_is_target;
+  if (!installation.layout.is_venv || !installation.tree.list(programs).contains("python")) {
+    return;
+  }
+  // Where it has to run, the Python was there once.
+  if (installation.target.runs_on_this_system() && !installation.tree.resolve(python)) {
+    findings.push_back({.code = "modified-file",
+                        .package = "python",
+                        .file = python,
+                        .message = "the Python that this environment was made from is gone",
+                        .fix = "# install that Python again, or make the environment afresh",
+                        .blame = Blame::Machine,
+                        .subject = "deleted"});
+    return;
+  }
   // A root that has no programs at all stands only for the target's libraries.
-  if (installation.tree.is_folder("/usr/bin") && installation.layout.is_venv &&
-      installation.options.only_file.empty() && installation.layout.python.empty() &&
-      installation.tree.list(programs).contains("python")) {
+  if (installation.tree.is_folder("/usr/bin") && installation.options.only_file.empty() &&
+      installation.layout.python.empty()) {
     findings.push_back(
         {.code = "missing-python",
          .severity = is_on_target ? Severity::Error : Severity::Warning,

@@ -171,28 +171,12 @@ bool is_vital(const Installation& installation, const Package& package, const st
          installation.sources.always_loads(package, file);
 }
 
-void find_lost_python(const Installation& installation, Findings& findings) {
-  const std::string programs = path_in(installation.layout.prefix, "bin");
-  const std::string python = path_in(programs, "python");
-  if (installation.layout.is_venv && installation.target.runs_on_this_system() &&
-      installation.tree.list(programs).contains("python") && !installation.tree.resolve(python)) {
-    findings.push_back({.code = "modified-file",
-                        .package = "python",
-                        .file = python,
-                        .message = "the Python that this environment was made from is gone",
-                        .fix = "# install that Python again, or make the environment afresh",
-                        .blame = Blame::Machine,
-                        .subject = "deleted"});
-  }
-}
-
 }  // namespace
 
 void find_modified_files(const Evidence& evidence, Findings& findings) {
   const Installation& installation = evidence.installation;
   FindingGroups groups;
   std::set<std::string> explained;
-  find_lost_python(installation, findings);
   find_damaged(evidence, groups, explained);
   for (const auto& failure : evidence.failures_of(LoadProblem::Kind::NotFound)) {
     explained.insert(failure.problem->object->name);
