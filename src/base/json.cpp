@@ -1,16 +1,52 @@
 #include "base/json.hpp"
 
+#include <fmt/format.h>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace sw {
+namespace {
+
+// The library reads any depth, but recurses to copy or to write what it has read.
+constexpr int kDeepestJson = 100;
+
+bool is_json_too_deep(std::string_view text) {
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < text.size() && depth <= kDeepestJson; ++at) {
+    const char next = text[at];
+    if (next == '"') {
+      in_string = !in_string;
+    } else if (in_string) {
+      at += next == '\\' ? 1 : 0;
+    } else if (next == '[' || next == '{') {
+      ++depth;
+    } else if (depth > 0 && (next == ']' || next == '}')) {
+      --depth;
+    }
+  }
+  return depth > kDeepestJson;
+}
+
+}  // namespace
 
 Json parse_json(std::string_view text, std::string_view origin) {
+  const std::string hint = "check that this is the file or address that you meant";
+  if (is_json_too_deep(text)) {
+    throw bad_input(fmt::format("it is nested more than {} deep", kDeepestJson), hint)
+        .within(origin);
+  }
   try {
     return Json::parse(text);
-  } catch (const Json::parse_error& error) {
-    throw bad_input(error.what()).within(origin);
+  } catch (const Json::exception& error) {
+    throw bad_input(error.what(), hint).within(origin);
   }
+}
+
+Json try_parse_json(std::string_view text) {
+  Json value = is_json_too_deep(text) ? Json() : Json::parse(text, nullptr, false);
+  return value.is_discarded() ? Json() : std::move(value);
 }
 
 std::string format_json(const Json& value) {

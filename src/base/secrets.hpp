@@ -18,9 +18,14 @@ Strings secrets_given_to(const LoggedCommand& command);
 // Throws if the query of this URL has a secret: unlike a login, it would be written into a lock.
 void refuse_secret_query(const std::string& url);
 
-// Masks the secrets of this process's environment wherever they stand in a URL of `text`, as they
-// do once `?token=${TOKEN}` has been filled in.
-std::string mask_variables_in_urls(std::string text);
+inline constexpr std::string_view kSecretMask = "****";
+
+// From now on, masks this password and whatever looks like a token in the address of this index.
+void remember_secrets_of_index(const std::string& address, const std::string& password);
+
+// Masks the secrets in the path and query of each URL in `text`: those of this process's variables
+// and of its indexes, and any field that is named like a secret or looks like a token.
+std::string mask_secrets_in_urls(std::string_view text);
 
 // Writes stars over the secrets in a file that another process is adding to.
 class LogMask {

@@ -109,7 +109,8 @@ std::string redact_credentials(std::string_view text) {
   for (auto at = text.find("://"); at != std::string_view::npos; at = text.find("://")) {
     masked += text.substr(0, at + 3);
     text.remove_prefix(at + 3);
-    const std::string_view word = text.substr(0, text.find_first_of(" \t\r\n`"));
+    const std::string_view rest = text.substr(0, text.find("://"));
+    const std::string_view word = rest.substr(0, rest.find_first_of(" \t\r\n`"));
     // A password may hold a stray slash, but `host/repository@revision` holds no login.
     const std::string_view authority = word.substr(0, word.find('/'));
     const auto colon = authority.rfind(':');
@@ -117,11 +118,11 @@ std::string redact_credentials(std::string_view text) {
                            !parse_number(authority.substr(colon + 1));
     const auto login_end = (cut_short ? word : authority).rfind('@');
     if (login_end != std::string_view::npos) {
-      masked += "****";
+      masked += kSecretMask;
       text.remove_prefix(login_end);
     }
   }
-  return mask_variables_in_urls(masked.append(text));
+  return mask_secrets_in_urls(masked.append(text));
 }
 
 }  // namespace sw

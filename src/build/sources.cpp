@@ -7,6 +7,7 @@
 #include "base/disk.hpp"
 #include "base/hash.hpp"
 #include "base/relative_path.hpp"
+#include "base/secrets.hpp"
 #include "build/git.hpp"
 #include "env/bookkeeping.hpp"
 #include "env/native.hpp"
@@ -77,7 +78,7 @@ Json source_of_url(const std::string& url) {
   for (const auto& part : split(parsed.fragment(), '&')) {
     if (const Strings pair = split(part, '=');
         pair.size() == 2 && contains(Strings{"subdirectory", "sha256"}, pair[0])) {
-      source[pair[0]] = pair[1];
+      source[pair[0]] = pair[0] == "sha256" ? parse_sha256(pair[1]) : pair[1];
     }
   }
   std::string address = parsed.with_credentials();
@@ -134,7 +135,8 @@ LockedPackage Sources::pin(const std::string& name, const Json& source,
   if (source.contains("sha256")) {
     archive.hashes["sha256"] = source.at("sha256");
   } else if (!path && earlier != nullptr && earlier->archive &&
-             earlier->archive->url.address() == url.address()) {
+             mask_secrets_in_urls(earlier->archive->url.address()) ==
+                 mask_secrets_in_urls(url.address())) {
     archive.hashes = earlier->archive->hashes;
   } else {
     archive.hashes["sha256"] = to_hex(hash_file(path ? *path : store_.fetch_file(archive)));

@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "base/process.hpp"
+#include "base/secrets.hpp"
 #include "base/stopwatch.hpp"
 #include "base/url.hpp"
 
@@ -106,7 +107,7 @@ void Console::print(const std::string& text) {
 }
 
 void Console::print_json(const Json& value) {
-  print(format_json(value));
+  print(mask_secrets_in_urls(format_json(value)));
 }
 
 void Console::error(const Error& error) {

@@ -1,4 +1,5 @@
 #include "base/files.hpp"
+#include "base/secrets.hpp"
 #include "base/toml_writer.hpp"
 #include "model/lock.hpp"
 
@@ -23,7 +24,7 @@ Json artifact_table(const Artifact& artifact, const fs::path& folder) {
   if (const auto path = artifact.url.local_path()) {
     table["path"] = portable_path(*path, folder);
   } else {
-    table["url"] = artifact.url.address();
+    table["url"] = mask_secrets_in_urls(artifact.url.address());
   }
   table["size"] = artifact.size ? Json(*artifact.size) : Json();
   table["hashes"] = artifact.hashes;

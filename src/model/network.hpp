@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,6 +23,8 @@ struct NetworkSettings {
   std::vector<std::string> insecure_hosts;                  // "host" or "host:port"
   std::chrono::seconds stall_timeout{30};
   int retries = 4;
+  // If set, gives the URL to request in place of one whose secrets a lock has masked.
+  std::function<Url(const Url&)> unmask;
 };
 
 }  // namespace sw

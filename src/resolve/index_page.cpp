@@ -1,8 +1,13 @@
 #include "resolve/index_page.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <map>
 
+#include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 
 namespace sw {
@@ -40,6 +45,23 @@ std::map<std::string, std::string> take_attributes(std::string_view& html) {
   return attributes;
 }
 
+// Pages also link to mail addresses, scripts and whatever else.
+std::optional<Url> try_resolve_link(const Url& page, const std::string& link) {
+  try {
+    return page.resolve(link);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+// Names and hashes become paths in the cache.
+bool is_unsafe_listing(const IndexFile& file) {
+  return contains(file.artifact.file_name, "/") ||
+         std::ranges::any_of(file.artifact.hashes, [](const auto& hash) {
+           return hash.second.find_first_not_of("0123456789abcdef") != std::string::npos;
+         });
+}
+
 std::vector<IndexFile> parse_html_page(std::string_view html, const Url& page) {
   std::vector<IndexFile> files;
   for (auto at = html.find('<'); at != std::string_view::npos; at = html.find('<')) {
@@ -48,14 +70,16 @@ std::vector<IndexFile> parse_html_page(std::string_view html, const Url& page) {
       continue;
     }
     auto attributes = take_attributes(html);
-    if (attributes["href"].empty() || attributes["href"].starts_with('#')) {
+    const std::string& link = attributes["href"];
+    const auto url =
+        link.empty() || link.starts_with('#') ? std::nullopt : try_resolve_link(page, link);
+    if (!url) {
       continue;
     }
-    const Url url = page.resolve(attributes["href"]);
-    IndexFile file{.artifact = {.file_name = url.file_name(), .url = url},
+    IndexFile file{.artifact = {.file_name = url->file_name(), .url = *url},
                    .requires_python = attributes["data-requires-python"],
                    .yanked = attributes.contains("data-yanked")};
-    if (const Strings hash = split(url.fragment(), '='); hash.size() == 2) {
+    if (const Strings hash = split(url->fragment(), '='); hash.size() == 2 && hash[0] != "egg") {
       file.artifact.hashes[hash[0]] = to_lower(hash[1]);
     }
     files.push_back(file);
@@ -88,7 +112,35 @@ std::vector<IndexFile> parse_json_page(std::string_view body, const Url& page) {
 }  // namespace
 
 std::vector<IndexFile> parse_index_page(std::string_view body, const Url& page) {
-  return trim(body).starts_with('{') ? parse_json_page(body, page) : parse_html_page(body, page);
+  try {
+    std::vector<IndexFile> files =
+        trim(body).starts_with('{') ? parse_json_page(body, page) : parse_html_page(body, page);
+    std::erase_if(files, is_unsafe_listing);
+    return files;
+  } catch (const Json::exception& cause) {
+    throw bad_input(fmt::format("{} is not a page of an index: {}", page.display(), cause.what()),
+                    "check the index's address");
+  }
+}
+
+std::optional<std::string> masked_index_page(const std::vector<IndexFile>& files) {
+  const auto masked = [](const IndexFile& file) {
+    return mask_secrets_in_urls(file.artifact.url.address());
+  };
+  if (std::ranges::all_of(
+          files, [&](const auto& file) { return masked(file) == file.artifact.url.address(); })) {
+    return std::nullopt;
+  }
+  Json entries;
+  for (const auto& file : files) {
+    entries.push_back({{"filename", file.artifact.file_name},
+                       {"url", masked(file)},
+                       {"hashes", file.artifact.hashes},
+                       {"size", file.artifact.size ? Json(*file.artifact.size) : Json()},
+                       {"requires-python", file.requires_python},
+                       {"yanked", file.yanked}});
+  }
+  return format_json({{"files", entries}});
 }
 
 }  // namespace sw

@@ -6,7 +6,9 @@
 
 #include "base/files.hpp"
 #include "base/hash.hpp"
+#include "base/secrets.hpp"
 #include "base/workers.hpp"
+#include "model/sdk.hpp"
 #include "store/wheel_metadata.hpp"
 
 namespace sw {
@@ -90,29 +92,28 @@ long PackageIndex::read_page(const Url& url, std::vector<IndexFile>& files) cons
     return read_local_page(*path, files);
   }
   const fs::path saved = cache_ / "pages-v1" / sha256_hex(url.address());
-  Json page = http_.settings().offline
-                  ? Json::parse(try_read_file(saved).value_or(""), nullptr, false)
-                  : Json();
-  if (!page.is_object()) {
-    const Page fetched = http_.get(url, "application/vnd.pypi.simple.v1+json, text/html;q=0.5");
-    page = {{"status", fetched.status}, {"url", fetched.url.display()}, {"body", fetched.body}};
-    if (fetched.status == kFound || fetched.status == kAbsent) {
-      replace_file(saved, format_json(page));
-    }
-  }
-  if (page.at("status") == kFound) {
-    std::ranges::move(parse_index_page(page.at("body").get_ref<const std::string&>(),
-                                       Url::parse(page.at("url").get<std::string>())),
+  const Json page =
+      http_.settings().offline ? try_parse_json(try_read_file(saved).value_or("")) : Json();
+  if (page.is_object()) {
+    std::ranges::move(parse_index_page(page.value("body", ""), Url::parse(page.value("url", ""))),
                       std::back_inserter(files));
+    return page.at("status");
   }
-  return page.at("status");
+  const Page fetched = http_.get(url, kIndexPageTypes);
+  const std::string body = fetched.status == kFound ? fetched.body : "";
+  std::vector<IndexFile> listed = parse_index_page(body, fetched.url);
+  if (fetched.status == kFound || fetched.status == kAbsent) {
+    replace_file(saved, format_json({{"status", fetched.status},
+                                     {"url", mask_secrets_in_urls(fetched.url.display())},
+                                     {"body", masked_index_page(listed).value_or(body)}}));
+  }
+  std::ranges::move(listed, std::back_inserter(files));
+  return fetched.status;
 }
 
 PackageIndex::Listing PackageIndex::list(const Url& index, const std::string& name) const {
   std::vector<IndexFile> files;
-  const std::string root = index.with_credentials();
-  const long status =
-      read_page(Url::parse(root + (root.ends_with('/') ? "" : "/") + name + "/"), files);
+  const long status = read_page(url_in_folder(index, name + "/"), files);
   return {status, group_releases(files, name, platform_)};
 }
 
@@ -163,7 +164,8 @@ void PackageIndex::adopt(const std::string& name, const std::vector<Release>& mo
 }
 
 std::optional<Metadata> PackageIndex::fetch_metadata(const Artifact& wheel) const {
-  const fs::path saved = cache_ / "metadata-v1" / sha256_hex(wheel.sha256() + wheel.url.address());
+  const fs::path saved = cache_ / "metadata-v1" /
+                         sha256_hex(wheel.sha256() + mask_secrets_in_urls(wheel.url.address()));
   const bool is_remote = !wheel.url.local_path();
   auto text = is_remote ? try_read_file(saved) : std::nullopt;
   if (!text && !(is_remote && http_.settings().offline)) {

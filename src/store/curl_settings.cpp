@@ -105,7 +105,8 @@ Url with_known_login(const Url& url, const NetworkSettings& settings) {
 
 void aim_handle(CURL* handle, const Url& url, const NetworkSettings& settings) {
   const auto patience = static_cast<long>(settings.stall_timeout.count());
-  curl_easy_setopt(handle, CURLOPT_URL, url.address().c_str());
+  const Url whole = settings.unmask ? settings.unmask(url) : url;
+  curl_easy_setopt(handle, CURLOPT_URL, whole.address().c_str());
   curl_easy_setopt(handle, CURLOPT_USERAGENT, "stackwright/" STACKWRIGHT_VERSION);
   // HTTP/2 would put every range on one connection, and servers limit speed by connection.
   curl_easy_setopt(handle, CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));

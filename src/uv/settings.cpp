@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "base/secrets.hpp"
 #include "uv/pip_settings.hpp"
 #include "uv/uv_settings.hpp"
 
@@ -33,6 +34,11 @@ void add_access(NetworkSettings& network, const IndexChoice& choice) {
   urls.insert(urls.end(), choice.find_links.begin(), choice.find_links.end());
   if (choice.default_index) {
     urls.push_back(*choice.default_index);
+  }
+  for (const Url& url : urls) {
+    if (!url.local_path()) {
+      remember_secrets_of_index(url.address(), url.password());
+    }
   }
   std::ranges::copy_if(urls, std::back_inserter(network.logins), [](const Url& url) {
     return !url.user().empty() || !url.password().empty();

@@ -5,6 +5,7 @@
 
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "base/secrets.hpp"
 #include "base/toml.hpp"
 #include "uv/pip_settings.hpp"
 
@@ -81,6 +82,7 @@ void read_index_entry(UvSettings& settings, const TomlValue& entry, const fs::pa
   const Url url =
       with_named_login(Url::of_location(entry.at("url").text(), folder), entry.text_at("name"));
   if (entry.boolean_at("explicit")) {
+    remember_secrets_of_index(url.address(), url.password());
     if (url.with_credentials() != url.address()) {
       settings.logins.push_back(url);
     }

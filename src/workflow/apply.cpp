@@ -130,7 +130,7 @@ std::string Applier::record_text(const Lock& lock, const ChangePlan& plan) const
     // Someone else's lock does not say what was asked for, so all of it has to stay.
     std::ranges::transform(plan.wanted, std::back_inserter(record.requests), &LockedPackage::name);
   }
-  return mask_variables_in_urls(record.to_toml(bookkeeping_folder(destination_.prefix())));
+  return mask_secrets_in_urls(record.to_toml(bookkeeping_folder(destination_.prefix())));
 }
 
 std::vector<Finding> Applier::attempt(ChangeOutcome& outcome) const {

@@ -17,7 +17,7 @@ std::string file_origin(const Artifact& file) {
     return algorithm + ":" + digest;
   }
   const auto path = file.url.local_path();
-  return path ? "sha256:" + to_hex(hash_file(*path)) : file.url.display();
+  return path ? "sha256:" + to_hex(hash_file(*path)) : mask_secrets_in_urls(file.url.display());
 }
 
 }  // namespace
@@ -57,7 +57,7 @@ std::optional<Json> direct_url_of(const LockedPackage& package) {
   } else {
     return std::nullopt;
   }
-  record["url"] = mask_variables_in_urls(record["url"]);
+  record["url"] = mask_secrets_in_urls(record["url"].get<std::string>());
   if (!package.subdirectory.empty()) {
     record["subdirectory"] = package.subdirectory;
   }

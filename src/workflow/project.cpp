@@ -74,6 +74,12 @@ void Project::enter_settings(Problem& problem) const {
 }
 
 std::vector<Requirement> Project::with_source_urls(std::vector<Requirement> requests) const {
+  if (manifest) {
+    requests.insert(requests.end(), manifest->requirements.begin(), manifest->requirements.end());
+    for (const auto& named : manifest->targets) {
+      requests.insert(requests.end(), named.requirements.begin(), named.requirements.end());
+    }
+  }
   for (const auto& [name, settings] : packages) {
     if (settings.sdk) {
       if (settings.sdk->mirror) {

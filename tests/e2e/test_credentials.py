@@ -2,13 +2,16 @@
 
 import base64
 import io
+import shutil
 import tarfile
 import zipfile
 
 import pytest
 from support import building
 from support.index_server import IndexServer
-from support.wheels import make_project, make_wheel
+from support.sdks import tensorrt_tarball
+from support.token_index import TokenIndex
+from support.wheels import make_project, make_sdist, make_wheel
 
 SECRET = "planted-s3cret-0123456789"
 SPELLINGS = (SECRET.encode(), base64.b64encode(f"me:{SECRET}".encode()))
@@ -27,8 +30,10 @@ def contents(name, data):
             yield from ((f"{name}/{each}", wheel.read(each)) for each in wheel.namelist())
 
 
-def leaks(folders, results):
-    files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
+def leaks(folders, results, but_uvs_cache=False):
+    """uv keeps the pages and addresses that it has fetched, tokens and all, though no logins."""
+    files = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
+    files = [path for path in files if not (but_uvs_cache and "/cache/uv/" in str(path))]
     written = [each for path in files for each in contents(str(path), path.read_bytes())]
     written += [(each.stderr, (each.stdout + each.stderr).encode()) for each in results]
     return [name for name, data in written if any(each in data for each in SPELLINGS)]
@@ -103,3 +108,57 @@ def test_a_variable_in_a_requirements_url_is_not_recorded(sw, index, wheels, for
     ]
     assert sw.installed() == {"helper": "1"}
     assert leaks([sw.project], results) == []
+
+
+@pytest.mark.parametrize("command", ["wheel", "sdist", "prefix"])
+def test_a_token_in_the_query_of_a_url_given_to_install_is_not_recorded(sw, index, wheels, command):
+    file = {
+        "wheel": lambda: make_wheel(wheels, "helper", "1"),
+        "sdist": lambda: make_sdist(wheels, "helper", "1"),
+        "prefix": lambda: tensorrt_tarball(wheels / "ours-8.0.3.4.tar.gz", "8.0.3.4"),
+    }[command]()
+    index.add(file, make_wheel(wheels, "other", "1"))
+    url = f"{index.file_url(file)}?token={SECRET}"
+    if command == "prefix":
+        results = [sw("install", f"tensorrt-sdk @ {url}", "--prefix", "out", "--json")]
+        assert (sw.project / "out/include/NvInfer.h").exists()
+    else:
+        results = [sw("install", each, "--json") for each in (url, "other")]
+        assert sw.installed() == {"helper": "1", "other": "1"}
+    assert leaks([sw.project, sw.cache], results, but_uvs_cache=True) == []
+
+
+@pytest.mark.parametrize("place", ["path", "variable", "query", "signed"])
+def test_a_token_in_an_indexs_file_urls_reaches_no_lock(sw, wheels, tmp_path, place):
+    sw.write("stackwright.toml", 'requires = ["app"]\npackages.helper.from = "source"')
+    with TokenIndex(place) as private:
+        private.add(make_wheel(wheels, "app", "1", ["helper"]), make_sdist(wheels, "helper", "1"))
+        mine = private.settings(SECRET)
+        results = [
+            sw(*command.split(), "--json", env=mine)
+            for command in ("lock", "lock --offline --upgrade", "sync", "export dockerfile -o File")
+        ]
+        results.append(sw("install", "absent", "--json", env=mine, status=1))
+        lock = (sw.project / "pylock.toml").read_text()
+
+        # On another machine, and with another token.
+        shutil.rmtree(sw.venv)
+        far = {"STACKWRIGHT_CACHE_DIR": tmp_path / "far", "STACKWRIGHT_UV": "/nonexistent"}
+        assert "leaves a secret out" in sw("sync", "--locked", env=far, status=2).stderr
+        results.append(sw("sync", "--locked", env=far | private.settings(SECRET + "x")))
+        assert sw.installed() == {"app": "1", "helper": "1"}
+        assert (sw.project / "pylock.toml").read_text() == lock
+    assert leaks([sw.project, sw.cache, tmp_path / "far"], results, but_uvs_cache=True) == []
+
+
+def test_a_token_in_the_query_of_a_manifests_requirement_stays_in_the_manifest(sw, wheels):
+    with TokenIndex("query") as private:
+        private.add(wheel := make_wheel(wheels, "helper", "1"))
+        private.settings(SECRET)
+        url = f"{private.file_url(wheel)}?token={SECRET}"
+        manifest = sw.write("stackwright.toml", f'requires = ["helper @ {url}"]')
+        results = [sw("lock", "--json")]
+        shutil.rmtree(sw.cache)
+        results.append(sw("sync", "pylock.toml", "--json"))
+    assert sw.installed() == {"helper": "1"}
+    assert leaks([sw.project, sw.cache], results, but_uvs_cache=True) == [str(manifest)]
