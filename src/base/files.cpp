@@ -134,7 +134,8 @@ std::string read_text_file(const fs::path& path) {
   }
   if (!is_utf8_text(text)) {
     throw bad_input(fmt::format("{} is not UTF-8 text", display_path(path)),
-                    "save it with the encoding UTF-8");
+                    "save it with the encoding UTF-8\nWindows PowerShell's `>` writes UTF-16; use "
+                    "`| Out-File -Encoding utf8` there");
   }
   return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
 }

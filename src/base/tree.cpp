@@ -20,6 +20,8 @@ namespace sw {
 namespace {
 
 constexpr std::string_view kListingHeader = "stackwright tree 1";
+constexpr std::size_t kMostListedFiles = 2'000'000;
+constexpr std::size_t kLongestListedFacts = 100;
 
 std::int64_t nanoseconds_of(const timespec& time) {
   constexpr std::int64_t kPerSecond = 1'000'000'000;
@@ -135,20 +137,28 @@ std::string Tree::format_listing() const {
 }
 
 std::optional<Tree> Tree::parse_listing(const fs::path& root, std::string_view text) {
-  const Strings fields = split(text, '\0');
-  const std::size_t count = fields.size() / 3;
-  if (fields.size() % 3 != 2 || fields[0] != fmt::format("{} {}", kListingHeader, count)) {
+  const auto take_field = [&] {
+    const std::string_view field = text.substr(0, text.find('\0'));
+    text.remove_prefix(std::min(field.size() + 1, text.size()));
+    return field;
+  };
+  const auto ends = static_cast<std::size_t>(std::ranges::count(text, '\0'));
+  const std::size_t count = ends / 3;
+  if (ends % 3 != 1 || count > kMostListedFiles || !text.ends_with('\0') ||
+      take_field() != fmt::format("{} {}", kListingHeader, count)) {
     return std::nullopt;
   }
   Tree tree{root};
   for (std::size_t i = 0; i < count; ++i) {
-    const Strings facts = split(fields[3 * i + 3], ' ');
-    if (facts.size() != 4 || facts[0].size() != 1) {
+    const std::string path(take_field());
+    const std::string content(take_field());
+    const Strings facts = split(take_field().substr(0, kLongestListedFacts), ' ');
+    if (facts.size() != 4 || !contains(Strings{"f", "x", "l", "d"}, facts[0])) {
       return std::nullopt;
     }
     const auto number = [&](std::size_t index) { return parse_number(facts[index]).value_or(0); };
-    tree.files.push_back({fields[3 * i + 1], static_cast<TreeFile::Kind>(facts[0][0]),
-                          fields[3 * i + 2], number(1), static_cast<std::int64_t>(number(2)),
+    tree.files.push_back({path, static_cast<TreeFile::Kind>(facts[0][0]), content, number(1),
+                          static_cast<std::int64_t>(number(2)),
                           static_cast<std::int64_t>(number(3))});
   }
   return tree;

@@ -15,6 +15,7 @@ std::map<std::string, Strings> parse_loader_cache(std::string_view bytes) {
   };
   constexpr std::string_view kMagic = "glibc-ld.so.cache1.1";
   constexpr std::uint64_t kHeaderSize = 48;
+  constexpr std::uint64_t kMostSharing = 8;
 
   // Before glibc 2.32, a table in an older format comes first.
   bytes.remove_prefix(std::min(find_bytes(bytes, kMagic), bytes.size()));
@@ -23,9 +24,17 @@ std::map<std::string, Strings> parse_loader_cache(std::string_view bytes) {
   if (!holds_range(bytes.size(), kHeaderSize, count * sizeof(Entry))) {
     return paths;
   }
+  // A name may be the end of its path, but entries that share more than that make a bomb.
+  std::uint64_t copied = 0;
   for (std::uint64_t index = 0; index < count; ++index) {
     const auto entry = peek<Entry>(bytes, kHeaderSize + index * sizeof(Entry));
-    paths[std::string(c_string_at(bytes, entry.name))].emplace_back(c_string_at(bytes, entry.path));
+    const std::string_view name = c_string_at(bytes, entry.name);
+    const std::string_view path = c_string_at(bytes, entry.path);
+    copied += name.size() + path.size();
+    if (copied > kMostSharing * bytes.size()) {
+      return {};
+    }
+    paths[std::string(name)].emplace_back(path);
   }
   return paths;
 }

@@ -11,12 +11,38 @@
 #include "base/text.hpp"
 
 namespace sw {
+namespace {
+
+// S3_ and T0_ repeat an earlier part of a name, which may hold such references itself. At worst,
+// each one repeats all that has come before it.
+double most_demangled_size(std::string_view symbol) {
+  std::map<std::string_view, int> uses;
+  for (std::size_t at = 0; at < symbol.size(); ++at) {
+    if (symbol[at] != 'S' && symbol[at] != 'T') {
+      continue;
+    }
+    const std::size_t end =
+        symbol.find_first_not_of("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ", at + 1);
+    if (end != std::string_view::npos && symbol[end] == '_') {
+      ++uses[symbol.substr(at, end - at)];
+    }
+  }
+  auto size = static_cast<double>(symbol.size());
+  for (const auto& [reference, count] : uses) {
+    size *= count + 1;
+  }
+  return size;
+}
+
+}  // namespace
 
 std::string demangle(std::string_view symbol) {
   // The demangler recurses, and its output can grow exponentially with its input.
   constexpr std::size_t kLongest = 1024;
+  constexpr double kLargestOutput = 1e9;
   std::string name(symbol);
-  if (!name.starts_with("_Z") || name.size() > kLongest) {
+  if (!name.starts_with("_Z") || name.size() > kLongest ||
+      most_demangled_size(name) > kLargestOutput) {
     return name;
   }
   const std::unique_ptr<char, void (*)(void*)> text(

@@ -35,9 +35,8 @@ Strings install_words(const Installation& installation) {
 
 // The folder or repository that it was installed from, as a requirement.
 std::optional<std::string> own_source_of(const Installation& installation, const Package& package) {
-  const Json origin = Json::parse(
-      installation.tree.read(path_in(package.info_folder, "direct_url.json")).value_or(""), nullptr,
-      false);
+  const Json origin = try_parse_json(
+      installation.tree.read(path_in(package.info_folder, "direct_url.json")).value_or(""));
   if (!origin.is_object() || !origin.value("url", Json()).is_string() ||
       origin.contains("archive_info")) {
     return std::nullopt;

@@ -50,7 +50,7 @@ std::size_t end_of_string(std::string_view text, std::size_t start) {
 std::vector<SourceLine> logical_lines(std::string_view text) {
   std::vector<SourceLine> lines(1);
   int depth = 0;
-  for (std::size_t at = 0; at < text.size();) {
+  for (std::size_t at = text.starts_with("\ufeff") ? 3 : 0; at < text.size();) {
     const char c = text[at];
     std::size_t next = at + 1;
     if (c == '#') {
@@ -58,9 +58,10 @@ std::vector<SourceLine> logical_lines(std::string_view text) {
     } else if (c == '"' || c == '\'') {
       next = end_of_string(text, at);
     } else if (c == '\\') {
-      next = at + 2;
+      next = at + (text.substr(at + 1, 2) == "\r\n" ? 3 : 2);
     } else if ((c == '\n' || c == ';') && depth <= 0) {
-      lines.push_back({.indent = c == ';' ? lines.back().indent : 0});
+      const std::size_t indent = c == ';' ? lines.back().indent : 0;
+      (lines.back().text.empty() ? lines.back() : lines.emplace_back()).indent = indent;
     } else if (std::isspace(static_cast<unsigned char>(c)) != 0 && lines.back().text.empty()) {
       lines.back().indent += at > 0 && text[at - 1] == ';' ? 0 : 1;
     } else {

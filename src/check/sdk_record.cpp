@@ -7,7 +7,7 @@ namespace sw {
 std::vector<SdkRecord> find_sdk_records(const FileTree& tree, const std::string& prefix) {
   std::vector<SdkRecord> records;
   for (const auto& file : tree.glob(prefix, "share/stackwright/*/sdk.json")) {
-    const Json record = Json::parse(tree.read(file).value_or(""), nullptr, false);
+    const Json record = try_parse_json(tree.read(file).value_or(""));
     const auto text = [&](const char* key) {
       return record.contains(key) && record.at(key).is_string() ? record.at(key).get<std::string>()
                                                                 : "";

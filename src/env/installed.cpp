@@ -18,7 +18,7 @@ std::optional<InstalledPackage> read_dist_info(const fs::path& folder, const Ori
   InstalledPackage package{Metadata::parse(*metadata, folder.string()), folder};
   package.installer = trim(try_read_file(folder / "INSTALLER").value_or(""));
   if (const auto text = try_read_file(folder / "direct_url.json")) {
-    if (Json direct_url = Json::parse(*text, nullptr, false); direct_url.is_object()) {
+    if (Json direct_url = try_parse_json(*text); direct_url.is_object()) {
       package.direct_url = std::move(direct_url);
     }
   }

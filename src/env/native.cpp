@@ -45,6 +45,18 @@ PlannedFile plan_native_file(const NativePackage& package, const TreeFile& file)
           file.kind == TreeFile::Kind::Program, file.size, package.name};
 }
 
+// A bundle or a team cache may hold anything. A link in place of `bin` would be followed later on.
+void refuse_unsafe_place(const NativePackage& package, const TreeFile& file,
+                         const std::string& place, const Layout& layout) {
+  const bool leads_away = file.kind == TreeFile::Kind::Link && layout.is_fixed_folder(place) &&
+                          !RelativePath::try_parse(file.content);
+  if (leads_away || place == kBookkeepingName || lies_below(place, kBookkeepingName)) {
+    throw bad_input(fmt::format("{} would write {}{}", package.name, place,
+                                leads_away ? " as a link to " + file.content : ""),
+                    "the package is damaged or unsafe; build or export it again");
+  }
+}
+
 // Two may bring the very same file, as they do when both bundle the CUDA runtime.
 void refuse_double_claims(const std::map<std::string, NativePackage>& packages) {
   std::map<std::string_view, std::pair<const NativePackage*, const TreeFile*>> claims;
@@ -147,6 +159,7 @@ void plan_native_packages(const std::vector<NativePackage>& add, const Strings& 
     Tree& tree = (after[package.name] = package).tree;
     std::erase_if(tree.files, [](auto& file) { return file.kind == TreeFile::Kind::EmptyFolder; });
     for (const auto& file : tree.files) {
+      refuse_unsafe_place(package, file, place_of(file), layout);
       files[place_of(file)] = plan_native_file(package, file);
     }
   }

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/metadata.hpp"
 
 namespace sw {
 namespace {
@@ -25,7 +26,7 @@ bool is_dotted_name(std::string_view text) {
 std::vector<EntryPoint> parse_entry_points(std::string_view text) {
   std::vector<EntryPoint> entries;
   bool in_scripts = false;
-  for (const auto& raw_line : split_lines(text)) {
+  for (const auto& raw_line : split_package_lines(text, "its entry_points.txt")) {
     const std::string_view line = trim(raw_line);
     const auto equals = line.find('=');
     if (line.starts_with('[')) {

@@ -44,8 +44,7 @@ std::optional<fs::path> find_bundle(const fs::path& path) {
                              whole.filename() == kBundleLock ? whole.parent_path() : whole}) {
     std::error_code absent;
     if (fs::exists(folder / kBundleLock, absent) &&
-        Json::parse(try_read_file(folder / kBundleIndex).value_or(""), nullptr, false)
-            .contains("format")) {
+        try_parse_json(try_read_file(folder / kBundleIndex).value_or("")).contains("format")) {
       return folder;
     }
   }
@@ -88,7 +87,7 @@ fs::path Bundle::reach(const Strings& paths, const TempDir& scratch) const {
 }
 
 void Bundle::read_contents(const fs::path& folder, const Catalog& catalog) {
-  const Json index = Json::parse(read_file(folder / kBundleIndex));
+  const Json index = try_parse_json(read_text_file(folder / kBundleIndex));
   if (const int format = index.at("format"); format > kBundleFormat) {
     throw bad_input(fmt::format("{} is a bundle of format {}, and this stackwright reads up to {}",
                                 display_path(path_), format, kBundleFormat),

@@ -12,6 +12,7 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/workers.hpp"
+#include "store/archive_guard.hpp"
 #include "store/utf8_names.hpp"
 
 namespace sw {
@@ -20,11 +21,7 @@ namespace {
 constexpr std::string_view kWhiteoutMark = ".wh.";
 constexpr std::string_view kOpaqueMark = ".wh..wh..opq";
 constexpr std::size_t kLayerBlock = 1 << 20;
-constexpr std::size_t kMostLayerEntries = 2'000'000;
-constexpr std::size_t kLongestLayerPath = 4096;
 constexpr std::uint64_t kLargestTextInLayer = 64 << 20;
-constexpr std::uint64_t kLayerRoomAtAnyRatio = std::uint64_t{16} << 30;
-constexpr std::uint64_t kLargestLayerRatio = 100;
 
 struct LayerChange {
   std::string path;
@@ -44,22 +41,32 @@ class LayerReader {
         file_(layer.file, O_RDONLY),
         folder_(std::move(folder)),
         hasher_(split(layer.blob.digest, ':').front()),
-        room_(std::max(kLayerRoomAtAnyRatio, kLargestLayerRatio * file_.size())) {}
+        guard_(file_.size()) {}
 
   std::vector<LayerChange> read(std::size_t height) {
-    const Utf8Names names;
     make_folders(folder_);
+    try {
+      return read_changes(height);
+    } catch (const Error& cause) {
+      if (cause.kind() != Error::Kind::BadInput) {
+        throw;
+      }
+      throw bad_input(fmt::format("cannot read the layer {}: {}", layer_.blob.digest, cause.what()),
+                      "copy or save the image again");
+    }
+  }
+
+ private:
+  std::vector<LayerChange> read_changes(std::size_t height) {
+    const Utf8Names names;
     archive_read_support_filter_gzip(reader_.get());
     archive_read_support_filter_zstd(reader_.get());
     archive_read_support_format_tar(reader_.get());
     archive_read_support_format_empty(reader_.get());
-    has_more(archive_read_open(reader_.get(), this, nullptr, supply, nullptr));
+    require_archive_success(reader_.get(),
+                            archive_read_open(reader_.get(), this, nullptr, supply, nullptr));
     std::vector<LayerChange> changes;
-    for (archive_entry* entry = nullptr;
-         has_more(archive_read_next_header(reader_.get(), &entry));) {
-      if (changes.size() == kMostLayerEntries) {
-        throw refusal(fmt::format("it has more than {} entries", kMostLayerEntries));
-      }
+    while (archive_entry* entry = guard_.next_entry(reader_.get())) {
       changes.push_back(describe(entry, changes.size()));
       // Reproducible images give all files one time, and the check looks for later ones.
       changes.back().file.entry.modified += static_cast<std::int64_t>(height);
@@ -67,12 +74,11 @@ class LayerReader {
     while (!next_block().empty()) {
     }
     if (!layer_.blob.digest.ends_with(":" + to_hex(hasher_.finish()))) {
-      throw refusal("its content does not match its digest");
+      throw bad_input("its content does not match its digest");
     }
     return changes;
   }
 
- private:
   static la_ssize_t supply(archive* reader, void* self, const void** bytes) {
     try {
       const std::string_view block = static_cast<LayerReader*>(self)->next_block();
@@ -91,28 +97,12 @@ class LayerReader {
     return block;
   }
 
-  Error refusal(const std::string& cause) const {
-    return bad_input(fmt::format("cannot read the layer {}: {}", layer_.blob.digest, cause),
-                     "copy or save the image again");
-  }
-
-  bool has_more(la_ssize_t status) const {
-    if (status < ARCHIVE_WARN || status == ARCHIVE_RETRY) {
-      const char* cause = archive_error_string(reader_.get());
-      throw refusal(cause != nullptr ? cause : "it is damaged");
-    }
-    return status != ARCHIVE_EOF;
-  }
-
   LayerChange describe(archive_entry* entry, std::size_t number) {
     constexpr std::int64_t kLatestSecond = std::int64_t{1} << 33;
     LayerChange change{path_in_image(archive_entry_pathname(entry)),
                        {.mode = archive_entry_perm(entry),
                         .user = archive_entry_uid(entry),
                         .group = archive_entry_gid(entry)}};
-    if (change.path.size() > kLongestLayerPath) {
-      throw refusal(fmt::format("it has a name longer than {} bytes", kLongestLayerPath));
-    }
     FileTree::Entry& seen = change.file.entry;
     seen.modified =
         std::clamp<std::int64_t>(archive_entry_mtime(entry), 0, kLatestSecond) * 1'000'000'000;
@@ -133,7 +123,7 @@ class LayerReader {
 
   std::string_view next_content() {
     const auto count = archive_read_data(reader_.get(), content_.data(), content_.size());
-    has_more(count < 0 ? ARCHIVE_FATAL : ARCHIVE_OK);
+    require_archive_success(reader_.get(), count);
     return {content_.data(), static_cast<std::size_t>(count)};
   }
 
@@ -146,11 +136,6 @@ class LayerReader {
     if (size > kLargestTextInLayer && !block.starts_with("\177ELF")) {
       return {};
     }
-    if (size > room_) {
-      throw refusal(fmt::format("it grows past {} and {} times its own size",
-                                human_size(kLayerRoomAtAnyRatio), kLargestLayerRatio));
-    }
-    room_ -= size;
     const File kept(place, O_WRONLY | O_CREAT | O_EXCL, 0600);
     for (std::uint64_t written = 0; !block.empty(); block = next_content()) {
       kept.write_at(written, block);
@@ -163,7 +148,7 @@ class LayerReader {
   File file_;
   fs::path folder_;
   Hasher hasher_;
-  std::uint64_t room_;
+  ArchiveGuard guard_;
   std::uint64_t offset_ = 0;
   std::string input_ = std::string(kLayerBlock, '\0');
   std::string content_ = std::string(kLayerBlock, '\0');
@@ -255,13 +240,25 @@ std::string ImageFiles::real_folder(const std::string& folder) const {
   return real;
 }
 
+// One short entry can stand for many long paths: its folders, and what links make of them.
+void ImageFiles::admit_name(const std::string& path) {
+  name_bytes_ += path.size();
+  if (name_bytes_ > ArchiveGuard::kMostNameBytes) {
+    throw bad_input(fmt::format("the image has more than {} of names",
+                                human_size(ArchiveGuard::kMostNameBytes)),
+                    "check that it is the image that you mean");
+  }
+}
+
 void ImageFiles::put(const std::string& path, ImageFile file) {
   const std::string real = path_in(real_folder(folder_of(path)), leaf_of(path));
+  admit_name(real);
   for (std::string folder = folder_of(real); folder != "/"; folder = folder_of(folder)) {
     ImageFile& above = files_[folder];
     if (above.entry.kind == FileTree::Kind::Folder) {
       break;
     }
+    admit_name(folder);
     above = {{.kind = FileTree::Kind::Folder}};
   }
   if (file.entry.kind != FileTree::Kind::Folder) {

@@ -31,10 +31,12 @@ class ImageFiles {
   FileTree::Listing list(const std::string& real_path) const;
 
  private:
+  void admit_name(const std::string& path);
   void erase_below(const std::string& folder);
   void white_out(const std::string& marker);
 
   std::map<std::string, ImageFile> files_;  // by absolute path
+  std::uint64_t name_bytes_ = 0;
 };
 
 // `files` must not change while this lives.

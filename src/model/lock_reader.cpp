@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/files.hpp"
+#include "base/relative_path.hpp"
 #include "model/format.hpp"
 #include "model/lock.hpp"
 #include "model/requirement.hpp"
@@ -20,10 +21,13 @@ Url read_location(const TomlValue& table, const fs::path& folder) {
 Artifact read_artifact(const TomlValue& table, const fs::path& folder) {
   const Url url = read_location(table, folder);
   Artifact artifact{.file_name = table.text_at("name", url.file_name()), .url = url};
-  if (artifact.file_name.empty() || contains(artifact.file_name, "/")) {
+  if (!RelativePath::try_parse(artifact.file_name) || contains(artifact.file_name, "/")) {
     throw table.error(fmt::format("`{}` is not a file name", artifact.file_name));
   }
   if (const auto size = table.find("size")) {
+    if (size->integer() < 0) {
+      throw size->error("a `size` cannot be negative", "make the lock again instead of editing it");
+    }
     artifact.size = size->integer();
   }
   for (const auto& [algorithm, digest] : table.entries_at("hashes")) {

@@ -80,7 +80,11 @@ class MarkerReader {
     if (!take("(")) {
       return read_comparison();
     }
-    const bool holds = depth < kDeepestNesting && read_or(depth + 1);
+    if (depth == kDeepestNesting) {
+      throw bad_input(fmt::format("a marker is nested more than {} deep", kDeepestNesting),
+                      "take out the parentheses that it does not need");
+    }
+    const bool holds = read_or(depth + 1);
     if (!take(")")) {
       throw malformed();
     }

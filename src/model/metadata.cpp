@@ -1,14 +1,26 @@
 #include "model/metadata.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
 
 namespace sw {
 
+Strings split_package_lines(std::string_view text, std::string_view what) {
+  constexpr std::ptrdiff_t kMostLines = 100'000;
+  if (std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r')) > kMostLines) {
+    throw bad_input(fmt::format("{} has more than {} lines", what, kMostLines),
+                    "the package is damaged or unsafe; choose another release of it");
+  }
+  return split_lines(text);
+}
+
 std::vector<std::pair<std::string, std::string>> parse_header_fields(std::string_view text) {
   std::vector<std::pair<std::string, std::string>> fields;
-  for (const auto& line : split_lines(text.substr(0, text.find("\n\n")))) {
+  text = text.substr(0, std::min(text.find("\n\n"), text.find("\n\r\n")));
+  for (const auto& line : split_package_lines(text, "its metadata")) {
     if (line.empty()) {
       break;
     }
@@ -40,7 +52,7 @@ Metadata Metadata::parse(std::string_view text, std::string_view origin) {
       }
     }
   }
-  if (metadata.name.empty() || !version) {
+  if (metadata.name.empty() || contains(metadata.name, "/") || !version) {
     throw bad_input("the metadata has no valid name and version").within(origin);
   }
   metadata.version = *version;

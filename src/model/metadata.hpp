@@ -11,6 +11,9 @@
 
 namespace sw {
 
+// The lines of a small file that a package supplies. Refuses more than any real one has.
+Strings split_package_lines(std::string_view text, std::string_view what);
+
 // The `Key: value` block that opens METADATA, PKG-INFO and WHEEL. Keys come back in lower case.
 std::vector<std::pair<std::string, std::string>> parse_header_fields(std::string_view text);
 

@@ -9,6 +9,9 @@
 namespace sw {
 namespace {
 
+constexpr std::size_t kMostNamedLists = 1'000;
+constexpr std::size_t kDeepestNamedList = 32;
+
 class PyprojectReader {
  public:
   PyprojectReader(const fs::path& file, Requests& requests)
@@ -44,6 +47,12 @@ class PyprojectReader {
     const std::string visit = kind + normalize_name(name) + marker;
     if (contains(open_lists_, kind + normalize_name(name)) || contains(visited_, visit)) {
       return;
+    }
+    if (visited_.size() == kMostNamedLists || open_lists_.size() == kDeepestNamedList) {
+      throw bad_input(fmt::format("{} leads to more than {} extras and groups, or {} within one "
+                                  "another",
+                                  display_path(file_), kMostNamedLists, kDeepestNamedList),
+                      "have fewer of them include each other");
     }
     visited_.push_back(visit);
     Strings names;

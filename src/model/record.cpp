@@ -2,10 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace sw {
 namespace {
+
+constexpr std::size_t kRecordFields = 3;
+constexpr std::size_t kMostRecordRows = 2'000'000;
 
 // Takes one CSV row from the front of `text`.
 Strings take_csv_row(std::string_view& text) {
@@ -19,7 +23,7 @@ Strings take_csv_row(std::string_view& text) {
       text.remove_prefix(1);
     } else if (c == '"' && (quoted || fields.back().empty())) {
       quoted = !quoted;
-    } else if (c == ',' && !quoted) {
+    } else if (c == ',' && !quoted && fields.size() <= kRecordFields) {
       fields.emplace_back();
     } else if ((c == '\n' || c == '\r') && !quoted) {
       break;
@@ -36,7 +40,11 @@ std::vector<RecordEntry> parse_record(std::string_view text) {
   std::vector<RecordEntry> entries;
   while (!text.empty()) {
     Strings fields = take_csv_row(text);
-    fields.resize(3);
+    fields.resize(kRecordFields);
+    if (entries.size() == kMostRecordRows) {
+      throw bad_input(fmt::format("a RECORD has more than {} rows", kMostRecordRows),
+                      "the package is damaged or unsafe; choose another release of it");
+    }
     if (!fields[0].empty()) {
       entries.push_back({std::move(fields[0]), std::move(fields[1]), parse_number(fields[2])});
     }

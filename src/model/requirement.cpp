@@ -13,6 +13,8 @@
 namespace sw {
 namespace {
 
+constexpr std::size_t kLongestRequirement = std::size_t{16} << 10;
+
 bool is_name_character(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '_' || c == '.';
 }
@@ -62,7 +64,7 @@ std::string locate(std::string_view location, const fs::path& base) {
     return std::string(location);
   }
   const fs::path path = base / (location.starts_with("file:") ? location.substr(5) : location);
-  if (!fs::exists(path)) {
+  if (std::error_code unusable; !fs::exists(path, unusable)) {
     throw bad_input(fmt::format("{} does not exist", display_path(path)), "check the path");
   }
   return Url::of_file(path).address();
@@ -73,10 +75,13 @@ void require_one_line(std::string_view text) {
   if (text.find_first_of("\r\n") != std::string_view::npos) {
     throw bad_input("a requirement has to be one line", "give each requirement on its own");
   }
+  if (text.size() > kLongestRequirement) {
+    throw bad_input(fmt::format("a requirement is longer than {}", human_size(kLongestRequirement)),
+                    "give each requirement on its own");
+  }
 }
 
 Requirement parse_named(std::string_view text) {
-  require_one_line(text);
   Requirement requirement;
   requirement.name = parse_package_name(leading_name(text));
   std::string_view rest = trim(text.substr(leading_name(text).size()));
@@ -112,10 +117,12 @@ std::string parse_package_name(std::string_view name) {
 }
 
 Requirement Requirement::parse(std::string_view text) {
+  require_one_line(trim(text));
   try {
     return parse_named(trim(text));
   } catch (const Error& cause) {
-    throw cause.within(fmt::format("cannot read the requirement `{}`", redact_credentials(text)));
+    throw cause.within(
+        fmt::format("cannot read the requirement `{:.300}`", redact_credentials(text)));
   }
 }
 
@@ -146,7 +153,7 @@ Requirement Requirement::parse_editable(std::string_view text, const fs::path& b
                                                                   : fmt::format("./{}", text),
                   base);
   const auto folder = Url::parse(requirement.url).local_path();
-  if (!folder || !fs::is_directory(*folder)) {
+  if (std::error_code unusable; !folder || !fs::is_directory(*folder, unusable)) {
     throw bad_input(fmt::format("`{}` cannot be editable", requirement.display()),
                     "-e takes the folder of a project; clone or unpack it first");
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -12,9 +13,26 @@
 namespace sw {
 namespace {
 
-std::string without_comment(const std::string& line) {
-  const std::string spaced = " " + replace_all(line, "\t", " ");
-  return std::string(trim(spaced.substr(0, spaced.find(" #"))));
+constexpr std::size_t kMostRequirementLines = 1'000'000;
+constexpr std::size_t kMostRequirements = 20'000;
+constexpr std::size_t kMostIncludedFiles = 1'000;
+constexpr std::size_t kDeepestInclusion = 32;
+constexpr std::size_t kLongestRequirementLine = std::size_t{256} << 10;
+
+// Pasted text brings no-break spaces, and files that were joined bring byte order marks.
+std::string without_comment(std::string_view line) {
+  std::string plain = replace_all(replace_all(line, "\t", " "), "\u00a0", " ");
+  plain = " " + replace_all(plain, "\ufeff", "");
+  plain.resize(std::min(plain.find(" #"), plain.find_last_not_of(' ') + 1));
+  plain.resize(plain.find_last_not_of(' ') + 1);
+  return plain.erase(0, 1);
+}
+
+void require_within_limit(std::size_t count, std::size_t limit, std::string_view what) {
+  if (count > limit) {
+    throw bad_input(fmt::format("there are more than {} {}", limit, what),
+                    "check that this is the file that you meant");
+  }
 }
 
 // As in pip, only ${UPPER_CASE} is replaced, and an unset variable is left as it stands.
@@ -49,43 +67,56 @@ class RequirementsFileReader {
   explicit RequirementsFileReader(Requests& requests) : requests_(requests) {}
 
   void read(const fs::path& file, bool as_constraints) {
-    const Strings lines = split_lines(read_text_file(file));
-    if (std::ranges::find(open_files_, absolute_path(file)) != open_files_.end()) {
+    const std::string text = read_text_file(file);
+    const auto is_this_file = [&](const fs::path& open) {
+      std::error_code unknown;
+      return fs::equivalent(open, file, unknown);
+    };
+    if (std::ranges::any_of(open_files_, is_this_file)) {
       throw bad_input(fmt::format("{} includes itself", display_path(file)), "remove that line");
     }
+    require_within_limit(open_files_.size() + 1, kDeepestInclusion, "files within one another");
+    require_within_limit(++files_, kMostIncludedFiles, "requirements files");
+    lines_ += static_cast<std::size_t>(
+        std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r')));
+    require_within_limit(lines_, kMostRequirementLines, "lines in " + display_path(file));
     open_files_.push_back(absolute_path(file));
+    const std::string shown = display_path(file);
+    const Strings lines = split_lines(text);
     for (std::size_t next = 0; next < lines.size();) {
-      const std::string place = fmt::format("{}:{}", display_path(file), next + 1);
+      const std::size_t number = next + 1;
       std::string line = without_comment(lines[next++]);
       while (line.ends_with('\\')) {
-        line.back() = ' ';
+        line.pop_back();
         line += next < lines.size() ? without_comment(lines[next++]) : "";
       }
       try {
+        require_within_limit(line.size(), kLongestRequirementLine, "bytes in this line");
         read_line(expand_variables(std::string(trim(line))), as_constraints);
       } catch (const Error& cause) {
-        throw cause.within(place);
+        throw cause.within(fmt::format("{}:{}", shown, number));
       }
     }
     open_files_.pop_back();
   }
 
  private:
-  void read_line(const std::string& line, bool as_constraints) {
-    const auto options_start = line.find(" --");
-    const std::string head = line.substr(0, options_start);
-    const std::string tail = options_start == std::string::npos ? "" : line.substr(options_start);
-    if (line.starts_with('-')) {
-      read_option(head, as_constraints);
-      read_line(std::string(trim(tail)), as_constraints);
-    } else if (!line.empty()) {
+  void read_line(std::string_view line, bool as_constraints) {
+    while (!line.empty()) {
+      require_within_limit(++entries_, kMostRequirements, "requirements and options");
+      const std::string head(line.substr(0, line.find(" --")));
+      line = trim(line.substr(head.size()));
+      if (head.starts_with('-')) {
+        read_option(head, as_constraints);
+        continue;
+      }
       Requirement requirement = Requirement::parse_typed(head, fs::current_path());
-      requirement.hashes = read_hashes(tail);
+      requirement.hashes = read_hashes(std::exchange(line, {}));
       (as_constraints ? requests_.constraints : requests_.requirements).push_back(requirement);
     }
   }
 
-  static Strings read_hashes(const std::string& options) {
+  static Strings read_hashes(std::string_view options) {
     Strings hashes;
     const Strings words = split_words(options, " =");
     for (std::size_t i = 0; i < words.size(); i += 2) {
@@ -129,6 +160,9 @@ class RequirementsFileReader {
 
   Requests& requests_;
   std::vector<fs::path> open_files_;
+  std::size_t files_ = 0;
+  std::size_t lines_ = 0;
+  std::size_t entries_ = 0;
 };
 
 }  // namespace

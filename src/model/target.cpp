@@ -162,9 +162,12 @@ Target Target::from_toml(const TomlValue& table, const Catalog& catalog,
     target.gpus.emplace();
     Strings names;
     for (const auto& item : gpus->items()) {
-      // One more name each time, so that an error carries the line of the name at fault.
+      // Each by itself first, so that an error carries the line of the name at fault.
+      item.parsed([&](const std::string& name) { return parse_gpus({name}, catalog); });
       names.push_back(item.text());
-      target.gpus = item.parsed([&](const std::string&) { return parse_gpus(names, catalog); });
+    }
+    if (!names.empty()) {
+      target.gpus = gpus->within_place([&] { return parse_gpus(names, catalog); });
     }
   }
   target.driver = table.parsed_at("driver", parse_driver);

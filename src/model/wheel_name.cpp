@@ -5,39 +5,41 @@
 #include <algorithm>
 #include <map>
 
+#include "base/relative_path.hpp"
 #include "model/requirement.hpp"
 
 namespace sw {
 namespace {
 
+constexpr int kRankTier = 1000;
+
 // The minor version in "cp311" or "py38".
 std::optional<int> tagged_minor(std::string_view tag, std::string_view prefix) {
   const auto minor =
       tag.starts_with(prefix) ? parse_number(tag.substr(prefix.size())) : std::nullopt;
-  return minor ? std::optional(static_cast<int>(*minor)) : std::nullopt;
+  return minor && *minor < kRankTier ? std::optional(static_cast<int>(*minor)) : std::nullopt;
 }
 
 std::optional<int> rank_interpreter(const std::string& python, const std::string& abi,
                                     const WheelPlatform& platform) {
-  constexpr int kTier = 1000;
   const int minor = platform.python.minor();
   const auto cpython = tagged_minor(python, "cp3");
   const std::string own_abi =
       fmt::format("cp3{}{}{}", minor, minor < 8 ? "m" : "", platform.free_threaded ? "t" : "");
   if (cpython == minor && abi == own_abi) {
-    return 4 * kTier;
+    return 4 * kRankTier;
   }
   if (cpython && *cpython <= minor && abi == (platform.free_threaded ? "abi3t" : "abi3")) {
-    return (3 * kTier) + *cpython;
+    return (3 * kRankTier) + *cpython;
   }
   if (abi != "none") {
     return std::nullopt;
   }
   if (cpython == minor) {
-    return 2 * kTier;
+    return 2 * kRankTier;
   }
   const auto generic = python == "py3" ? minor : tagged_minor(python, "py3");
-  return generic && *generic <= minor ? std::optional(kTier + *generic) : std::nullopt;
+  return generic && *generic <= minor ? std::optional(kRankTier + *generic) : std::nullopt;
 }
 
 std::optional<int> rank_platform(const std::string& tag, const WheelPlatform& platform) {
@@ -62,7 +64,8 @@ std::optional<int> rank_platform(const std::string& tag, const WheelPlatform& pl
 
 std::optional<WheelName> WheelName::try_parse(std::string_view file_name) {
   constexpr std::string_view kSuffix = ".whl";
-  if (!file_name.ends_with(kSuffix)) {
+  if (!file_name.ends_with(kSuffix) || contains(file_name, "/") ||
+      file_name.size() > RelativePath::kMaxNameLength) {
     return std::nullopt;
   }
   const Strings parts = split(file_name.substr(0, file_name.size() - kSuffix.size()), '-');

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <set>
@@ -14,196 +15,266 @@
 #include "base/error.hpp"
 #include "base/relative_path.hpp"
 #include "base/text.hpp"
+#include "store/archive_guard.hpp"
 #include "store/utf8_names.hpp"
+#include "store/zip_reader.hpp"
 
 namespace sw {
 namespace {
 
 constexpr std::size_t kArchiveBlock = 1 << 20;
-constexpr std::size_t kMostArchiveEntries = 2'000'000;
-constexpr std::uint64_t kLargestAnyRatio = std::uint64_t{16} << 30;
-constexpr std::uint64_t kLargestArchiveRatio = 100;
 
 using Archive = std::unique_ptr<archive, int (*)(archive*)>;
+using WantedPaths = std::function<bool(const std::string&)>;
 
-std::string text_of(const char* text) {
-  return text != nullptr ? text : "";
+struct ArchiveItem {
+  enum class Kind { Plain, Program, Folder, Link, HardLink, Other };
+
+  std::string name;
+  Kind kind = Kind::Other;
+  std::string link;
+  std::function<void(const ZipReader::Sink&)> stream;
+};
+
+std::string checked_archive_path(const std::string& name) {
+  if (const auto path = RelativePath::try_parse(name)) {
+    return path->text();
+  }
+  throw bad_input(fmt::format(
+      "the name {:?} escapes its folder, is too long or deep, or is not a plain path", name));
 }
 
 // Links are made last, so nothing is ever written through one.
 class Extraction {
  public:
-  Extraction(const fs::path& file, fs::path destination)
-      : name_(file.filename()),
-        destination_(std::move(destination)),
-        room_(std::max(kLargestAnyRatio, kLargestArchiveRatio * fs::file_size(file))) {
-    archive_read_support_filter_gzip(reader_.get());
-    archive_read_support_filter_bzip2(reader_.get());
-    archive_read_support_filter_xz(reader_.get());
-    archive_read_support_filter_zstd(reader_.get());
-    archive_read_support_format_tar(reader_.get());
-    archive_read_support_format_zip_seekable(reader_.get());
-    succeeded(archive_read_open_filename(reader_.get(), file.c_str(), kArchiveBlock));
+  Extraction(fs::path destination, const WantedPaths& wanted, ArchiveGuard& guard)
+      : destination_(std::move(destination)), wanted_(wanted), guard_(guard) {
+    make_folders(destination_);
   }
 
-  void run(const std::function<bool(const std::string&)>& wanted) {
-    make_folders(destination_);
-    archive_entry* entry = nullptr;
-    for (std::size_t count = 1; succeeded(archive_read_next_header(reader_.get(), &entry));
-         ++count) {
-      if (count > kMostArchiveEntries) {
-        throw refusal(fmt::format("it has more than {} entries", kMostArchiveEntries));
+  void add(const ArchiveItem& item) {
+    using Kind = ArchiveItem::Kind;
+    if (item.name == "." || item.name == "./") {
+      return;
+    }
+    const std::string path = checked_archive_path(item.name);
+    tops_.insert(path.substr(0, path.find('/')));
+    if (item.kind == Kind::Link) {
+      if (links_.try_emplace(path, item.link).first->second != item.link) {
+        throw bad_input(fmt::format("it has {} twice", path));
       }
-      const std::string name = text_of(archive_entry_pathname(entry));
-      if (name != "." && name != "./") {
-        const std::string path = checked(name);
-        add(entry, path, !wanted || wanted(path));
+      return;
+    }
+    const std::string twin = item.kind == Kind::HardLink ? checked_archive_path(item.link) : "";
+    if (!is_wanted(path)) {
+      return;
+    }
+    if (item.kind == Kind::Folder) {
+      make_folder(path);
+      return;
+    }
+    if (status_of(destination_ / path)) {
+      throw bad_input(fmt::format("it has {} twice", path));
+    }
+    make_folder(parent_of(path));
+    if (item.kind == Kind::HardLink) {
+      make_hard_link(twin, path);
+    } else if (item.kind == Kind::Other) {
+      throw bad_input(fmt::format("{} is a device or a pipe", path));
+    } else {
+      write_content(item, path);
+    }
+  }
+
+  void make_links() const {
+    for (const auto& [path, target] : links_) {
+      if (target.empty() || !stays_inside(path)) {
+        throw bad_input(fmt::format("the link {} -> {:?} escapes the archive", path, target));
       }
     }
-    make_links();
+    for (const auto& [path, target] : links_) {
+      for (auto folder = parent_of(path); !folder.empty(); folder = parent_of(folder)) {
+        if (links_.contains(folder)) {
+          throw bad_input(fmt::format("{} lies below the link {}", path, folder));
+        }
+      }
+      if (!is_wanted(path)) {
+        continue;
+      }
+      if (status_of(destination_ / path)) {
+        throw bad_input(fmt::format("it has {} both as a link and as something else", path));
+      }
+      make_folder(parent_of(path));
+      fs::create_symlink(target, destination_ / path);
+    }
   }
 
  private:
-  Error refusal(const std::string& cause) const {
-    return bad_input(fmt::format("cannot unpack {}: {}", name_, cause),
-                     "check that it is the archive that you mean, and download it again");
+  bool is_wanted(const std::string& path) const { return !wanted_ || wanted_(path); }
+
+  void make_folder(std::string_view path) const {
+    for (auto folder = path; !folder.empty(); folder = parent_of(folder)) {
+      if (const auto status = status_of(destination_ / folder)) {
+        if (!S_ISDIR(status->st_mode)) {
+          throw bad_input(fmt::format("it has {} both as a file and as a folder", folder));
+        }
+        break;
+      }
+    }
+    make_folders(destination_ / path);
   }
 
-  // False at the end.
-  bool succeeded(int status) const {
-    if (status < ARCHIVE_WARN) {
-      throw refusal(text_of(archive_error_string(reader_.get())));
+  void make_hard_link(const std::string& twin, const std::string& path) const {
+    if (::link((destination_ / twin).c_str(), (destination_ / path).c_str()) != 0) {
+      throw bad_input(fmt::format("{} is a hard link to a file that was not unpacked", path));
     }
-    return status != ARCHIVE_EOF;
+    // It takes no room here, but it does once the folder is hashed or copied.
+    guard_.admit_bytes(fs::file_size(destination_ / path));
   }
 
-  std::string checked(const std::string& name) const {
-    if (const auto path = RelativePath::try_parse(name)) {
-      return path->text();
-    }
-    throw refusal(fmt::format("the name {:?} escapes its folder or is not a plain path", name));
+  void write_content(const ArchiveItem& item, const std::string& path) const {
+    const File file(destination_ / path, O_WRONLY | O_CREAT | O_EXCL,
+                    item.kind == ArchiveItem::Kind::Program ? mode_t{0777} : mode_t{0666});
+    std::uint64_t written = 0;
+    item.stream([&](std::string_view piece) {
+      file.write_at(written, piece);
+      written += piece.size();
+    });
   }
 
-  void add(archive_entry* entry, const std::string& path, bool is_wanted) {
-    if (archive_entry_filetype(entry) == AE_IFLNK) {
-      links_[path] = text_of(archive_entry_symlink(entry));
-      if (!is_wanted) {
-        unwanted_links_.insert(path);
-      }
-      return;
-    }
-    const char* twin = archive_entry_hardlink(entry);
-    const fs::path original = twin != nullptr ? destination_ / checked(twin) : fs::path();
-    if (!is_wanted) {
-      return;
-    }
-    const fs::path place = destination_ / path;
-    if (archive_entry_filetype(entry) == AE_IFDIR) {
-      make_folders(place);
-      return;
-    }
-    if (status_of(place)) {
-      throw refusal(fmt::format("it has {} twice", path));
-    }
-    make_folders(place.parent_path());
-    if (twin != nullptr) {
-      if (::link(original.c_str(), place.c_str()) != 0) {
-        throw refusal(fmt::format("{} is a hard link to a file that was not unpacked", path));
-      }
-    } else if (archive_entry_filetype(entry) == AE_IFREG) {
-      write_content(entry, place);
-    } else {
-      throw refusal(fmt::format("{} is a device or a pipe", path));
-    }
-  }
-
-  void write_content(archive_entry* entry, const fs::path& place) {
-    const bool is_program = (archive_entry_perm(entry) & S_IXUSR) != 0;
-    const File file(place, O_WRONLY | O_CREAT | O_EXCL, is_program ? mode_t{0777} : mode_t{0666});
-    for (std::uint64_t written = 0;;) {
-      const auto count = archive_read_data(reader_.get(), buffer_.data(), buffer_.size());
-      if (count < 0) {
-        throw refusal(text_of(archive_error_string(reader_.get())));
-      }
-      const auto size = static_cast<std::size_t>(count);
-      if (size == 0) {
-        return;
-      }
-      if (size > room_ || std::cmp_greater(archive_entry_size(entry), room_ + written)) {
-        throw refusal(fmt::format("it grows past {} and {} times its own size",
-                                  human_size(kLargestAnyRatio), kLargestArchiveRatio));
-      }
-      file.write_at(written, {buffer_.data(), size});
-      written += size;
-      room_ -= size;
-    }
-  }
-
-  // Follows the archive's other links too: `a -> .` makes `a/..` an escape.
+  // Follows the archive's other links too: `a -> .` makes `a/..` an escape. A lone top folder is
+  // taken for the root by those who use the files, so no link may climb out of that either.
   bool stays_inside(const std::string& link) const {
     constexpr int kMostHops = 40;
-    Strings place;
+    std::string place;
     Strings ahead = split(link, '/');
+    std::ranges::reverse(ahead);
     for (int hops = 0; !ahead.empty();) {
-      const std::string part = ahead.front();
-      ahead.erase(ahead.begin());
+      const std::string part = std::move(ahead.back());
+      ahead.pop_back();
       if (part == "..") {
-        if (place.empty()) {
+        if (place.empty() || (tops_.size() == 1 && parent_of(place).empty())) {
           return false;
         }
-        place.pop_back();
+        place.resize(parent_of(place).size());
       } else if (!part.empty() && part != ".") {
-        place.push_back(part);
-        if (const auto next = links_.find(join(place, "/")); next != links_.end()) {
-          if (next->second.starts_with('/') || ++hops > kMostHops) {
+        place = child_of(place, part);
+        if (const auto next = links_.find(place); next != links_.end()) {
+          const Strings parts = split(next->second, '/');
+          if (next->second.starts_with('/') || ++hops > kMostHops ||
+              parts.size() > RelativePath::kMaxDepth) {
             return false;
           }
-          place.pop_back();
-          const Strings parts = split(next->second, '/');
-          ahead.insert(ahead.begin(), parts.begin(), parts.end());
+          place.resize(parent_of(place).size());
+          ahead.insert(ahead.end(), parts.rbegin(), parts.rend());
         }
       }
     }
     return true;
   }
 
-  void make_links() const {
-    for (const auto& [path, target] : links_) {
-      if (target.empty() || !stays_inside(path)) {
-        throw refusal(fmt::format("the link {} -> {} escapes the archive", path, target));
-      }
+  fs::path destination_;
+  const WantedPaths& wanted_;
+  ArchiveGuard& guard_;
+  std::map<std::string, std::string, std::less<>> links_;
+  std::set<std::string> tops_;
+};
+
+ArchiveItem::Kind kind_of_tar_entry(archive_entry* entry) {
+  using Kind = ArchiveItem::Kind;
+  if (archive_entry_hardlink(entry) != nullptr) {
+    return Kind::HardLink;
+  }
+  switch (archive_entry_filetype(entry)) {
+    case AE_IFLNK:
+      return Kind::Link;
+    case AE_IFDIR:
+      return Kind::Folder;
+    case AE_IFREG:
+      return (archive_entry_perm(entry) & S_IXUSR) != 0 ? Kind::Program : Kind::Plain;
+    default:
+      return Kind::Other;
+  }
+}
+
+void read_tar_items(const fs::path& file, ArchiveGuard& guard, Extraction& extraction) {
+  const Utf8Names names;
+  const Archive owner(archive_read_new(), archive_read_free);
+  archive* reader = owner.get();
+  archive_read_support_filter_gzip(reader);
+  archive_read_support_filter_bzip2(reader);
+  archive_read_support_filter_xz(reader);
+  archive_read_support_filter_zstd(reader);
+  archive_read_support_format_tar(reader);
+  require_archive_success(reader, archive_read_open_filename(reader, file.c_str(), kArchiveBlock));
+  const auto buffer = std::make_unique_for_overwrite<char[]>(kArchiveBlock);
+  const auto stream = [&](const ZipReader::Sink& sink) {
+    while (const auto count = archive_read_data(reader, buffer.get(), kArchiveBlock)) {
+      require_archive_success(reader, count);
+      sink({buffer.get(), static_cast<std::size_t>(count)});
     }
-    for (const auto& [path, target] : links_) {
-      for (auto folder = parent_of(path); !folder.empty(); folder = parent_of(folder)) {
-        if (links_.contains(folder)) {
-          throw refusal(fmt::format("{} lies below the link {}", path, folder));
-        }
-      }
-      if (unwanted_links_.contains(path)) {
-        continue;
-      }
-      make_folders((destination_ / path).parent_path());
-      if (::symlink(target.c_str(), (destination_ / path).c_str()) != 0) {
-        throw refusal(fmt::format("it has {} both as a link and as something else", path));
-      }
+  };
+  while (archive_entry* entry = guard.next_entry(reader)) {
+    const ArchiveItem::Kind kind = kind_of_tar_entry(entry);
+    const char* link = kind == ArchiveItem::Kind::HardLink ? archive_entry_hardlink(entry)
+                                                           : archive_entry_symlink(entry);
+    extraction.add(
+        {text_or_empty(archive_entry_pathname(entry)), kind, text_or_empty(link), stream});
+  }
+}
+
+// By our own reader, which unlike libarchive holds the two headers of each member together.
+void read_zip_items(const fs::path& file, ArchiveGuard& guard, Extraction& extraction) {
+  using Kind = ArchiveItem::Kind;
+  const ByteSource source = file_source(file);
+  const ZipReader zip(source, file.filename());
+  zip.check_unlisted_entries();
+  for (const auto& entry : read_zip_directory(source)) {
+    if (entry.path.empty() && entry.raw_name != "/") {
+      extraction.add({entry.raw_name, Kind::Folder});
     }
   }
+  for (const auto& member : zip.members()) {
+    // Windows PowerShell writes its own separators.
+    const std::string& path = member.path;
+    ArchiveItem item{contains(path, "/") ? path : replace_all(path, "\\", "/"),
+                     member.executable ? Kind::Program : Kind::Plain, "",
+                     [&](const ZipReader::Sink& sink) { zip.stream(member, sink); }};
+    if (member.is_link) {
+      item.kind = Kind::Link;
+      item.link = zip.read(member);
+    } else if (item.name.ends_with('/')) {
+      item.kind = Kind::Folder;
+    }
+    guard.admit(item.name, item.link, member.size);
+    extraction.add(item);
+  }
+}
 
-  Utf8Names names_;
-  Archive reader_{archive_read_new(), archive_read_free};
-  std::string name_;
-  fs::path destination_;
-  std::uint64_t room_;
-  std::string buffer_ = std::string(kArchiveBlock, '\0');
-  std::map<std::string, std::string, std::less<>> links_;
-  std::set<std::string> unwanted_links_;
-};
+bool begins_like_zip_archive(const fs::path& file) {
+  std::string start(4, '\0');
+  File(file, O_RDONLY).read_at(0, start.data(), start.size());
+  return start == "PK\3\4" || start == "PK\5\6";
+}
 
 }  // namespace
 
-void extract_archive(const fs::path& file, const fs::path& destination,
-                     const std::function<bool(const std::string&)>& wanted) {
-  Extraction(file, destination).run(wanted);
+void extract_archive(const fs::path& file, const fs::path& destination, const WantedPaths& wanted) {
+  const std::string name = file.filename();
+  const auto read_items = begins_like_zip_archive(file) ? read_zip_items : read_tar_items;
+  ArchiveGuard guard(fs::file_size(file));
+  try {
+    Extraction extraction(destination, wanted, guard);
+    read_items(file, guard, extraction);
+    extraction.make_links();
+  } catch (const Error& cause) {
+    if (cause.kind() != Error::Kind::BadInput) {
+      throw;
+    }
+    throw bad_input(
+        fmt::format("cannot unpack {}: {}", name, replace_all(cause.what(), name + ": ", "")),
+        "check that it is the archive that you mean, and download it again");
+  }
 }
 
 void write_zip_file(const Tree& tree, const fs::path& file) {

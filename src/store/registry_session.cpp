@@ -45,7 +45,19 @@ std::string form_field(const std::string& name, const std::string& value) {
   return name + "=" + encoded.get();
 }
 
-// From `Bearer realm="...",scope="a:b:pull,push"`.
+std::string registry_refusal(const RegistryAnswer& answer) {
+  constexpr std::size_t kLongestQuote = 200;
+  const Json body = try_parse_json(answer.body);
+  const Json::json_pointer first("/errors/0/message");
+  const std::string status = fmt::format("the registry answered {}", answer.head.status);
+  return body.contains(first) && body[first].is_string()
+             ? fmt::format("{} ({})", status,
+                           body[first].get<std::string>().substr(0, kLongestQuote))
+             : status;
+}
+
+}  // namespace
+
 std::string challenge_value(const std::string& challenge, const std::string& name) {
   const std::string lower = to_lower(challenge);
   const auto at = std::min(lower.find(" " + name + "="), lower.find("," + name + "="));
@@ -56,19 +68,6 @@ std::string challenge_value(const std::string& challenge, const std::string& nam
   return rest.starts_with('"') ? rest.substr(1, rest.find('"', 1) - 1)
                                : rest.substr(0, rest.find(','));
 }
-
-std::string registry_refusal(const RegistryAnswer& answer) {
-  constexpr std::size_t kLongestQuote = 200;
-  const Json body = Json::parse(answer.body, nullptr, false);
-  const Json::json_pointer first("/errors/0/message");
-  const std::string status = fmt::format("the registry answered {}", answer.head.status);
-  return body.contains(first) && body[first].is_string()
-             ? fmt::format("{} ({})", status,
-                           body[first].get<std::string>().substr(0, kLongestQuote))
-             : status;
-}
-
-}  // namespace
 
 RegistrySession::RegistrySession(const Http& http, std::string host, std::string repository,
                                  bool pushes)
@@ -181,7 +180,7 @@ std::string RegistrySession::fetch_token(const std::string& challenge) {
                 "", retries);
   };
   const RegistryAnswer answer = ask_service();
-  const Json grant = Json::parse(answer.body, nullptr, false);
+  const Json grant = try_parse_json(answer.body);
   for (const char* key : {"token", "access_token"}) {
     if (answer.head.status == 200 && grant.contains(key) && grant[key].is_string()) {
       return grant[key];

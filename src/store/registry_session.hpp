@@ -27,6 +27,9 @@ struct RegistryAnswer {
   std::string body;
 };
 
+// From `Bearer realm="...",scope="a:b:pull,push"`.
+std::string challenge_value(const std::string& challenge, const std::string& name);
+
 // The conversation with a registry: its scheme, its challenges and their answers, and retries.
 class RegistrySession {
  public:

@@ -33,7 +33,7 @@ Json team_descriptor(const Blob& blob, std::string_view part) {
 
 // The index, and then the chunks.
 std::vector<Blob> team_layers(const std::string& manifest) {
-  const Json parsed = Json::parse(manifest, nullptr, false);
+  const Json parsed = try_parse_json(manifest);
   std::vector<Blob> blobs;
   for (const Json& layer : parsed.is_object() ? parsed.value("layers", Json::array()) : Json()) {
     blobs.push_back({layer.at("digest"), layer.at("size")});

@@ -128,6 +128,7 @@ ZipMember parse_directory_entry(zip::Fields& fields) {
   member.compressed_size = wide.widen(compressed_size);
   member.begin = wide.widen(begin);
   member.executable = (mode & (S_IXUSR | S_IXGRP | S_IXOTH)) != 0;
+  member.is_link = S_ISLNK(mode);
   member.path = parse_member_name(member.raw_name, extra);
   if ((flags & zip::kEncryptedFlag) != 0 ||
       (member.method != zip::kStored && member.method != zip::kDeflated)) {

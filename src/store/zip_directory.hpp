@@ -21,6 +21,7 @@ struct ZipMember {
   std::string path;  // has passed through RelativePath; empty for a folder
   std::uint64_t size = 0;
   bool executable = false;
+  bool is_link = false;  // whose content is its target
 
   std::string raw_name;
   std::uint64_t compressed_size = 0;

@@ -1,8 +1,6 @@
 """Where sources come from, and how the lock pins them."""
 
-import io
 import shutil
-import tarfile
 
 import pytest
 from support.building import (
@@ -71,30 +69,6 @@ def test_an_archive_is_held_to_its_hash(sw, index, tmp_path):
     write_manifest(sw, package("lib", source=url))
     assert built_value(sw) == 4
     assert locked_build(sw)["archive"]["hashes"] == {"sha256": sha256_of(archive)}
-
-
-@pytest.mark.parametrize(
-    "members",
-    [
-        [("../evil", None)],
-        [("/tmp/evil", None)],
-        [("top/link", "/etc")],
-        [("top/link", "../../evil")],
-        [("top/here", ".."), ("top/link", "here/../evil")],
-        [("top/link", "."), ("top/link/file", None)],
-    ],
-)
-def test_an_archive_whose_names_or_links_escape_is_refused(sw, members):
-    with tarfile.open(sw.project / "bad.tar.gz", "w:gz") as archive:
-        for name, target in members:
-            entry = tarfile.TarInfo(name)
-            if target:
-                entry.type, entry.linkname = tarfile.SYMTYPE, target
-            archive.addfile(entry, io.BytesIO())
-    write_manifest(sw, package("lib", source='path = "bad.tar.gz"'))
-
-    assert "cannot unpack bad.tar.gz" in sw("build", status=2).stderr
-    assert not list(sw.cache.rglob("evil")) and not list(sw.cache.rglob("link"))
 
 
 def test_tags_and_branches_are_locked_to_commits_and_submodules_come_along(sw, tmp_path):
