@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(stackwright VERSION 0.1.0 LANGUAGES CXX)
 
 option(STACKWRIGHT_TESTS "Build the unit tests" OFF)
+option(STACKWRIGHT_FUZZ "Build the coverage-guided fuzzer" OFF)
 option(STACKWRIGHT_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -48,4 +49,7 @@ install(TARGETS stackwright DESTINATION "$<IF:$<BOOL:${SKBUILD}>,${SKBUILD_SCRIP
 if(STACKWRIGHT_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(STACKWRIGHT_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

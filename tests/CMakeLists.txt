@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp fuzz/targets/*.cpp)
 add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE sw_workflow GTest::gmock GTest::gtest_main
                       ${RAPIDCHECK_LIBRARY})

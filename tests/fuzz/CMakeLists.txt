@@ -1,19 +1,10 @@
-# A project of its own, since the readers have to be compiled with the sanitizers too.
-# tests/fuzz/run builds and runs it.
-cmake_minimum_required(VERSION 3.25)
-project(stackwright_fuzz LANGUAGES CXX)
+# Built by tests/fuzz/run, with the preset `fuzz`. The unit tests run the same targets unguided.
+file(GLOB targets CONFIGURE_DEPENDS targets/*.cpp)
+add_executable(fuzz main.cpp ${targets})
+target_link_libraries(fuzz PRIVATE sw_check sw_env sw_resolve)
+target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 
-set(CMAKE_CXX_STANDARD 20)
-set(source ${PROJECT_SOURCE_DIR}/../../src)
-set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
-add_compile_options(-O1 -g ${sanitizers})
-add_compile_definitions(FMT_HEADER_ONLY _GLIBCXX_ASSERTIONS)
-add_link_options(${sanitizers})
-include_directories(${source})
-
-add_library(readers STATIC ${source}/base/error.cpp ${source}/binary/elf.cpp
-            ${source}/binary/elf_symbols.cpp ${source}/binary/fatbin.cpp)
-foreach(target elf fatbin)
-  add_executable(fuzz_${target} ${target}.cpp)
-  target_link_libraries(fuzz_${target} PRIVATE readers)
+# Most parsers are here. The other rooms would take longer to optimise than they run.
+foreach(room base model binary)
+  target_compile_options(sw_${room} PRIVATE -O1)
 endforeach()
