@@ -13,6 +13,20 @@
 #include "base/text.hpp"
 
 namespace sw {
+namespace {
+
+// Bazel and Go make their folders read-only, which stops everyone but root.
+void open_up_folders(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::is_directory(fs::symlink_status(path, ignored))) {
+    fs::permissions(path, fs::perms::owner_all, fs::perm_options::add, ignored);
+    for (const auto& child : list_folder(path)) {
+      open_up_folders(child);
+    }
+  }
+}
+
+}  // namespace
 
 std::optional<struct stat> status_of(const std::string& path) {
   struct stat status{};
@@ -53,6 +67,10 @@ void rename_path(const std::string& from, const std::string& to) {
 void remove_tree(const std::string& path) {
   std::error_code error;
   fs::remove_all(path, error);
+  if (error == std::errc::permission_denied) {
+    open_up_folders(path);
+    fs::remove_all(path, error);
+  }
   if (error) {
     throw file_fault("remove", path, error.value());
   }

@@ -10,6 +10,7 @@
 #include <limits>
 #include <random>
 
+#include "base/disk.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
@@ -108,8 +109,11 @@ TempDir::TempDir(const fs::path& parent) {
 }
 
 TempDir::~TempDir() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
+  try {
+    remove_tree(path_);
+  } catch (const std::exception&) {
+    return;
+  }
 }
 
 std::string read_file(const fs::path& path) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/disk.hpp"
+#include "base/durability.hpp"
 #include "base/file_lock.hpp"
 #include "base/hash.hpp"
 #include "base/process.hpp"
@@ -98,7 +99,7 @@ ToolPin Conda::solve(const Strings& request) const {
                                        package.value("build_string", package.value("build", ""))));
   }
   std::ranges::sort(pin.packages);
-  replace_file(answer_file(request), join(pin.packages, "\n"));
+  save_file(answer_file(request), join(pin.packages, "\n"));
   return pin;
 }
 
@@ -140,6 +141,7 @@ void Conda::provide(const fs::path& prefix, const Strings& packages,
   } catch (const Error& cause) {
     throw cause.within("cannot provide " + what);
   }
+  flush_file_system(prefix);
   write_file(prefix / kCompleteMark, "");
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/durability.hpp"
 #include "base/hash.hpp"
 #include "base/process.hpp"
 #include "store/cache_layout.hpp"
@@ -134,7 +135,7 @@ std::optional<ProbedCompiler> HostCompilers::examine(const Strings& cxx) const {
   const std::string digest = compiler_digest(cxx);
   const fs::path saved = cache_dir_ / kToolchainsFolder / "probed" / digest;
   auto answer = try_read_file(saved);
-  if (!answer) {
+  if (!answer || is_torn_text(*answer)) {
     answer = ask_compiler(cxx, cache_dir_);
     if (!answer->empty()) {
       replace_file(saved, *answer);

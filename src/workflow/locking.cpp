@@ -4,6 +4,7 @@
 
 #include <list>
 
+#include "base/durability.hpp"
 #include "base/hash.hpp"
 #include "workflow/python_choice.hpp"
 #include "workflow/resolution.hpp"
@@ -150,7 +151,7 @@ bool ProjectLock::write(const Lock& lock, bool dry_run) const {
   const std::string text = lock.to_toml(project_.root);
   const bool changes = try_read_file(file_) != text;
   if (changes && !dry_run) {
-    replace_file(file_, text);
+    save_file(file_, text);
   }
   return changes;
 }
