@@ -11,6 +11,8 @@
 #include <mutex>
 #include <thread>
 
+#include <fmt/format.h>
+#include <random>
 #include "base/error.hpp"
 #include "base/process.hpp"
 
@@ -66,12 +68,26 @@ class SignalDeferral {
   static inline std::array<struct sigaction, kEndingSignals.size()> before_{};
 };
 
-// By session, since ninja gives each of its commands a process group of its own.
+// A process that has left its job's session still has this among its variables.
+const std::string& interruption_mark() {
+  static const std::string mark =
+      fmt::format("STACKWRIGHT_STARTED_BY={}-{:x}", ::getpid(), std::random_device()());
+  return mark;
+}
+
+// By session, since ninja gives each of its commands a process group of its own. What has left the
+// session, as the servers of Bazel and sccache do, is ended only when we are.
 bool signal_session(pid_t session, int signal) {
+  const auto is_ours = [&](pid_t id, const fs::path& entry) {
+    return ::getsid(id) == session ||
+           (ending_signal != 0 &&
+            contains(split(try_read_file(entry / "environ").value_or(""), '\0'),
+                     interruption_mark()));
+  };
   bool found = false;
   for (const auto& entry : list_folder("/proc")) {
     const auto id = static_cast<pid_t>(parse_number(entry.filename().string()).value_or(0));
-    if (id > 0 && ::getsid(id) == session &&
+    if (id > 0 && is_ours(id, entry) &&
         !contains(try_read_file(entry / "stat").value_or(""), ") Z ")) {
       found = ::kill(id, signal) == 0 || found;
     }
@@ -99,7 +115,7 @@ pid_t start_session(const LoggedCommand& command, const File& log) {
           : find_in_folders(name, path != command.variables.end() ? path->second : "");
   Strings arguments = command.arguments;
   arguments[0] = program.value_or(name);
-  Strings environment;
+  Strings environment = {interruption_mark()};
   for (const auto& [variable, value] : command.variables) {
     environment.push_back(variable + "=" + value);
   }

@@ -125,7 +125,8 @@ def is_running(process_id):
 def test_ctrl_c_leaves_no_child_running_and_the_build_resumes(sw, tmp_path, ending):
     # Ninja puts the compiler in a process group of its own, and this one ignores being asked to go.
     stubborn = f"""case "$*" in *lib.c*) test -e {tmp_path}/go || {{
-        trap '' INT TERM; sleep 600 & echo $$ $! > {tmp_path}/new; mv {tmp_path}/new {tmp_path}/ids
+        trap '' INT TERM; sleep 600 & echo $$ $! > {tmp_path}/new
+        (setsid sleep 600 & echo $! >> {tmp_path}/new); mv {tmp_path}/new {tmp_path}/ids
         wait; }} ;; esac; exec /usr/bin/gcc "$@" """
     sw.variables.update(CC=str(write_program(tmp_path / "slow-cc", stubborn)), CXX="g++")
     write_library(sw.project / "lib")
