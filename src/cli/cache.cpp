@@ -1,8 +1,12 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+#include <ranges>
 #include "base/files.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "store/cache.hpp"
 #include "store/store.hpp"
 
 namespace sw {
@@ -40,18 +44,110 @@ int run_cache_prune(const Arguments& arguments, Console& console) {
   return 0;
 }
 
+std::string_view damage_word(DamagedFile::Kind kind) {
+  constexpr std::array kWords = {"changed", "missing", "extra"};
+  return kWords.at(static_cast<std::size_t>(kind));
+}
+
+Json audit_json(const fs::path& folder, const CacheAudit& audit) {
+  Json damaged = Json::array();
+  for (const auto& entry : audit.damaged) {
+    Json files = Json::array();
+    for (const auto& file : entry.files) {
+      files.push_back(
+          {{"path", file.path}, {"problem", damage_word(file.kind)}, {"shared", file.is_shared}});
+    }
+    damaged.push_back({{"kind", entry.kind},
+                       {"name", entry.name},
+                       {"path", entry.folder.string()},
+                       {"torn_manifest", entry.has_torn_manifest},
+                       {"files", files},
+                       {"repair", entry.is_lost() ? "remove-entry" : "remove-extra-files"},
+                       {"repaired", entry.is_repaired}});
+  }
+  return {{"path", folder.string()},
+          {"entries", audit.entries},
+          {"files", audit.files},
+          {"bytes", audit.bytes},
+          {"damaged", damaged}};
+}
+
+std::string damage_text(const DamagedEntry& entry) {
+  constexpr std::size_t kFilesShown = 10;
+  Strings lines = {fmt::format("{} (in {})", entry.name, entry.kind)};
+  if (entry.has_torn_manifest) {
+    lines.emplace_back("its list of files is damaged");
+  }
+  for (const auto& file : entry.files | std::views::take(kFilesShown)) {
+    lines.push_back(fmt::format("{}: {}", damage_word(file.kind), file.path));
+  }
+  if (entry.files.size() > kFilesShown) {
+    lines.push_back(fmt::format("and {} more", entry.files.size() - kFilesShown));
+  }
+  if (entry.is_repaired) {
+    lines.emplace_back(entry.is_lost() ? "removed it; its next use fetches or makes it again"
+                                       : "removed the extra files");
+  }
+  return join(lines, "\n  ") + "\n";
+}
+
+int run_cache_verify(const Arguments& arguments, Console& console) {
+  const fs::path folder = read_cache_dir(arguments);
+  const bool dry_run = arguments.has("--dry-run");
+  console.status("Reading " + folder.string());
+  const CacheAudit audit = verify_cache(folder, dry_run, console);
+  const auto repaired = std::ranges::count(audit.damaged, true, &DamagedEntry::is_repaired);
+  std::string text;
+  Strings shared;
+  for (const auto& entry : audit.damaged) {
+    text += damage_text(entry);
+    if (std::ranges::any_of(entry.files, &DamagedFile::is_shared)) {
+      shared.push_back(entry.name);
+    }
+  }
+  text += fmt::format("Read {}, {}: ", count_of(audit.files, "file"), human_size(audit.bytes));
+  text += audit.damaged.empty()
+              ? "no damage\n"
+              : fmt::format("{} of {} entries damaged, {}\n", audit.damaged.size(), audit.entries,
+                            dry_run ? "which a run without --dry-run repairs"
+                                    : fmt::format("{} repaired", repaired));
+  console.print(console.wants_json() ? format_json(audit_json(folder, audit)) : text);
+  if (!shared.empty()) {
+    console.warning(fmt::format(
+        "an environment shares the changed files of {}, and keeps them; unless that is an edit "
+        "of yours, delete the environment and run `stackwright sync`, or first uninstall just "
+        "that package with pip or uv",
+        join_prose(shared)));
+  }
+  return std::cmp_equal(repaired, audit.damaged.size()) ? 0 : 1;
+}
+
 }  // namespace
+
+CliCommand holding_cache(CliCommand command) {
+  if (command.run) {
+    command.run = [run = std::move(command.run)](const Arguments& arguments, Console& console) {
+      const auto hold = hold_cache(read_cache_dir(arguments), console);
+      return run(arguments, console);
+    };
+  }
+  return command;
+}
 
 std::vector<CliCommand> cache_commands() {
   return {
-      {"cache", "Look at the cache, or shrink it"},
+      {"cache", "Look at the cache, shrink it or repair it"},
       {"cache dir", "Print where the cache is", {}, run_cache_dir},
       {"cache info", "Print how much it holds", {}, run_cache_info},
       {"cache prune",
        "Remove what no environment shares",
        {{{"--all", Option::Takes::Nothing, "", "Remove the rest too; environments keep working"},
          dry_run_option()}},
-       run_cache_prune}};
+       run_cache_prune},
+      {"cache verify",
+       "Read every file, and repair what is damaged",
+       {{dry_run_option()}},
+       run_cache_verify}};
 }
 
 }  // namespace sw

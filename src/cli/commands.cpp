@@ -13,6 +13,14 @@ std::vector<CliCommand> all_commands() {
   }
   commands.push_back(completions_command());
   commands.push_back(build_job_command());
+  // A job under `run` can take weeks, and needs nothing of the cache.
+  const Strings without_cache = {"init",  "run",   "verify",     "inspect",
+                                 "probe", "cache", "completions"};
+  for (auto& command : commands) {
+    if (!contains(without_cache, split(command.name, ' ')[0])) {
+      command = holding_cache(std::move(command));
+    }
+  }
   return commands;
 }
 

@@ -28,4 +28,7 @@ std::vector<CliCommand> matrix_commands();
 std::vector<CliCommand> cache_commands();
 std::vector<CliCommand> catalog_commands();
 
+// Nothing is pruned from the cache while this one runs.
+CliCommand holding_cache(CliCommand command);
+
 }  // namespace sw

@@ -10,6 +10,7 @@
 #include "base/quiet_reporter.hpp"
 #include "env/bookkeeping.hpp"
 #include "env/journal.hpp"
+#include "env/power_loss.hpp"
 
 namespace sw {
 namespace {
@@ -92,6 +93,7 @@ EnvironmentLock::EnvironmentLock(const fs::path& prefix, Purpose purpose, Report
     }
     if (purpose == Purpose::Change) {
       journal.recover(reporter);
+      mend_after_power_loss(prefix_, reporter);
     }
   } catch (...) {
     release();

@@ -15,6 +15,7 @@
 #include <csignal>
 
 #include "base/disk.hpp"
+#include "base/durability.hpp"
 #include "base/error.hpp"
 #include "base/relative_path.hpp"
 #include "env/environment.hpp"
@@ -156,20 +157,32 @@ void Journal::restore(const Moves& moves) const {
 }
 
 void Journal::recover(Reporter& reporter) const {
+  // Power loss can tear only a journal that retires nothing, since any other is flushed.
+  const auto is_lost = [&](const std::string& journal) {
+    return is_torn_text(read_file(journal)) && !status_of(retired(0));
+  };
   if (status_of(placing_)) {
     reporter.status("Finishing an interrupted change to " + display_path(prefix_));
-    place(read_journal(placing_));
+    if (is_lost(placing_)) {
+      move_tree(staged_tree(), prefix_);
+      remove_tree(placing_);
+    } else {
+      place(read_journal(placing_));
+    }
   } else if (status_of(retiring_)) {
     reporter.status("Undoing an interrupted change to " + display_path(prefix_));
-    restore(read_journal(retiring_));
+    restore(is_lost(retiring_) ? Moves() : read_journal(retiring_));
   }
   clean();
 }
 
 void Journal::clean() const {
-  std::error_code ignored;  // The next change tries again.
-  if (!fs::exists(retiring_, ignored) && !fs::exists(placing_, ignored)) {
-    fs::remove_all(work_, ignored);
+  try {
+    if (!is_interrupted()) {
+      remove_tree(work_);
+    }
+  } catch (const std::exception&) {
+    return;  // The next change tries again.
   }
 }
 

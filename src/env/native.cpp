@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/disk.hpp"
+#include "base/durability.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/json.hpp"
@@ -23,9 +24,10 @@ std::string native_list_path() {
 }
 
 std::string format_native_list(const std::map<std::string, NativePackage>& packages) {
-  Json list = {{"format", kNativeListFormat}, {"packages", Json::object()}};
+  // Not our Json, which looks through all its keys for each that is added.
+  nlohmann::json list = {{"format", kNativeListFormat}, {"packages", nlohmann::json::object()}};
   for (const auto& [name, package] : packages) {
-    Json files = Json::object();
+    auto files = nlohmann::json::object();
     for (const auto& file : package.tree.files) {
       files[file.path] = static_cast<char>(file.kind) + file.content;
     }
@@ -34,7 +36,7 @@ std::string format_native_list(const std::map<std::string, NativePackage>& packa
                               {"project", package.project},
                               {"files", files}};
   }
-  return format_json(list);
+  return list.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
 PlannedFile plan_native_file(const NativePackage& package, const TreeFile& file) {
@@ -107,7 +109,11 @@ std::vector<NativePackage> list_native_packages(const fs::path& prefix) {
   if (!status_of(file)) {
     return {};
   }
-  const Json list = parse_json(read_file(file), display_path(file));
+  const auto list = nlohmann::json::parse(read_file(file), nullptr, false);
+  if (!list.is_object()) {
+    throw bad_input(fmt::format("{} is damaged", display_path(file)),
+                    "delete it, and install the native packages again");
+  }
   if (list.value("format", 0) != kNativeListFormat) {
     throw bad_input(
         fmt::format("{} has a format that this release cannot read", display_path(file)),
@@ -124,6 +130,14 @@ std::vector<NativePackage> list_native_packages(const fs::path& prefix) {
     packages.push_back({name, entry.at("version"), entry.at("origin"), entry.at("project"), tree});
   }
   return packages;
+}
+
+void forget_native_origins(const fs::path& prefix, const Strings& names) {
+  std::map<std::string, NativePackage> packages;
+  for (const auto& package : list_native_packages(prefix)) {
+    (packages[package.name] = package).origin = contains(names, package.name) ? "" : package.origin;
+  }
+  save_file(prefix / native_list_path(), format_native_list(packages));
 }
 
 Interpreter prefix_without_python(const fs::path& prefix) {

@@ -22,6 +22,9 @@ struct NativePackage {
 // Sorted by name.
 std::vector<NativePackage> list_native_packages(const fs::path& prefix);
 
+// So that they are installed again.
+void forget_native_origins(const fs::path& prefix, const Strings& names);
+
 // Stands for a prefix that has no Python, in an EnvironmentChange.
 Interpreter prefix_without_python(const fs::path& prefix);
 

@@ -4,17 +4,12 @@
 
 #include "base/disk.hpp"
 #include "base/error.hpp"
-#include "base/hash.hpp"
 #include "base/relative_path.hpp"
+#include "env/power_loss.hpp"
 #include "env/removal.hpp"
 
 namespace sw {
 namespace {
-
-bool have_same_content(const std::string& first, const std::string& second) {
-  return fs::is_regular_file(first) && fs::is_regular_file(second) &&
-         fs::file_size(first) == fs::file_size(second) && hash_file(first) == hash_file(second);
-}
 
 class Placement {
  public:
@@ -73,7 +68,7 @@ class Placement {
       throw in_the_way(path, file, "it is a folder");
     }
     if (!file.owner.empty() && name_of(parent_of(path)) != "__pycache__" &&
-        !kept_.get().contains(path) && !have_same_content(live, child_of(staged_tree_, path))) {
+        !kept_.get().contains(path) && !is_remnant_of(live, child_of(staged_tree_, path))) {
       throw in_the_way(path, file, "it belongs to no installed package, and its content differs");
     }
     replaced.insert(path);

@@ -5,17 +5,22 @@
 #include <algorithm>
 #include <mutex>
 
+#include <fcntl.h>
+#include <unistd.h>
 #include "base/disk.hpp"
+#include "base/durability.hpp"
 #include "base/error.hpp"
 #include "base/relative_path.hpp"
 #include "base/workers.hpp"
 #include "env/bookkeeping.hpp"
 #include "env/bytecode.hpp"
 #include "env/placement.hpp"
+#include "env/power_loss.hpp"
 #include "env/removal.hpp"
 #include "env/staging.hpp"
 #include "env/venv.hpp"
 #include "env/wheel_plan.hpp"
+#include "store/integrity.hpp"
 
 namespace sw {
 namespace {
@@ -83,13 +88,17 @@ struct Transaction::Staged {
   explicit Staged(const Interpreter& python) : layout(python), journal(python.prefix) {}
   Staged(const Staged&) = delete;
   Staged& operator=(const Staged&) = delete;
-  ~Staged() { journal.clean(); }
+  ~Staged() {
+    journal.clean();
+    std::ranges::for_each(linked_from, note_linked);
+  }
 
   Layout layout;
   Journal journal;
   PlannedFiles files;
   PathSet gone;
   Moves moves;
+  std::vector<fs::path> linked_from;
 
   // Made when they are asked for, since paths in this form are slow to build.
   std::once_flag listed;
@@ -137,9 +146,16 @@ Transaction::Transaction(EnvironmentChange change, Reporter& reporter)
 
   const std::string tree = staged_->journal.staged_tree();
   stage_files(files, tree, reporter);
+  for (const auto& package : change.add) {
+    staged_->linked_from.push_back(package.wheel.root);
+  }
+  for (const auto& package : change.add_native) {
+    staged_->linked_from.push_back(package.tree.root);
+  }
   if (change.compile_bytecode) {
     compile_bytecode(files, tree, change.python, layout);
   }
+  date_records(files, tree);
   staged_->moves = plan_moves(files, tree, staged_->gone, kept, layout);
 }
 
@@ -156,7 +172,17 @@ const std::set<fs::path>& Transaction::removed_paths() const {
 }
 
 void Transaction::commit() {
-  staged_->journal.commit(std::exchange(staged_->moves, {}));
+  const fs::path note = boot_note_of(staged_->layout.prefix);
+  const bool was_noted = status_of(note).has_value();
+  try {
+    File(note, O_WRONLY | O_CREAT).write_at(0, this_boot());
+    staged_->journal.commit(std::exchange(staged_->moves, {}));
+  } catch (const Error&) {
+    if (!was_noted) {
+      ::unlink(note.c_str());
+    }
+    throw;
+  }
 }
 
 }  // namespace sw

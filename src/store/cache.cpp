@@ -1,9 +1,14 @@
+#include "store/cache.hpp"
+
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 
-#include <unistd.h>
+#include <fcntl.h>
 #include "base/disk.hpp"
+#include "base/durability.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/relative_path.hpp"
@@ -11,6 +16,7 @@
 #include "store/cache_layout.hpp"
 #include "store/entry.hpp"
 #include "store/image_shelf.hpp"
+#include "store/shelf.hpp"
 #include "store/store.hpp"
 
 namespace sw {
@@ -49,15 +55,30 @@ bool is_shared_with_an_environment(const Entry& entry) {
                              });
 }
 
+std::uint64_t discard_from_cache(const fs::path& path, bool dry_run) {
+  const std::uint64_t freed = bytes_below(path, Counting::Unshared);
+  if (!dry_run) {
+    discard_in_one_step(path);
+  }
+  return freed;
+}
+
 // All but the tag, so that the folder stays ours.
 std::uint64_t empty_cache_folder(const fs::path& folder, bool dry_run) {
   std::uint64_t freed = 0;
   for (const auto& child : list_folder(folder)) {
-    if (child.filename() != kTagName) {
-      freed += bytes_below(child, Counting::Unshared);
-      if (!dry_run) {
-        remove_tree(child);
-      }
+    freed += child.filename() == kTagName ? 0 : discard_from_cache(child, dry_run);
+  }
+  return freed;
+}
+
+// What a build has made is dear, but the folder that it worked in is not.
+std::uint64_t prune_builds(const fs::path& cache_dir, bool dry_run) {
+  std::uint64_t freed = empty_cache_folder(cache_dir / kBuildsFolder / "work", dry_run) +
+                        empty_cache_folder(cache_dir / kBuildsFolder / kImagesShelf, dry_run);
+  for (const auto& name : Shelf::names_in(cache_dir)) {
+    for (const auto& folder : Shelf(cache_dir, name).unfinished()) {
+      freed += lies_below(name, kImagesShelf) ? 0 : discard_from_cache(folder, dry_run);
     }
   }
   return freed;
@@ -66,13 +87,10 @@ std::uint64_t empty_cache_folder(const fs::path& folder, bool dry_run) {
 CacheUsage prune_store(const fs::path& store, bool everything, bool dry_run) {
   CacheUsage freed;
   for (const auto& folder : list_folder(store / "wheels")) {
-    const Entry entry(folder);
-    if (everything || !is_shared_with_an_environment(entry)) {
-      ++freed.wheels;
-      freed.bytes += bytes_below(folder, Counting::Unshared);
-      if (!dry_run) {
-        entry.remove();
-      }
+    const bool is_wheel = folder.filename() != kDiscardedName;
+    if (everything || !is_wheel || !is_shared_with_an_environment(Entry(folder))) {
+      freed.wheels += is_wheel ? 1 : 0;
+      freed.bytes += discard_from_cache(folder, dry_run);
     }
   }
   freed.bytes += empty_cache_folder(store / "files", dry_run);
@@ -81,10 +99,6 @@ CacheUsage prune_store(const fs::path& store, bool everything, bool dry_run) {
     freed.bytes += empty_cache_folder(store / "names", dry_run);
   }
   return freed;
-}
-
-bool is_our_cache_folder(const fs::path& folder) {
-  return try_read_file(folder / kTagName) == kCacheTag;
 }
 
 std::optional<fs::path> plain_stand_in(const fs::path& cache_dir) {
@@ -106,15 +120,42 @@ bool is_private_folder(const fs::path& folder) {
          (status->st_mode & (S_IRWXG | S_IRWXO)) == 0;
 }
 
-// Another process may be claiming it too, or have been killed as it did so.
+// Another process may be claiming it too, or have been killed or lost power as it did so.
 bool is_unclaimed(const fs::path& folder) {
   if (const auto tag = try_read_file(folder / kTagName)) {
-    return tag->empty();
+    return *tag != kCacheTag && is_our_cache_folder(folder);
   }
   return list_folder(folder).empty();
 }
 
 }  // namespace
+
+bool is_our_cache_folder(const fs::path& folder) {
+  const auto tag = try_read_file(folder / kTagName);
+  return tag && (is_torn_text(*tag) || *tag == kCacheTag);
+}
+
+void discard_in_one_step(const fs::path& path) {
+  const fs::path aside = path.parent_path() / kDiscardedName;
+  remove_tree(aside);
+  remove_tree(std::rename(path.c_str(), aside.c_str()) == 0 ? aside : path);
+}
+
+std::optional<FileLock> hold_cache(const fs::path& cache_dir, Reporter& reporter) {
+  claim_cache_folders(cache_dir);
+  try {
+    return FileLock::create(cache_dir / kStoreFolder / "lock", FileLock::Mode::Shared,
+                            [&] { reporter.status("Waiting for the cache to be pruned"); });
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+FileLock take_whole_cache(const fs::path& cache_dir, Reporter& reporter) {
+  return FileLock::create(cache_dir / kStoreFolder / "lock", FileLock::Mode::Exclusive, [&] {
+    reporter.status("Waiting for other commands to finish with the cache");
+  });
+}
 
 void claim_cache_folders(const fs::path& cache_dir) {
   Strings names = kDisposableFolders;
@@ -123,7 +164,7 @@ void claim_cache_folders(const fs::path& cache_dir) {
     for (const auto& name : names) {
       if (is_unclaimed(cache_dir / name)) {
         make_folders(absolute_path(cache_dir / name));
-        write_file(cache_dir / name / kTagName, kCacheTag);
+        File(cache_dir / name / kTagName, O_WRONLY | O_CREAT).write_at(0, kCacheTag);
       }
     }
   } catch (const Error&) {
@@ -158,28 +199,31 @@ CacheUsage measure_cache(const fs::path& cache_dir) {
 
 CacheUsage prune_cache(const fs::path& cache_dir, bool everything, bool dry_run,
                        Reporter& reporter) {
-  const fs::path store = cache_dir / kStoreFolder;
-  const auto lock =
-      dry_run ? std::nullopt : FileLock::if_present(store / "lock", FileLock::Mode::Exclusive, [&] {
-        reporter.status("Waiting for other commands to finish with the cache");
-      });
-  const auto may_prune = [&](const fs::path& folder) {
-    if (!is_our_cache_folder(folder) && !list_folder(folder).empty()) {
+  Strings ours = kDisposableFolders;
+  ours.push_back(kStoreFolder);
+  std::erase_if(ours, [&](const std::string& name) {
+    const fs::path folder = cache_dir / name;
+    if (is_our_cache_folder(folder)) {
+      return false;
+    }
+    if ((everything || name == kStoreFolder) && !is_unclaimed(folder)) {
       reporter.note(
           fmt::format("{} was not made by stackwright, so it stays", display_path(folder)));
     }
-    return is_our_cache_folder(folder);
-  };
-  CacheUsage freed = may_prune(store) ? prune_store(store, everything, dry_run) : CacheUsage();
-  for (const auto& name : kDisposableFolders) {
-    if (everything && may_prune(cache_dir / name)) {
+    return true;
+  });
+  const auto lock =
+      dry_run || ours.empty() ? std::nullopt : std::optional(take_whole_cache(cache_dir, reporter));
+  CacheUsage freed = contains(ours, kStoreFolder)
+                         ? prune_store(cache_dir / kStoreFolder, everything, dry_run)
+                         : CacheUsage();
+  for (const auto& name : ours) {
+    if (name != kStoreFolder && (everything || name == "tmp")) {
       freed.bytes += empty_cache_folder(cache_dir / name, dry_run);
+    } else {
+      freed.bytes += discard_from_cache(cache_dir / name / kDiscardedName, dry_run);
+      freed.bytes += name == kBuildsFolder ? prune_builds(cache_dir, dry_run) : 0;
     }
-  }
-  // What a build has made is dear, but the folder that it worked in is not.
-  if (!everything && is_our_cache_folder(cache_dir / kBuildsFolder)) {
-    freed.bytes += empty_cache_folder(cache_dir / kBuildsFolder / "work", dry_run);
-    freed.bytes += empty_cache_folder(cache_dir / kBuildsFolder / kImagesShelf, dry_run);
   }
   if (const auto stand_in = plain_stand_in(cache_dir); stand_in && is_private_folder(*stand_in)) {
     freed.bytes += empty_cache_folder(everything ? *stand_in : *stand_in / kBuildsFolder, dry_run);

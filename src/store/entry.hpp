@@ -20,6 +20,8 @@ struct EntryFile {
 
   // Dates a file that has just been written, and takes note of its mode and time.
   void seal(const File& file);
+  // Gives that mode and time to a new copy of it.
+  void reseal(const File& file) const;
 };
 
 // Read-only, because an environment's hard link is the same file as the store's.
@@ -45,8 +47,6 @@ class Entry {
   void remove() const;
 
  private:
-  bool may_have_lost_power() const;
-
   fs::path folder_;
 };
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/json.hpp"
+#include "base/text.hpp"
 #include "base/tree.hpp"
 
 namespace sw {
@@ -14,8 +15,8 @@ struct ShelvedTree : Tree {
 };
 
 // Folders that are kept under keys, each whole or not at all: unpacked sources, and what builds
-// make. Their files are read-only, and an entry in which one has changed counts as absent. Hold a
-// Store meanwhile, which keeps pruning away.
+// make. Their files are read-only, and an entry in which one has changed counts as absent. Hold the
+// cache meanwhile, which keeps pruning away.
 class Shelf {
  public:
   // Fills the empty folder that it is given, and returns what is to be said about it.
@@ -28,6 +29,11 @@ class Shelf {
   ShelvedTree put(const std::string& key, const Filler& fill) const;
   ShelvedTree find_or_put(const std::string& key, const Filler& fill) const;
   void remove(const std::string& key) const;
+
+  static Strings names_in(const fs::path& cache_dir);
+  std::vector<fs::path> entries() const;
+  // The folders of entries that are being filled, or whose process was killed.
+  std::vector<fs::path> unfinished() const;
 
  private:
   fs::path folder_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "env/power_loss.hpp"
 #include "sdk/product.hpp"
 #include "workflow/python_choice.hpp"
 #include "workflow/resolution.hpp"
@@ -32,13 +33,21 @@ std::vector<Requirement> earlier_requests(const Problem& problem, const Destinat
       requests.push_back(request);
     }
   }
+  // Without the record, nothing says what was asked for, so all that is sound has to stay.
+  for (const auto& package : destination.installed()) {
+    if (!destination.record() && package.is_ours() && package.origin != kDamagedOrigin &&
+        !problem.is_requested(package.metadata.name)) {
+      requests.push_back(Requirement::parse(package.metadata.name));
+    }
+  }
   return requests;
 }
 
 void add_own_packages(Problem& problem, const Destination& destination) {
   for (const auto& package : destination.installed()) {
     const Metadata& metadata = package.metadata;
-    if (!package.is_ours() || problem.find_kept(metadata.name) != nullptr) {
+    const bool is_lost = package.origin == kDamagedOrigin && !destination.record();
+    if (!package.is_ours() || is_lost || problem.find_kept(metadata.name) != nullptr) {
       continue;
     }
     const LockedPackage* entry =

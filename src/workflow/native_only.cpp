@@ -40,7 +40,13 @@ ChangeOutcome install_native(const Requests& requests, const fs::path& prefix,
                              const ChangeOptions& options, const Project& project,
                              Reporter& reporter) {
   refuse_two_places(options);
-  Lock record = read_environment_record(prefix, project.catalog).value_or(Lock());
+  Lock record = [&] {
+    // A change that was cut short may have left the record aside, or torn.
+    using Purpose = EnvironmentLock::Purpose;
+    const bool may_mend = !options.dry_run && fs::exists(bookkeeping_folder(prefix));
+    const EnvironmentLock settled(prefix, may_mend ? Purpose::Change : Purpose::Use, reporter);
+    return read_environment_record(prefix, project.catalog).value_or(Lock());
+  }();
   if (record.target) {
     record.target->python.reset();
   }
