@@ -9,7 +9,6 @@ import sys
 import pytest
 from support.installing import (
     MIB,
-    Saboteur,
     contents,
     mounted,
     read_until,
@@ -17,6 +16,7 @@ from support.installing import (
     small_disk,
     write_lock,
 )
+from support.sabotage import Saboteur
 from support.wheels import make_wheel, noise
 
 

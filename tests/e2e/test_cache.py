@@ -1,8 +1,12 @@
 """The cache: sharing it, filling it, damaging it and pruning it."""
 
+import os
 import shutil
+import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from support.building import package, write_manifest
 from support.installing import (
     MIB,
     contents,
@@ -12,6 +16,8 @@ from support.installing import (
     small_disk,
     write_lock,
 )
+from support.native import module
+from support.sabotage import Saboteur
 from support.wheels import make_wheel, noise
 
 
@@ -32,15 +38,13 @@ def test_a_cached_wheel_needs_no_network(sw, index, lock):
     assert version_in(sw, "second") == "1.0"
 
 
-def test_an_edit_in_one_environment_never_reaches_the_next(sw, lock):
-    sw("sync", lock)
-    module = site_packages(sw.venv) / "app/__init__.py"
-    mode = module.stat().st_mode
-    module.chmod(0o644)
-    module.write_text(module.read_text().replace("1.0", "6.6"))  # in place, at the same size
-    module.chmod(mode)
-    sw("sync", lock, "--env", "second")
-    assert (version_in(sw, ".venv"), version_in(sw, "second")) == ("6.6", "1.0")
+def test_a_cache_on_another_file_system_is_copied_from(sw, lock):
+    with small_disk(sw.cache, MIB):
+        assert sw("sync", lock).stderr.count("copying") == 1
+        (site_packages(sw.venv) / "app/__init__.py").write_text("__version__ = 'mine'")
+        sw("sync", lock, "--env", "second", "--offline")
+        sw("cache", "verify", "--dry-run")
+    assert (version_in(sw, ".venv"), version_in(sw, "second")) == ("mine", "1.0")
 
 
 def test_a_cache_that_was_copied_without_its_times_still_serves(sw, lock):
@@ -100,6 +104,7 @@ def test_pruning_never_breaks_an_environment(sw, index, wheels, lock):
 
 def test_pruning_leaves_what_the_user_had_in_that_folder(sw, lock):
     mine = [sw.write(name, "mine") for name in ("mine/tmp/a", "mine/index/b", "mine/c")]
+    sw.write("mine/index/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n")
     sw("sync", lock, "--cache-dir", "mine")
     assert "so it stays" in sw("cache", "prune", "--all", "--cache-dir", "mine").stderr
     assert all(path.exists() for path in mine)
@@ -130,3 +135,79 @@ def test_eight_processes_share_one_download(sw, index, wheels):
     assert [process.returncode for process in processes] == [0] * 8, errors
     assert len(index.requests) == len(made)
     assert {len(sw.installed(sw.project / f"env{number}")) for number in range(8)} == {4}
+
+
+def test_pruning_waits_for_a_command_that_is_resolving(sw, index, wheels):
+    index.add(make_wheel(wheels, "app", "1.0"))
+    index.fail("stall", "app/", times=1)
+    with sw.start("install", "app", "--dry-run", start_new_session=True) as resolving:
+        try:
+            assert index.stalled.wait(60)
+            prune = sw.start("cache", "prune", "--all")
+            read_until(prune, "Waiting")
+        finally:
+            os.killpg(resolving.pid, signal.SIGKILL)
+    prune.communicate()
+    assert prune.returncode == 0
+
+
+def test_a_job_under_run_does_not_hold_up_pruning(sw, lock):
+    sw("sync", lock)
+    assert "Removed 1 wheel" in sw("run", "--", sw.binary, "cache", "prune", "--all").stdout
+
+
+def test_what_a_check_writes_into_a_new_cache_can_be_pruned(sw, wheels):
+    sw("check", make_wheel(wheels, "app", "1", files={"app.so": module("app")}), "--gpu", "none")
+    assert (sw.cache / "tmp/CACHEDIR.TAG").exists() and (
+        sw.cache / "facts-v1/CACHEDIR.TAG"
+    ).exists()
+
+
+def test_pruning_removes_what_a_killed_build_left(sw, tmp_path):
+    sw.write("data/lib/large", "")
+    write_manifest(sw, package("data", 'steps = [["cp", "-a", "lib", "${prefix}"]]'))
+    killer = Saboteur(tmp_path)("kill-early", sw.cache / "builds-v1/products", 1)
+    sw("build", env=killer, status=-signal.SIGKILL)
+    assert list(sw.cache.glob("builds-v1/products/**/large"))
+    sw("cache", "prune")
+    assert not list(sw.cache.rglob("large"))
+
+
+def test_eight_kinds_of_work_with_pruning_and_repairs_among_them(sw, index, wheels):
+    def release(version: str):
+        files = {"app/__init__.py": f"__version__ = '{version}'", "app/ext.so": module("ext")}
+        return make_wheel(wheels, "app", version, files=files)
+
+    old, new = (write_lock(sw, index, release(v), name=f"pylock.v{v}.toml") for v in "12")
+    sw.write("native/data/lib/file", "right")
+    steps = 'steps = [["cp", "-a", "lib", "${prefix}"]]'
+    sw.write("native/stackwright.toml", package("data", steps))
+    sw("sync", old, "--env", "kept")
+    before = contents(sw.project / "kept")
+    rounds = range(3)
+    work = [
+        [("sync", old, "--env", "both"), ("sync", new, "--env", "both")] * 2,
+        [("sync", new, "--env", "both"), ("sync", old, "--env", "both")] * 2,
+        [("sync", old, "--env", f"a{each}") for each in rounds],
+        [("sync", new, "--env", f"b{each}") for each in rounds],
+        [("install", "app==1", "--env", f"c{each}") for each in rounds],
+        [("install", "app", "--env", f"d{each}") for each in rounds],
+        [("build", "--prefix", f"out{each}") for each in rounds],
+        [("check", path, "--gpu", "none") for path in ("kept", *wheels.iterdir())],
+    ]
+    upkeep = [("prune", "--all"), ("prune",), ("verify",)]
+
+    def perform(number: int) -> None:
+        for command in work[number]:
+            sw(*command, cwd=sw.project / "native" if command[0] == "build" else None)
+            # Each also asks for the cache to itself, while the others are at their work.
+            said = sw("cache", *upkeep[number % len(upkeep)]).stdout
+            assert "damaged" not in said
+
+    with ThreadPoolExecutor(len(work)) as pool:
+        list(pool.map(perform, range(len(work))))
+    assert contents(sw.project / "kept") == before
+    assert sw.installed(sw.project / "both") == {"app": version_in(sw, "both")}
+    for each in rounds:
+        assert [version_in(sw, f"{name}{each}") for name in "abcd"] == ["1", "2", "1", "2"]
+        assert (sw.project / f"native/out{each}/lib/file").read_text() == "right"

@@ -78,6 +78,38 @@ def test_a_stalled_connection_is_given_up(sw, index, small):
     assert len(index.requests) == 2
 
 
+def test_a_stalled_range_is_taken_up_where_it_stopped(sw, index, big):
+    index.fail("stall", ".whl", skip=1, times=1)
+    sw("sync", write_lock(sw, index, big), env={"UV_HTTP_TIMEOUT": "1", "UV_HTTP_RETRIES": "4"})
+    assert has_payload(sw) and index.bytes_served() < 2 * SIZE
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_retry_after_is_obeyed(sw, index, small, status):
+    index.fail("status", status=status, times=1, retry_after=1)
+    sw("sync", write_lock(sw, index, small))
+    refused, served = index.requests
+    assert served.arrived - refused.arrived >= 1
+
+
+@pytest.mark.parametrize("kind", ["reset", "status", "stall"])
+def test_a_passing_fault_of_the_index_itself_is_overcome(sw, index, small, kind):
+    index.add(small)
+    # Both we and uv read its pages, and each meets the fault once.
+    for skip in (0, 1):
+        index.fail(kind, "small/", times=1, skip=skip)
+    sw("install", "small", env={"UV_HTTP_TIMEOUT": "1", "UV_HTTP_RETRIES": "3"})
+    assert sw.installed() == {"small": "1.0"}
+
+
+def test_a_file_with_no_hash_that_changes_between_ranges_is_never_mixed(sw, index, wheels, big):
+    files = {"big/__init__.py": "", "big/payload": PAYLOAD[::-1]}
+    newer = make_wheel(wheels, "big", "2.0", files=files, compression=zipfile.ZIP_STORED)
+    index.fail("change", ".whl", skip=2, content=newer.read_bytes())
+    sw("sync", write_lock(sw, index, big, algorithm=None))
+    assert (site_packages(sw.venv) / "big/payload").read_bytes() == PAYLOAD[::-1]
+
+
 def test_one_stream_starts_again_when_it_breaks(sw, index, big):
     index.ranges = False
     index.fail("truncate", ".whl", times=1)
@@ -90,7 +122,9 @@ def test_one_stream_starts_again_when_it_breaks(sw, index, big):
     [
         ("corrupt", {}, "its sha256 hash is"),
         ("truncate", dict(after=MIB), "cut short"),
+        ("reset", dict(after=MIB), "cannot fetch"),
         ("status", dict(status=503), "answered 503"),
+        ("status", dict(status=429, skip=1), "answered 429"),
         ("change", dict(skip=1), "its sha256 hash is"),
     ],
 )
@@ -201,6 +235,17 @@ def test_a_login_does_not_follow_a_redirect_or_leak(sw, index, big, source):
     assert SECRET not in output
     kept = [path for top in (sw.cache, sw.venv) for path in top.rglob("*") if path.is_file()]
     assert not any(SECRET.encode() in path.read_bytes() for path in kept)
+
+
+def test_a_login_does_not_follow_the_redirect_of_a_page(sw, index, small):
+    index.login = ("user", SECRET)
+    with IndexServer() as mirror:
+        mirror.add(small)
+        index.fail("redirect", target=mirror.url)
+        address = index.index_url().replace("://", f"://user:{SECRET}@")
+        sw("install", "small", env={"UV_DEFAULT_INDEX": address})
+    assert sw.installed() == {"small": "1.0"} and mirror.requests_for("small/")
+    assert not any("authorization" in request.headers for request in mirror.requests)
 
 
 def test_a_redirect_cannot_loop_or_reach_a_local_file(sw, index, small):

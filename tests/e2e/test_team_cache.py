@@ -1,8 +1,10 @@
 """The team cache, in a folder and in a real registry. A "machine" is a project and a cache."""
 
 import hashlib
+import itertools
 import json
 import os
+import shutil
 import stat
 import subprocess
 from dataclasses import dataclass
@@ -360,6 +362,42 @@ def test_tokens_are_renewed_and_do_not_follow_a_redirect(sw, registry, index, wh
     assert {scope for scope, _ in front.tokens.values()} == {"repository:team/cache:pull"}
     assert len(front.storage_requests) == 2
     assert not any("Authorization" in headers for headers in front.storage_requests)
+
+
+def test_a_kill_at_each_step_of_a_push_leaves_no_entry_or_a_whole_one(
+    sw, registry, index, wheels, tmp_path
+):
+    one_wheel(sw, index, wheels)
+    other = colleague(sw)
+    with TokenFront(registry.registry) as front:
+        config = {"auths": {front.host: {"auth": encoded_login(PASSWORD)}}}
+        (tmp_path / "config.json").write_text(json.dumps(config))
+        pushers, writes = [], []
+
+        def kill_at_the_step(method: str) -> None:
+            if method in ("POST", "PUT"):
+                writes.append(method)
+                if len(writes) == len(pushers):
+                    pushers[-1].kill()
+                    pushers[-1].wait()
+
+        front.on_forwarded = kill_at_the_step
+        taken = []
+        for step in itertools.count(1):
+            writes.clear()
+            through = ("--team-cache", f"oci://{front.host}/team/step{step}", "--push-cache")
+            pushers.append(sw.start("fetch", *through, env={"DOCKER_CONFIG": tmp_path}))
+            pushers[-1].communicate()
+            if pushers[-1].returncode == 0:
+                break
+            direct = ("--team-cache", f"oci://{registry.registry.host}/team/step{step}")
+            shutil.rmtree(other.cache, ignore_errors=True)
+            said = other("fetch", *direct).stderr
+            taken.append("Took 1 wheel" in said)
+            assert "warning" not in said + sw("fetch", *direct, "--push-cache").stderr
+            shutil.rmtree(other.cache)
+            assert "Took 1 wheel" in other("fetch", *direct).stderr
+    assert taken == [False] * (len(taken) - 1) + [True] and len(taken) > 2
 
 
 @pytest.mark.parametrize(

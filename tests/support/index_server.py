@@ -19,6 +19,7 @@ import ssl
 import struct
 import subprocess
 import threading
+import time
 import zipfile
 from dataclasses import dataclass, field
 from email.parser import BytesHeaderParser
@@ -38,6 +39,7 @@ class Request:
     client_port: int  # tells connections apart
     status: int = 0
     bytes_sent: int = 0
+    arrived: float = field(default_factory=time.monotonic)
 
 
 @dataclass
@@ -50,6 +52,7 @@ class Fault:
     status: int
     retry_after: int | None
     target: str
+    content: bytes | None
 
 
 @dataclass
@@ -178,19 +181,22 @@ class IndexServer:
         status: int = 503,
         retry_after: int | None = None,
         target: str = "",
+        content: bytes | None = None,
     ) -> None:
         """Spoils requests whose path ends with `match`: `times` of them, after `skip` good ones.
 
         truncate, reset, stall: close, reset or hold the connection once the body reaches offset
             `after` of the file (by default, half way through each body)
         corrupt: flip the byte at offset `after` (by default, the middle of the file)
-        change: serve other content under another ETag
+        change: serve `content` (by default, the file backwards) under another ETag
         status: answer `status`, perhaps with Retry-After
         ignore-range: send the whole file
         redirect: to the same path on the server at `target`
         """
         assert kind in FAULTS
-        self.faults.append(Fault(kind, match, times, skip, after, status, retry_after, target))
+        self.faults.append(
+            Fault(kind, match, times, skip, after, status, retry_after, target, content)
+        )
 
     def heal(self) -> None:
         self.faults.clear()
@@ -324,7 +330,7 @@ class _Handler(BaseHTTPRequestHandler):
             at = len(content) // 2 if self.fault.after is None else self.fault.after
             content = content[:at] + bytes([content[at] ^ 0xFF]) + content[at + 1 :]
         if self.has_fault("change"):
-            content, tag = content[::-1], "changed"
+            content, tag = self.fault.content or content[::-1], "changed"
         headers = {"Content-Type": "application/octet-stream", "ETag": f'"{tag}"'}
         if self.index.ranges:
             headers["Accept-Ranges"] = "bytes"

@@ -6,7 +6,6 @@ import contextlib
 import hashlib
 import os
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -95,15 +94,3 @@ def mounted(folder: Path, *arguments: str) -> Iterator[Path]:
 
 def small_disk(folder: Path, size: int):
     return mounted(folder, "-t", "tmpfs", "-o", f"size={size}", "tmpfs")
-
-
-class Saboteur:
-    """Makes the variables that break one rename of the program: see sabotage.c."""
-
-    def __init__(self, folder: Path):
-        self.library = Path(tempfile.mkdtemp(dir=folder)) / "sabotage.so"
-        source = Path(__file__).with_name("sabotage.c")
-        subprocess.run(["cc", "-shared", "-fPIC", "-o", self.library, source], check=True)
-
-    def __call__(self, how: str, under: Path, at: int) -> dict:
-        return dict(LD_PRELOAD=self.library, SABOTAGE=how, SABOTAGE_UNDER=under, SABOTAGE_AT=at)

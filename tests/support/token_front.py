@@ -24,6 +24,7 @@ class TokenFront:
         self.uses_per_token = uses_per_token
         self.tokens: dict[str, tuple[str, int]] = {}  # the scope, and the uses left
         self.storage_requests: list[dict[str, str]] = []
+        self.on_forwarded = lambda method: None  # before the client has the registry's answer
         self._servers = [ThreadingHTTPServer(("127.0.0.1", 0), _Handler) for _ in range(2)]
         self.host, self.storage_host = (f"127.0.0.1:{s.server_port}" for s in self._servers)
 
@@ -76,6 +77,7 @@ class _Handler(BaseHTTPRequestHandler):
         kept = {n: v for n, v in self.headers.items() if n in ("Host", "Accept", "Content-Type")}
         connection.request(self.command, self.path, body, kept)
         with connection.getresponse() as reply:
+            front.on_forwarded(self.command)
             headers = {n: v for n, v in reply.getheaders() if n in ("Location", "Content-Type")}
             self.answer(reply.status, headers, reply.read())
         connection.close()
