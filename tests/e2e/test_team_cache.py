@@ -3,7 +3,6 @@
 import hashlib
 import itertools
 import json
-import os
 import shutil
 import stat
 import subprocess
@@ -26,6 +25,7 @@ from support.building import (
 from support.index_server import IndexServer
 from support.program import Program, snapshot
 from support.registry import PASSWORD, USER, Registry, encoded_login
+from support.sabotage import rewrite_unseen
 from support.slurm import free_port
 from support.team import colleague
 from support.token_front import REFRESH_TOKEN, TokenFront
@@ -259,11 +259,9 @@ def test_an_entry_cannot_write_outside_its_folder(sw, folder, tmp_path, kind):
 def test_a_file_that_was_edited_in_the_local_cache_is_not_pushed(sw, folder, index, wheels):
     one_wheel(sw, index, wheels, files={"app.py": "right"})
     sw("sync")
+    shutil.rmtree(sw.venv)
     (file,) = sw.cache.glob("store-*/wheels/*/files/app.py")
-    before = file.stat()
-    overwrite(file, b"wrong")
-    file.chmod(before.st_mode)
-    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    rewrite_unseen(file, b"wrong")
     assert "app.py has changed" in sw("fetch", "--push-cache").stderr
     assert folder.tags() == []
 
