@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/hash.hpp"
 #include "base/stopwatch.hpp"
 #include "base/workers.hpp"
 #include "build/history.hpp"

@@ -12,7 +12,6 @@
 #include "binary/loader_cache.hpp"
 #include "binary/mapped_file.hpp"
 #include "check/file_tree.hpp"
-#include "toolchain/wrappers.hpp"
 
 namespace sw {
 namespace {

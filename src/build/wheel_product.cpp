@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/disk.hpp"
 #include "base/hash.hpp"
 #include "build/linkage.hpp"
 #include "build/product.hpp"

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/files.hpp"
 #include "base/process.hpp"
 #include "binary/bytes.hpp"
 #include "binary/loader_cache.hpp"

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/error.hpp"
 #include "base/relative_path.hpp"
 #include "export/export_time.hpp"
 

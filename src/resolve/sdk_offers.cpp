@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "resolve/resolver.hpp"
-#include "resolve/summary.hpp"
 #include "sdk/unpack.hpp"
 
 namespace sw {

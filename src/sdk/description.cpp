@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/hash.hpp"
 #include "base/json.hpp"
 #include "base/tree.hpp"
 #include "model/record.hpp"

@@ -6,7 +6,6 @@
 
 #include "host/machine.hpp"
 #include "host/python.hpp"
-#include "workflow/apply.hpp"
 #include "workflow/python_choice.hpp"
 #include "workflow/resolution.hpp"
 #include "workflow/sdks.hpp"

@@ -5,7 +5,6 @@
 #include <chrono>
 
 #include "base/disk.hpp"
-#include "base/process.hpp"
 #include "base/secrets.hpp"
 #include "build/diagnosis.hpp"
 #include "store/team_shelf.hpp"

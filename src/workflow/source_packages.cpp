@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/hash.hpp"
-#include "base/process.hpp"
 #include "resolve/resolver.hpp"
 
 namespace sw {

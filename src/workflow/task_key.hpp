@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "workflow/builds.hpp"
 #include "workflow/task_command.hpp"
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "check/fixes.hpp"
 #include "check/rules.hpp"
 
 namespace sw {
