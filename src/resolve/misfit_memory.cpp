@@ -18,7 +18,7 @@ std::string target_key(Target target) {
 }  // namespace
 
 MisfitMemory::MisfitMemory(const fs::path& cache_dir, const Target& target)
-    : folder_(cache_dir / "facts/misfits-v1" / target_key(target)) {}
+    : folder_(cache_dir / "misfits-v1" / target_key(target)) {}
 
 void MisfitMemory::remember(const std::string& sha256, const Strings& neighbours,
                             const std::string& reason) const {

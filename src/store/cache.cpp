@@ -25,7 +25,7 @@ namespace {
 constexpr std::string_view kTagName = "CACHEDIR.TAG";
 
 // What other rooms keep beside the store and can make again.
-const Strings kDisposableFolders = {"uv",  "index",       "facts",          "facts-v1",
+const Strings kDisposableFolders = {"uv",  "index",       "misfits-v1",     "facts-v1",
                                     "tmp", kBuildsFolder, kToolchainsFolder};
 // Environments run on these, so they are never pruned.
 const std::string kPythonsFolder = "pythons";

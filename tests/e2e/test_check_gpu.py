@@ -161,7 +161,7 @@ def test_the_cache_is_not_trusted_for_an_edited_file(env):
     env.add_module("app", gpu_module("_core", fatbin("sm_86")) + padding)
     for _ in range(2):
         assert env.check("--gpu", "RTX 4090").coverage("app") == ["native"]
-    assert list(env.sw.cache.glob("facts*/" + "?" * 64))
+    assert list(env.sw.cache.glob("facts-v1/" + "?" * 64))
     path = env.site / f"app/_core{MODULE_SUFFIX}"
     before, content = path.stat(), path.read_bytes()
     at = content.index(b"\x50\xed\x55\xba") + 44
