@@ -218,7 +218,9 @@ NativePlan install_into_prefix(const Strings& names, bool exact, const fs::path&
   }
   Strings wanted;
   for (const PlannedBuild* build : builds.engine().plan(names)) {
-    append(wanted, build->locked.is_native ? Strings{build->name()} : Strings());
+    if (build->locked.is_native) {
+      wanted.push_back(build->name());
+    }
   }
   const std::vector<fs::path> libraries = listed_libraries(project, context.reporter);
   if (dry_run) {
