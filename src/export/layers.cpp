@@ -26,7 +26,7 @@ namespace {
 constexpr std::uint64_t kLargePackage = 8 << 20;
 constexpr std::size_t kSharedLayers = 16;
 // Docker runs 125 at most, and images that are built on this one need some.
-constexpr std::size_t kMostImageLayers = 100;
+constexpr std::size_t kMostWrittenLayers = 100;
 constexpr unsigned kLayersWrittenAtOnce = 4;
 // Raise it with any change to the bytes that the same files give.
 constexpr int kLayerFormat = 1;
@@ -213,7 +213,8 @@ StackFiles plan_stack_files(const EnvironmentChange& change, bool sees_base,
 }
 
 std::vector<FileGroup> divide_into_layers(StackFiles stack, std::size_t layers_of_base) {
-  const std::size_t room = kMostImageLayers - std::min(layers_of_base + 1, kMostImageLayers - 2);
+  const std::size_t room =
+      kMostWrittenLayers - std::min(layers_of_base + 1, kMostWrittenLayers - 2);
   const std::size_t shared_count = std::min(kSharedLayers, room / 2);
   std::multimap<std::uint64_t, FileGroup*, std::greater<>> by_size;
   for (auto& package : stack.packages) {
