@@ -46,6 +46,10 @@ std::size_t end_of_string(std::string_view text, std::size_t start) {
   return text.size();
 }
 
+int bracket_step(char c) {
+  return (contains("([{", {&c, 1}) ? 1 : 0) - (contains(")]}", {&c, 1}) ? 1 : 0);
+}
+
 // Whole statements, less their comments and strings.
 std::vector<SourceLine> logical_lines(std::string_view text) {
   std::vector<SourceLine> lines(1);
@@ -65,7 +69,7 @@ std::vector<SourceLine> logical_lines(std::string_view text) {
     } else if (std::isspace(static_cast<unsigned char>(c)) != 0 && lines.back().text.empty()) {
       lines.back().indent += at > 0 && text[at - 1] == ';' ? 0 : 1;
     } else {
-      depth += (contains("([{", {&c, 1}) ? 1 : 0) - (contains(")]}", {&c, 1}) ? 1 : 0);
+      depth += bracket_step(c);
       lines.back().text += c;
     }
     at = next;
