@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
@@ -144,6 +145,42 @@ pid_t start_session(const LoggedCommand& command, const File& log) {
   return child;
 }
 
+// SIGKILL leaves us no time to end a job, and its compilers would go on writing into the folder
+// that the next command takes over. So a shell waits on a pipe that closes when we die, and ends
+// them.
+class JobWatchdog {
+ public:
+  explicit JobWatchdog(pid_t group) {
+    Strings arguments = {"/bin/sh", "-c", R"(read -r _; kill -s TERM -- "-$0" 2>/dev/null)",
+                         std::to_string(group)};
+    const auto argument_list = c_strings(arguments);
+    if (::pipe2(pipe_.data(), O_CLOEXEC) != 0) {
+      return;
+    }
+    shell_ = ::fork();
+    if (shell_ == 0) {
+      ::setsid();
+      ::dup2(pipe_[0], STDIN_FILENO);
+      ::execv(argument_list[0], argument_list.data());
+      ::_exit(1);
+    }
+  }
+  JobWatchdog(const JobWatchdog&) = delete;
+  JobWatchdog& operator=(const JobWatchdog&) = delete;
+
+  ~JobWatchdog() {
+    if (shell_ > 0) {
+      ::kill(shell_, SIGKILL);
+      TEMP_FAILURE_RETRY(::waitpid(shell_, nullptr, 0));
+    }
+    std::ranges::for_each(pipe_, ::close);
+  }
+
+ private:
+  std::array<int, 2> pipe_{-1, -1};
+  pid_t shell_ = -1;
+};
+
 }  // namespace
 
 int run_logged(const LoggedCommand& command, const fs::path& log,
@@ -152,6 +189,7 @@ int run_logged(const LoggedCommand& command, const fs::path& log,
   const File output(log, O_WRONLY | O_CREAT | O_APPEND);
   const SignalDeferral deferral;
   const pid_t child = start_session(command, output);
+  const JobWatchdog watchdog(child);
   int status = 0;
   for (milliseconds nap(2); ending_signal == 0 && ::waitpid(child, &status, WNOHANG) == 0;
        nap = std::min(kLongestNap, nap + milliseconds(2))) {

@@ -4,9 +4,11 @@ A moment is the number of a call that changes the file system, so a failure name
 that bring it about again. With several threads at work, the same number may fall on a nearby call.
 """
 
+import json
 import os
 import random
 import re
+import select
 import shutil
 import signal
 import subprocess
@@ -270,6 +272,23 @@ def test_an_install_into_a_prefix_reads_the_record_that_a_kill_left_aside(
         "cudnn-sdk",
         "tensorrt-sdk",
     }
+
+
+def test_a_kill_during_a_build_ends_its_programs_and_the_next_resumes(sw, tmp_path):
+    # The step's child holds this pipe open for as long as it lives.
+    os.mkfifo(tmp_path / "alive")
+    child = f"(echo started; exec sleep 100) > {tmp_path}/alive"
+    script = f"test -e {tmp_path}/go || {{ {child} & wait; }}"
+    sw.write("data/lib/file", "right")
+    steps = [["sh", "-c", script], ["cp", "-a", "lib", "${prefix}"]]
+    write_manifest(sw, package("data", f"steps = {json.dumps(steps)}"))
+    with sw.start("build", "--prefix", "out") as build, (tmp_path / "alive").open() as alive:
+        assert alive.readline() == "started\n"
+        build.kill()
+        assert select.select([alive], [], [], 60)[0]
+    (tmp_path / "go").touch()
+    assert "Resuming" in sw("build", "--prefix", "out").stderr
+    assert (sw.project / "out/lib/file").read_text() == "right"
 
 
 @pytest.mark.parametrize("command", ["prune --all", "verify"])
