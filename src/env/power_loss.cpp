@@ -81,7 +81,7 @@ void drop_torn_bookkeeping(const fs::path& prefix) {
   }
 }
 
-std::vector<fs::path> own_dist_infos(const fs::path& prefix, const Origins& origins) {
+std::vector<fs::path> dist_infos_in(const fs::path& prefix) {
   std::set<fs::path> sites;
   for (const char* top : {"lib", "lib64", "local/lib"}) {
     for (const auto& python : list_folder(prefix / top)) {
@@ -94,14 +94,25 @@ std::vector<fs::path> own_dist_infos(const fs::path& prefix, const Origins& orig
   }
   std::vector<fs::path> infos;
   for (const auto& site : sites) {
-    std::ranges::copy_if(list_folder(site), std::back_inserter(infos), [&](const fs::path& info) {
-      const fs::path installer = info / "INSTALLER";
-      return info.extension() == ".dist-info" &&
-             (try_read_file(installer) == kInstallerName + "\n" ||
-              (is_torn_file(installer) && (origins.empty() || origins.contains(info.filename()))));
-    });
+    std::ranges::copy_if(list_folder(site), std::back_inserter(infos),
+                         [](const fs::path& info) { return info.extension() == ".dist-info"; });
   }
   return infos;
+}
+
+bool may_be_ours(const fs::path& info, const Origins& origins) {
+  return try_read_file(info / "INSTALLER") == kInstallerName + "\n" ||
+         (is_torn_file(info / "INSTALLER") &&
+          (origins.empty() || origins.contains(info.filename())));
+}
+
+// Any other difference is somebody's work.
+bool has_lost_sectors(const std::string& path, std::uint64_t size, const RecordEntry& row) {
+  if (size != row.size) {
+    return size < row.size && size % kSectorSize == 0;
+  }
+  return ::access(path.c_str(), R_OK) == 0 && has_blank_sector(path) &&
+         row.hash != "sha256=" + to_base64url(hash_file(path));
 }
 
 class RecordedFiles {
@@ -110,7 +121,7 @@ class RecordedFiles {
     std::map<std::string, std::string> hashes;
     for (const auto& info : infos) {
       for (const auto& row : parse_record(try_read_file(info / "RECORD").value_or(""))) {
-        if (hashes.try_emplace(row.path, row.hash).first->second != row.hash) {
+        if (row.size && hashes.try_emplace(row.path, row.hash).first->second != row.hash) {
           contested_.insert(row.path);
         }
       }
@@ -131,9 +142,7 @@ class RecordedFiles {
       const std::string path = info.parent_path() / row.path;
       const auto file = status_of(path);
       if (!damaged && file && S_ISREG(file->st_mode) && !is_written_after(*file, *record) &&
-          row.hash.starts_with("sha256=") && !contested_.contains(row.path) &&
-          ::access(path.c_str(), R_OK) == 0 &&
-          row.hash != "sha256=" + to_base64url(hash_file(path))) {
+          !contested_.contains(row.path) && has_lost_sectors(path, file->st_size, row)) {
         damaged = true;
       }
     });
@@ -158,8 +167,9 @@ void keep_listed(const fs::path& info) {
 
 Strings forget_damaged_wheels(const fs::path& prefix) {
   Origins origins = read_origins(prefix);
-  const std::vector<fs::path> infos = own_dist_infos(prefix, origins);
+  std::vector<fs::path> infos = dist_infos_in(prefix);
   const RecordedFiles recorded(infos);
+  std::erase_if(infos, [&](const fs::path& info) { return !may_be_ours(info, origins); });
   std::vector<fs::path> damaged;
   Strings names;
   for (const auto& info : infos) {
@@ -182,7 +192,7 @@ Strings forget_damaged_native_packages(const fs::path& prefix, const struct stat
     const auto status = file.is_regular() ? status_of(path) : std::nullopt;
     return status && S_ISREG(status->st_mode) && !is_written_after(*status, note) &&
            to_hex(hash_file(path)) != file.content &&
-           (status->st_size % kSectorSize == 0 || has_blank_sector(path));
+           (static_cast<std::size_t>(status->st_size) % kSectorSize == 0 || has_blank_sector(path));
   };
   Strings names;
   for (const auto& package : list_native_packages(prefix)) {

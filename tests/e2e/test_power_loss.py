@@ -118,6 +118,10 @@ def test_a_reboot_undoes_nothing_that_the_user_did(sw, lock):
     (app / "__init__.py").chmod(0o644)
     (app / "__init__.py").write_text("")
     (app / "data").unlink()
+    older = app.with_name("other") / "__init__.py"
+    older.unlink()
+    older.write_text("# a patched copy, put here with `cp -p`")
+    os.utime(older, (1, 1))
     before = packages_part(sw.venv)
     reboot(sw.venv, sw.cache)
     assert "Nothing to change" in sw("sync", lock).stderr
