@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -12,18 +11,6 @@
 
 namespace sw {
 namespace {
-
-// By content, since a file that is carried about gets renamed.
-bool begins_like_tar_archive(const fs::path& path) {
-  constexpr std::size_t kTarMagicAt = 257;
-  std::string head(kTarMagicAt + 5, '\0');
-  File(path, O_RDONLY).read_at(0, head.data(), head.size());
-  const Strings compressed = {"\x1f\x8b", "\x28\xb5\x2f\xfd", "\xfd\x37zXZ", "BZh"};
-  return (head.ends_with("ustar") && head[kTarMagicAt - 1] == '\0') ||
-         head.starts_with(kBundleFolder + "/") ||
-         std::ranges::any_of(compressed,
-                             [&](const auto& magic) { return head.starts_with(magic); });
-}
 
 // Links where it can, and keeps modes and links as they are.
 void copy_native_folder(const fs::path& from, const fs::path& to, bool may_move) {

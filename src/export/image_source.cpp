@@ -1,6 +1,5 @@
 #include "export/image_source.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -41,23 +40,11 @@ bool is_image_folder(const fs::path& folder) {
          (trim(docker).starts_with('[') && contains(docker, "\"Layers\""));
 }
 
-bool is_tar_file(const fs::path& file) {
-  constexpr std::size_t kTarMagicAt = 257;
-  std::string start(kTarMagicAt + 5, '\0');
-  File(file, O_RDONLY).read_at(0, start.data(), start.size());
-  return start.ends_with("ustar") ||
-         std::ranges::any_of(Strings{"\x1f\x8b", "\x28\xb5\x2f\xfd",
-                                     "\375"
-                                     "7zXZ",
-                                     "BZh"},
-                             [&](const std::string& magic) { return start.starts_with(magic); });
-}
-
 bool may_be_image(const fs::path& path) {
   std::error_code unusable;
   return fs::is_directory(path, unusable)
              ? is_image_folder(path)
-             : fs::is_regular_file(path, unusable) && is_tar_file(path);
+             : fs::is_regular_file(path, unusable) && begins_like_tar_archive(path);
 }
 
 Blob blob_in(const Json& descriptor) {

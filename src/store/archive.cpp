@@ -259,6 +259,16 @@ bool begins_like_zip_archive(const fs::path& file) {
 
 }  // namespace
 
+bool begins_like_tar_archive(const fs::path& file) {
+  constexpr std::size_t kTarMagicAt = 257;
+  std::string start(kTarMagicAt + 5, '\0');
+  File(file, O_RDONLY).read_at(0, start.data(), start.size());
+  const Strings compressed = {"\x1f\x8b", "\x28\xb5\x2f\xfd", "\xfd\x37zXZ", "BZh"};
+  return (start.ends_with("ustar") && start[kTarMagicAt - 1] == '\0') ||
+         std::ranges::any_of(compressed,
+                             [&](const auto& magic) { return start.starts_with(magic); });
+}
+
 void extract_archive(const fs::path& file, const fs::path& destination, const WantedPaths& wanted) {
   const std::string name = file.filename();
   const auto read_items = begins_like_zip_archive(file) ? read_zip_items : read_tar_items;

@@ -14,6 +14,9 @@ namespace sw {
 void extract_archive(const fs::path& file, const fs::path& destination,
                      const std::function<bool(const std::string&)>& wanted = nullptr);
 
+// By content, since a file that is carried about gets renamed. Any compressed file counts.
+bool begins_like_tar_archive(const fs::path& file);
+
 // The regular files of `tree` as a ZIP archive, not compressed. The same files give the same bytes.
 void write_zip_file(const Tree& tree, const fs::path& file);
 

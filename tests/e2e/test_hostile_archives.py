@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import os
+import subprocess
 import sys
 import tarfile
 
@@ -24,7 +25,8 @@ from support.hostile import (
 )
 from support.installing import contents, site_packages, write_lock
 from support.program import snapshot
-from support.wheels import make_project, make_wheel
+from support.team import colleague
+from support.wheels import make_project, make_wheel, sha256_of
 
 TOP = "stackwright-bundle"
 # The one file that every reader of tar archives wants.
@@ -210,7 +212,7 @@ def test_a_hostile_wheel_is_refused_and_the_environment_stays(sw, index, wheels,
 
 def lock_of(wheel) -> str:
     """By its path, since the tests' index cannot read all of these."""
-    digest = hashlib.sha256(wheel.read_bytes()).hexdigest()
+    digest = sha256_of(wheel)
     return (
         'lock-version = "1.0"\n[[packages]]\nname = "evil"\n'
         f'wheels = [{{ path = "{wheel}", hashes = {{ sha256 = "{digest}" }} }}]\n'
@@ -291,3 +293,51 @@ def test_a_bundles_native_package_cannot_take_over_the_environment(sw, tmp_path,
     bundle = bundle_with_native(sw, tmp_path / "far", {path: outside if path == "bin" else None})
     assert f"evil would write {path}" in sw("sync", bundle, status=2).stderr
     assert not sw.venv.exists()
+
+
+def listing_of(*files: tuple[str, str, str]) -> bytes:
+    """Each is a path, what a link says, and a kind with a size."""
+    rows = "".join(f"{path}\0{link}\0{facts} 0 0\0" for path, link, facts in files)
+    return f"stackwright tree 1 {len(files)}\0{rows}".encode()
+
+
+def replace_team_entry(team, tag, index: bytes, *chunks: bytes) -> None:
+    layers = []
+    for content in (index, *chunks):
+        zstd = ["zstd", f"--stream-size={len(content)}"]
+        blob = subprocess.run(zstd, input=content, capture_output=True, check=True).stdout
+        digest = hashlib.sha256(blob).hexdigest()
+        (team / "blobs" / digest[:2]).mkdir(exist_ok=True)
+        (team / "blobs" / digest[:2] / digest).write_bytes(blob)
+        layers.append({"digest": f"sha256:{digest}", "size": len(blob)})
+    tag.unlink()
+    tag.write_text(json.dumps({"layers": layers}))
+
+
+def test_a_hostile_team_entry_costs_a_warning_and_a_download(sw, index, wheels, tmp_path, outside):
+    team = tmp_path / "team"
+    team.mkdir()
+    sw.variables["STACKWRIGHT_TEAM_CACHE"] = str(team)
+    wheel = make_wheel(wheels, "app", "1")
+    write_lock(sw, index, wheel)
+    sw("sync", "pylock.toml", "--push-cache")
+    [tag] = team.glob("entries/*wheels*")
+    about = {"format": 1, "kind": "wheels", "key": sha256_of(wheel), "about": {}}
+    head = json.dumps(about).encode() + b"\n"
+    metadata = ("app-1.dist-info/METADATA", "0" * 64)
+    cases = {
+        "twice": [head + listing_of((*metadata, "f 0"), (*metadata, "f 0"))],
+        "outside its folder": [head + listing_of((climb_to(outside / "new"), "", "f 0"))],
+        "a wheel cannot hold": [head + listing_of(("door", str(outside), "l 0"))],
+        "256.0 GiB": [head + listing_of((*metadata, f"f {257 * GIB}"))],
+        "disagree": [head + listing_of((*metadata, f"f {GIB}")), b"short"],
+        "ends early": [head + listing_of((*metadata, "f 100")), b"short"],
+        "more than 100 deep": [b'{"a":' * 200_000 + b"\n"],
+        "another entry": [head + bytes(8 << 20)],
+    }
+    for number, (cause, blobs) in enumerate(cases.items()):
+        replace_team_entry(team, tag, *blobs)
+        other = colleague(sw, f"colleague{number}")
+        said = other("sync", "pylock.toml").stderr
+        assert "cannot use the team cache's entry" in said and cause in said, said
+        assert other.installed() == {"app": "1"}

@@ -25,6 +25,7 @@ std::string repeated(std::string_view part, std::size_t count) {
 TEST(Json, RefusesDeepNestingAndHugeNumbers) {
   const std::string deep = repeated("[", 101) + repeated("]", 101);
   EXPECT_THAT([&] { parse_json(deep, "page"); }, fails_with("page: it is nested more than 100"));
+  EXPECT_THAT([] { parse_json("{" + repeated("\"a\":1,", 10'001), ""); }, fails_with("10000 keys"));
   EXPECT_TRUE(try_parse_json(deep).is_null());
   EXPECT_EQ(try_parse_json("\"\\\"" + deep + "\""), "\"" + deep);
   EXPECT_THAT([] { parse_json("1e999", "page"); }, fails_with("overflow"));
