@@ -1,0 +1,86 @@
+"""Runs commands, and says what they cost."""
+
+import os
+import re
+import statistics
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+Command = Sequence[str | Path]
+
+SAMPLE_SECONDS = 0.02
+# The user's indexes, caches and proxies would make it another measurement.
+INHERITED_VARIABLES = ("PATH", "HOME", "LANG", "TMPDIR")
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    heap_bytes: int  # the peak of the process's anonymous memory: heap and stacks
+
+    @staticmethod
+    def typical(costs: Sequence["Cost"]) -> "Cost":
+        """The median time, and the largest heap."""
+        return Cost(
+            statistics.median(cost.seconds for cost in costs),
+            max(cost.heap_bytes for cost in costs),
+        )
+
+
+class HeapWatcher(threading.Thread):
+    """Samples, since the kernel's own peak also counts the libraries that a check maps."""
+
+    def __init__(self, pid: int) -> None:
+        super().__init__()
+        self.status = Path(f"/proc/{pid}/status")
+        self.finished = threading.Event()
+        self.peak = 0
+
+    def run(self) -> None:
+        while not self.finished.wait(SAMPLE_SECONDS):
+            if found := re.search(r"RssAnon:\s*(\d+) kB", self.status.read_text()):
+                self.peak = max(self.peak, int(found[1]) * 1024)
+
+
+def measure_one(command: Command, folder: Path) -> Cost:
+    variables = {name: os.environ[name] for name in INHERITED_VARIABLES if name in os.environ}
+    with tempfile.TemporaryFile("w+") as output:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, cwd=folder, env=variables, stdout=output, stderr=output)
+        watcher = HeapWatcher(process.pid)
+        watcher.start()
+        # It stays a zombie until the watcher has stopped reading its status.
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        seconds = time.perf_counter() - start
+        watcher.finished.set()
+        watcher.join()
+        if process.wait() != 0:
+            output.seek(0)
+            raise SystemExit(f"{' '.join(map(str, command))} failed:\n{output.read()}")
+    return Cost(seconds, watcher.peak)
+
+
+def measure(commands: Sequence[Command], folder: Path) -> Cost:
+    """Of the commands one after another, each of which has to succeed."""
+    os.sync()  # What an earlier run wrote or deleted is not this one's to pay for.
+    costs = [measure_one(command, folder) for command in commands]
+    return Cost(
+        sum(cost.seconds for cost in costs),
+        max(cost.heap_bytes for cost in costs),
+    )
+
+
+def format_seconds(cost: Cost | None) -> str:
+    if cost is None:
+        return ""
+    return f"{cost.seconds:.1f} s" if cost.seconds >= 1 else f"{cost.seconds * 1000:.1f} ms"
+
+
+def format_megabytes(cost: Cost) -> str:
+    """Empty for a run that ended before the first sample."""
+    return f"{cost.heap_bytes / 1e6:.0f} MB" if cost.heap_bytes else ""
