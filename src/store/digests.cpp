@@ -60,6 +60,9 @@ void Digests::update(std::string_view bytes) {
 
 void Digests::catch_up(const File& file, std::uint64_t end) {
   constexpr std::uint64_t kStep = std::uint64_t{256} << 10;
+  if (end <= position_) {
+    return;
+  }
   std::string buffer(std::min(end - position_, kStep), '\0');
   while (position_ < end) {
     const std::size_t count =

@@ -25,6 +25,11 @@ constexpr std::uint64_t kHashStep = std::uint64_t{8} << 20;
 constexpr std::chrono::milliseconds kDownloadTick{50};
 constexpr std::chrono::milliseconds kNoteInterval{250};
 
+std::uint64_t piece_size_for(std::uint64_t file_size) {
+  const std::uint64_t share = file_size / (2 * kConnectionsPerFile);
+  return std::clamp(share - share % PartialFile::kBlock, kSmallestPiece, kLargestPiece);
+}
+
 class Download {
  public:
   Download(const Artifact& artifact, PartialFile& partial, DownloadGroup& group)
@@ -110,9 +115,8 @@ class Download {
     if (!ranged) {
       forget_content();
     }
-    const auto [begin, end] = wanted_.take_front(
-        ranged ? std::clamp(size / (2 * kConnectionsPerFile), kSmallestPiece, kLargestPiece)
-               : ByteSpans::kEndless);
+    const auto [begin, end] =
+        wanted_.take_front(ranged ? piece_size_for(size) : ByteSpans::kEndless);
     const auto piece = std::make_shared<Piece>(Piece{begin, end, ranged, budget_.spent()});
     connections_->start({
         .url = artifact_.url,
@@ -195,6 +199,7 @@ class Download {
   }
 
   void take_end(const Piece& piece, Outcome outcome) {
+    partial_.flush(piece.next);
     const bool accepted = piece.promised_end > 0 || partial_.is_complete();
     if (must_start_over_ || (accepted && piece.next == piece.end)) {
       return;

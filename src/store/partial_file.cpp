@@ -90,9 +90,28 @@ void PartialFile::describe(std::optional<std::uint64_t> size, std::string valida
 }
 
 void PartialFile::write(std::uint64_t offset, std::string_view bytes) {
-  file_.write_at(offset, bytes);
-  held_.add(offset, offset + bytes.size());
-  note_is_behind_ = true;
+  while (!bytes.empty()) {
+    const std::string_view part = bytes.substr(0, kBlock - offset % kBlock);
+    auto run = waiting_.extract(waiting_.try_emplace(offset).first);
+    run.mapped().reserve(std::min(kBlock, size_.value_or(0)));
+    run.mapped() += part;
+    run.key() = offset += part.size();
+    waiting_.insert(std::move(run));
+    if (offset % kBlock == 0) {
+      flush(offset);
+    }
+    bytes.remove_prefix(part.size());
+  }
+}
+
+void PartialFile::flush(std::uint64_t end) {
+  if (const auto run = waiting_.find(end); run != waiting_.end()) {
+    const std::uint64_t begin = end - run->second.size();
+    file_.write_at(begin, run->second);
+    held_.add(begin, end);
+    note_is_behind_ = true;
+    waiting_.erase(run);
+  }
 }
 
 void PartialFile::clear() {
@@ -102,14 +121,18 @@ void PartialFile::clear() {
     throw file_fault("write", file_.path(), errno);
   }
   held_ = {};
+  waiting_.clear();
   describe(std::nullopt, "");
 }
 
 void PartialFile::save_note() noexcept {
-  if (!size_ || !std::exchange(note_is_behind_, false)) {
-    return;
-  }
   try {
+    while (!waiting_.empty()) {
+      flush(waiting_.begin()->first);
+    }
+    if (!size_ || !std::exchange(note_is_behind_, false)) {
+      return;
+    }
     std::string note = fmt::format("{}\n{}\n{}\n", kPiecesFormat, *size_, validator_);
     for (const auto& [begin, end] : held_.runs()) {
       note += fmt::format("{}\n{}\n", begin, end);

@@ -37,6 +37,9 @@ class PartialFile {
  public:
   explicit PartialFile(const fs::path& folder);
 
+  // libcurl gives 16 KiB at a time, and the kernel takes whole large blocks three times as fast.
+  static constexpr std::uint64_t kBlock = std::uint64_t{512} << 10;
+
   const File& file() const { return file_; }
   const ByteSpans& held() const { return held_; }
   std::optional<std::uint64_t> size() const { return size_; }
@@ -45,7 +48,10 @@ class PartialFile {
 
   // Says which version of the remote file the pieces are of.
   void describe(std::optional<std::uint64_t> size, std::string validator);
+  // The bytes may wait in memory, and are not held until they have left it.
   void write(std::uint64_t offset, std::string_view bytes);
+  // Writes out what waits of the run that ends at `end`.
+  void flush(std::uint64_t end);
   // Forgets the pieces and their description.
   void clear();
   // Writes the note, if that can be done: without it, some pieces only come twice.
@@ -57,6 +63,7 @@ class PartialFile {
   File file_;
   fs::path note_path_;
   ByteSpans held_;
+  std::map<std::uint64_t, std::string> waiting_;  // by the offset at which each run ends
   std::optional<std::uint64_t> size_;
   std::string validator_;
   bool note_is_behind_ = false;

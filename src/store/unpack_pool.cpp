@@ -1,6 +1,7 @@
 #include "store/unpack_pool.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/workers.hpp"
 
@@ -29,9 +30,10 @@ UnpackPool::~UnpackPool() {
 void UnpackPool::run(const std::vector<std::uint64_t>& sizes,
                      const std::function<void(std::size_t)>& work) {
   Batch batch{work, sizes.size()};
+  const std::uint64_t total = std::reduce(sizes.begin(), sizes.end());
   std::unique_lock lock(mutex_);
   for (std::size_t index = 0; index < sizes.size(); ++index) {
-    jobs_.push({sizes[index], index, &batch});
+    jobs_.push({{total, sizes[index]}, index, &batch});
   }
   has_work_.notify_all();
   batch.finished.wait(lock, [&] { return batch.unfinished == 0; });

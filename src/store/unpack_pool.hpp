@@ -6,12 +6,14 @@
 #include <mutex>
 #include <queue>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace sw {
 
-// The threads that inflate for all wheels at once. The largest member goes first, whichever wheel
-// it is in, because one member cannot be split and would otherwise end up running alone.
+// The threads that inflate for all wheels at once. The largest wheel goes first, so that its
+// archive can be deleted before the others need the room. So does a wheel's largest member, which
+// cannot be split and would otherwise end up running alone.
 class UnpackPool {
  public:
   UnpackPool();
@@ -25,11 +27,11 @@ class UnpackPool {
  private:
   struct Batch;
   struct Job {
-    std::uint64_t size = 0;
+    std::pair<std::uint64_t, std::uint64_t> urgency;  // the size of its batch, then its own
     std::size_t index = 0;
     Batch* batch = nullptr;
 
-    bool operator<(const Job& other) const { return size < other.size; }
+    bool operator<(const Job& other) const { return urgency < other.urgency; }
   };
   void serve();
 

@@ -183,6 +183,21 @@ TEST_F(StoreTest, APartialFileGoesOnFromItsLastNote) {
               testing::ElementsAre(testing::Pair(2, 6), testing::Pair(8, 10)));
 }
 
+TEST_F(StoreTest, APartialFileHoldsOnlyWhatHasReachedTheFile) {
+  constexpr std::uint64_t kBlock = PartialFile::kBlock;
+  PartialFile partial(temp.path());
+  partial.describe(2 * kBlock, "tag");
+  partial.write(kBlock + 2, std::string(kBlock - 3, 'b'));
+  partial.write(0, std::string(kBlock + 1, 'a'));
+  EXPECT_THAT(partial.held().runs(), testing::ElementsAre(testing::Pair(0, kBlock)));
+  partial.write(kBlock + 1, "-");
+  partial.flush(kBlock + 2);
+  partial.write(2 * kBlock - 1, "!");
+  ASSERT_TRUE(partial.is_complete());
+  EXPECT_EQ(read_file(partial.file().path()),
+            std::string(kBlock + 1, 'a') + "-" + std::string(kBlock - 3, 'b') + "!");
+}
+
 RC_GTEST_PROP(ByteSpans, AgreeWithASetOfBits, (const std::vector<std::uint8_t>& starts)) {
   ByteSpans spans;
   std::bitset<300> bits;
