@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/error.hpp"
 
@@ -11,6 +12,12 @@ namespace {
 
 bool is_control_character(char c) {
   return static_cast<unsigned char>(c) < ' ' || c == '\x7f';
+}
+
+// memrchr is several times as fast as rfind, and this is asked of every file many times.
+std::size_t start_of_name(std::string_view path) {
+  const void* slash = path.empty() ? nullptr : ::memrchr(path.data(), '/', path.size());
+  return slash == nullptr ? 0 : static_cast<const char*>(slash) - path.data() + 1;
 }
 
 // Appends the parts of `reference` to `path`. Returns what is wrong with it, if anything is.
@@ -75,12 +82,12 @@ std::optional<RelativePath> RelativePath::follow(std::string_view reference) con
 }
 
 std::string_view parent_of(std::string_view path) {
-  const auto slash = path.rfind('/');
-  return path.substr(0, slash == std::string_view::npos ? 0 : slash);
+  const std::size_t name = start_of_name(path);
+  return path.substr(0, name == 0 ? 0 : name - 1);
 }
 
 std::string_view name_of(std::string_view path) {
-  return path.substr(path.rfind('/') + 1);
+  return path.substr(start_of_name(path));
 }
 
 std::string child_of(std::string_view folder, std::string_view name) {

@@ -177,8 +177,8 @@ std::string mask_secrets_in_urls(std::string_view text) {
   std::size_t done = 0;
   for_each_url(text, [&](std::size_t start, std::size_t end) {
     const std::string_view url = text.substr(start, end - start);
-    const std::size_t query = std::min(url.find('?'), url.size());
-    const std::size_t path = std::min(url.find('/'), query);
+    const std::size_t query = std::ranges::find(url, '?') - url.begin();
+    const std::size_t path = std::min(url.substr(0, query).find('/'), query);
     if (path == 0) {
       return;  // It names a file on this machine.
     }

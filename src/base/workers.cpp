@@ -1,5 +1,6 @@
 #include "base/workers.hpp"
 
+#include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -54,6 +55,21 @@ unsigned count_usable_cores() {
   return std::max(1U, static_cast<unsigned>(cores));
 }
 
+// A kernel that packs threads onto few cores, as in some virtual machines, takes longer to spread
+// them than most of our work lasts. The thread may go anywhere again afterwards.
+void move_to_another_core(std::jthread& thread) {
+  cpu_set_t allowed;
+  const int here = sched_getcpu();
+  if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
+    return;
+  }
+  cpu_set_t others = allowed;
+  CPU_CLR(here, &others);
+  if (pthread_setaffinity_np(thread.native_handle(), sizeof others, &others) == 0) {
+    pthread_setaffinity_np(thread.native_handle(), sizeof allowed, &allowed);
+  }
+}
+
 }  // namespace
 
 unsigned usable_cores() {
@@ -88,8 +104,8 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& wor
   };
   {
     std::vector<std::jthread> others;
-    while (others.size() + 1 < std::min<std::size_t>(threads, count)) {
-      others.emplace_back(take_work);
+    while (others.size() + 1 < std::min<std::size_t>(threads, count) && next < count) {
+      move_to_another_core(others.emplace_back(take_work));
     }
     take_work();
   }

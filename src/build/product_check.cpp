@@ -11,6 +11,7 @@
 #include "check/check.hpp"
 #include "check/gpu_code.hpp"
 #include "check/knowledge.hpp"
+#include "check/staged_tree.hpp"
 
 namespace sw {
 namespace {
@@ -118,11 +119,11 @@ std::vector<Finding> check_product(const PlannedBuild& build, const BuildContext
   const BuildPaths paths(build, context);
   const Knowledge knowledge(context.catalog);
   OwnBinaries own(build);
-  std::map<fs::path, fs::path> added;
+  StagedTree staged;
   for (const auto& entry : fs::recursive_directory_iterator(root)) {
     const fs::path name = entry.path().lexically_relative(root);
     if (entry.is_symlink() || !entry.is_directory()) {
-      added[installed_at / name] = entry.path();
+      staged.add((installed_at / name).native(), entry.path().native());
     }
     // One of NVIDIA's libraries has been bundled, unless it is the very thing that was built.
     const bool is_vendors = knowledge.is_cuda_library(name.filename()) &&
@@ -140,12 +141,12 @@ std::vector<Finding> check_product(const PlannedBuild& build, const BuildContext
   const bool is_apart = !build.locked.is_native || build.needs_python() ||
                         build.recipe.flag("bundle-libraries") == false;
   const Report report = check_environment(
-      StagedTree(added, {}), build.locked.is_native ? paths.prefix : paths.python_environment,
-      build.target, context.catalog, {.cache_dir = context.cache_dir, .standalone = is_apart});
+      staged, build.locked.is_native ? paths.prefix : paths.python_environment, build.target,
+      context.catalog, {.cache_dir = context.cache_dir, .standalone = is_apart});
   std::ranges::copy_if(report.findings, std::back_inserter(errors), [&](const Finding& finding) {
     const bool is_missing = finding.code.starts_with("missing-");
     return finding.severity == Severity::Error &&
-           (added.contains(finding.file) || finding.package == build.name()) &&
+           (staged.adds(finding.file) || finding.package == build.name()) &&
            (is_missing ? !is_apart : finding.blame == Blame::Build);
   });
   return errors;

@@ -1,6 +1,7 @@
 #include "check/binaries.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -80,6 +81,14 @@ GpuFacts scan_gpu_code(const Binary& binary) {
 
 }  // namespace
 
+// The hash says nothing of a later edit, so the key holds the times that any write changes. Each
+// new link changes the ctime too, and a file that is known to be right can do without that.
+std::string file_fact_key(std::string_view fact, std::string_view recorded_hash,
+                          const FileTree::Entry& file) {
+  return fmt::format("{} {} {} {} {} {}", fact, recorded_hash, file.size, file.inode, file.modified,
+                     file.verified ? 0 : file.changed);
+}
+
 std::string_view Binary::constants() const {
   const auto section = std::ranges::find(sections, ".rodata", &ElfSection::name);
   const std::string_view bytes = file ? file->bytes() : "";
@@ -111,7 +120,7 @@ const GpuFacts& Binaries::gpu_facts(const Binary& binary, std::string_view recor
   }
   lock.unlock();
   const bool large = binary.entry.size >= kWorthCaching;
-  const std::string key = large ? FactCache::key("fatbins", recorded_hash, binary.entry) : "";
+  const std::string key = large ? file_fact_key("fatbins", recorded_hash, binary.entry) : "";
   const auto cached = large ? cache_.find(key) : std::nullopt;
   GpuFacts facts = cached ? GpuFacts{parse_fatbins(*cached)} : scan_gpu_code(binary);
   if (large && !cached && !facts.fatbins.containers.empty()) {

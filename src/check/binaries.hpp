@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "base/fact_cache.hpp"
 #include "binary/elf.hpp"
 #include "binary/fatbin.hpp"
 #include "binary/mapped_file.hpp"
-#include "check/fact_cache.hpp"
 #include "check/file_tree.hpp"
 
 namespace sw {
@@ -57,5 +57,9 @@ class Binaries {
   mutable std::map<std::string, Binary> by_real_path_;
   mutable std::map<const Binary*, GpuFacts> gpu_facts_;
 };
+
+// For a fact about a file, with the hash that its package recorded for it.
+std::string file_fact_key(std::string_view fact, std::string_view recorded_hash,
+                          const FileTree::Entry& file);
 
 }  // namespace sw

@@ -32,7 +32,10 @@ std::string path_in(std::string_view folder, std::string_view name) {
   if (name.starts_with('/')) {
     return std::string(name);
   }
-  return std::string(folder).append(folder.ends_with('/') ? "" : "/").append(name);
+  std::string path;
+  path.reserve(folder.size() + 1 + name.size());
+  path.append(folder).append(folder.ends_with('/') ? "" : "/").append(name);
+  return path;
 }
 
 bool lies_in(std::string_view path, std::string_view folder) {
@@ -163,63 +166,6 @@ FileTree::Entry FolderTree::entry_at(const std::string& path) const {
 
 FileTree::Listing FolderTree::entries_of(const std::string& folder) const {
   return entries_on_disk(on_disk(folder));
-}
-
-StagedTree::StagedTree(const std::map<fs::path, fs::path>& added,
-                       const std::set<fs::path>& removed) {
-  // An environment may be named through a link, but entries are asked for by their real paths.
-  std::unordered_map<std::string, std::string> real_folders;
-  const auto real = [&](const std::string& path) {
-    const auto [known, is_new] = real_folders.try_emplace(folder_of(path));
-    if (is_new) {
-      known->second = fs::weakly_canonical(known->first);
-    }
-    return path_in(known->second, leaf_of(path));
-  };
-  for (const auto& path : removed) {
-    removed_.insert(real(path));
-  }
-  for (const auto& [final_path, source] : added) {
-    std::string path = real(final_path);
-    added_[path] = source;
-    while (path != "/" && added_names_[folder_of(path)].insert(leaf_of(path)).second) {
-      path = folder_of(path);
-    }
-  }
-}
-
-bool StagedTree::is_removed(std::string path) const {
-  while (!removed_.empty() && path != "/") {
-    if (removed_.contains(path)) {
-      return true;
-    }
-    path = folder_of(path);
-  }
-  return false;
-}
-
-FileTree::Entry StagedTree::entry_at(const std::string& path) const {
-  if (const auto staged = added_.find(path); staged != added_.end()) {
-    Entry entry = entry_on_disk(staged->second);
-    entry.verified = true;
-    return entry;
-  }
-  if (added_names_.contains(path)) {
-    return {.kind = Kind::Folder};
-  }
-  return is_removed(path) ? Entry() : entry_on_disk(path);
-}
-
-FileTree::Listing StagedTree::entries_of(const std::string& folder) const {
-  Listing listing = is_removed(folder) ? Listing() : entries_on_disk(folder);
-  std::erase_if(listing,
-                [&](const auto& item) { return removed_.contains(path_in(folder, item.first)); });
-  if (const auto names = added_names_.find(folder); names != added_names_.end()) {
-    for (const auto& name : names->second) {
-      listing[name] = entry_at(path_in(folder, name)).kind;
-    }
-  }
-  return listing;
 }
 
 }  // namespace sw

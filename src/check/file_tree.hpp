@@ -51,6 +51,8 @@ class FileTree {
   bool is_folder(const std::string& path) const { return stat(path).kind == Kind::Folder; }
   // The paths that match, where each part of `pattern` may hold `*`.
   Strings glob(const std::string& folder, std::string_view pattern) const;
+  // Whether this real path is known to hold a verified file, without a look at the disk.
+  virtual bool is_verified(std::string_view /*path*/) const { return false; }
 
  protected:
   // Both are given paths whose folders hold no links.
@@ -88,25 +90,6 @@ class FolderTree : public FileTree {
 
   std::string root_;
   std::string guest_;
-};
-
-// This machine's files as they will be after a change that has not been committed.
-class StagedTree : public FileTree {
- public:
-  // `added` maps each final path to where the file or link is now; it outranks `removed`.
-  StagedTree(const std::map<std::filesystem::path, std::filesystem::path>& added,
-             const std::set<std::filesystem::path>& removed);
-
- protected:
-  Entry entry_at(const std::string& path) const override;
-  Listing entries_of(const std::string& folder) const override;
-
- private:
-  bool is_removed(std::string path) const;
-
-  std::unordered_map<std::string, std::string> added_;
-  std::unordered_map<std::string, std::set<std::string>> added_names_;  // by folder
-  std::set<std::string> removed_;
 };
 
 }  // namespace sw

@@ -29,8 +29,9 @@ Package read_distribution(const FileTree& tree, const std::string& site, const s
   package.record = parse_record(tree.read(path_in(folder, "RECORD")).value_or(""));
   std::erase_if(package.record, [](const RecordEntry& row) { return row.path.ends_with(".pyc"); });
   for (auto& row : package.record) {
+    const bool has_dots = row.path.starts_with('.') || contains(row.path, "/.");
     row.path = path_in(site, row.path);
-    if (contains(row.path, "./")) {
+    if (has_dots) {
       row.path = fs::path(row.path).lexically_normal();
     }
   }
@@ -155,15 +156,20 @@ void Inventory::read_distributions(const std::string& site) {
   std::vector<Package> found(names.size());
   parallel_for(names.size(),
                [&](std::size_t i) { found[i] = read_distribution(tree_, site, names[i]); });
+  std::size_t rows = claims_.size();
+  for (const auto& each : found) {
+    rows += each.record.size();
+  }
+  claims_.reserve(rows);
   for (auto& each : found) {
     if (const Package* earlier = find(each.name); earlier != nullptr && earlier->site != site) {
       // Python finds the earlier one, so none of this one's files is ever loaded.
-      for (const auto& row : each.record) {
+      for (const auto& row : hidden_.emplace_back(std::move(each)).record) {
         claims_.try_emplace(row.path, nullptr, nullptr);
       }
       continue;
     }
-    Package& package = packages_.emplace_back(std::move(each));
+    Package& package = add_package(std::move(each));
     for (const auto& row : package.record) {
       auto& [owner, first_row] = claims_.try_emplace(row.path, &package, &row).first->second;
       if (owner != &package && owner != nullptr) {
@@ -190,13 +196,17 @@ void Inventory::walk(const std::string& site, const std::string& folder, int dep
         name == ".stackwright") {
       continue;
     }
+    const bool is_wanted = name.ends_with(".py") || is_shared_object_name(name) ||
+                           (layout_.is_native && leaf_of(folder) == "bin");
+    if (kind == FileTree::Kind::File && !is_wanted) {
+      continue;
+    }
     const std::string path = path_in(folder, name);
     // Some tools link whole packages in. A link further down may lead anywhere.
     if (kind == FileTree::Kind::Folder || (kind == FileTree::Kind::Link && depth < 2 &&
                                            !layout_.is_native && tree_.is_folder(path))) {
       walk(site, path, depth + 1);
-    } else if (name.ends_with(".py") || is_shared_object_name(name) ||
-               (layout_.is_native && leaf_of(folder) == "bin")) {
+    } else if (is_wanted) {
       add_file(site, path);
     }
   }
@@ -211,10 +221,10 @@ void Inventory::add_file(const std::string& site, const std::string& path) {
   if (layout_.is_native && claims_.contains(tree_.resolve(path).value_or(""))) {
     return;
   }
-  const std::string top = split_words(path.substr(site.size()), "/").front();
+  const auto top = [&] { return split_words(path.substr(site.size()), "/").front(); };
   Package& package = claim != claims_.end() ? *claim->second.first
                      : layout_.is_native    ? package_named(leaf_of(site), site)
-                                            : package_named(normalize_name(module_stem(top)), site);
+                                         : package_named(normalize_name(module_stem(top())), site);
   if (path.ends_with(".py")) {
     package.sources.push_back(path);
   } else {
@@ -224,7 +234,7 @@ void Inventory::add_file(const std::string& site, const std::string& path) {
 
 void Inventory::add_sdks() {
   for (const auto& sdk : find_sdk_records(tree_, layout_.prefix)) {
-    Package& package = packages_.emplace_back(
+    Package& package = add_package(
         Package{.name = leaf_of(sdk.folder),
                 .version = sdk.version,
                 .site = layout_.prefix,
@@ -273,10 +283,15 @@ void Inventory::add_prefix_libraries() {
   }
 }
 
+Package& Inventory::add_package(Package package) {
+  Package& added = packages_.emplace_back(std::move(package));
+  by_name_.try_emplace(added.name, &added);
+  return added;
+}
+
 Package& Inventory::package_named(const std::string& name, const std::string& site) {
-  const auto found = std::ranges::find(packages_, name, &Package::name);
-  return found != packages_.end() ? *found
-                                  : packages_.emplace_back(Package{.name = name, .site = site});
+  const auto found = by_name_.find(name);
+  return found != by_name_.end() ? *found->second : add_package({.name = name, .site = site});
 }
 
 void Inventory::open_natives(const Binaries& binaries) {
@@ -305,8 +320,8 @@ void Inventory::open_natives(const Binaries& binaries) {
 }
 
 const Package* Inventory::find(const std::string& name) const {
-  const auto found = std::ranges::find(packages_, name, &Package::name);
-  return found != packages_.end() ? &*found : nullptr;
+  const auto found = by_name_.find(name);
+  return found != by_name_.end() ? found->second : nullptr;
 }
 
 const Package* Inventory::owner(const Binary* binary) const {

@@ -80,13 +80,17 @@ class Inventory {
   void add_file(const std::string& site, const std::string& path);
   void add_sdks();
   void add_prefix_libraries();
+  Package& add_package(Package package);
   Package& package_named(const std::string& name, const std::string& site);
   void open_natives(const Binaries& binaries);
 
   const FileTree& tree_;
   const PrefixLayout& layout_;
   std::deque<Package> packages_;
-  std::unordered_map<std::string, std::pair<Package*, const RecordEntry*>> claims_;
+  std::deque<Package> hidden_;  // behind one of the same name in an earlier site folder
+  std::unordered_map<std::string, Package*> by_name_;  // the first of each
+  // The keys are views of the rows' paths.
+  std::unordered_map<std::string_view, std::pair<Package*, const RecordEntry*>> claims_;
   std::map<std::string, std::vector<Claim>> contested_;
   std::set<std::string> walked_;
   std::map<const Binary*, std::pair<const Package*, const NativeFile*>> owners_;

@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include <filesystem>
+#include <ranges>
 
 #include "base/error.hpp"
 #include "base/process.hpp"
@@ -95,18 +96,19 @@ int parse_and_run(int count, char** words, Console& console) {
     declared.push_back(declare(app, option));
   }
   std::map<const CLI::App*, CliCommand> commands;
-  for (auto command : all_commands()) {
+  for (auto& command : all_commands()) {
     const Strings path = split(command.name, ' ');
     CLI::App* parent = path.size() == 1 ? &app : app.get_subcommand(path[0]);
     CLI::App* subcommand = parent->add_subcommand(path.back(), command.help);
 
-    command.options.push_back(global_options());
-    for (const auto& group : command.options) {
-      for (const auto& option : group) {
+    // Declaring every command's options would take a fifth of a run that has nothing to do.
+    if (std::find(words, words + count, path.back()) != words + count) {
+      command.options.push_back(global_options());
+      for (const auto& option : command.options | std::views::join) {
         declared.push_back(declare(*subcommand, option));
       }
     }
-    commands.emplace(subcommand, command);
+    commands.emplace(subcommand, std::move(command));
   }
   // CLI11 would take what follows `--` apart, so it is shown only what comes before.
   char** separator = std::find(words, words + count, std::string_view("--"));

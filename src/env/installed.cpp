@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "env/bookkeeping.hpp"
 #include "env/egg.hpp"
+#include "base/workers.hpp"
 
 namespace sw {
 namespace {
@@ -50,9 +51,14 @@ std::vector<InstalledPackage> list_installed(const Interpreter& python) {
     std::ranges::copy(list_folder(python.platlib), std::back_inserter(paths));
   }
   const Origins origins = read_origins(python.prefix);
+  constexpr std::size_t kPathsPerThread = 32;
+  std::vector<std::optional<InstalledPackage>> found(paths.size());
+  parallel_for(
+      paths.size(), [&](std::size_t index) { found[index] = read_installed(paths[index], origins); },
+      std::min<std::size_t>(usable_cores(), 1 + paths.size() / kPathsPerThread));
   std::vector<InstalledPackage> packages;
-  for (const auto& path : paths) {
-    if (auto package = read_installed(path, origins)) {
+  for (auto& package : found) {
+    if (package) {
       packages.push_back(std::move(*package));
     }
   }

@@ -68,7 +68,8 @@ class Placement {
       throw in_the_way(path, file, "it is a folder");
     }
     if (!file.owner.empty() && name_of(parent_of(path)) != "__pycache__" &&
-        !kept_.get().contains(path) && !is_remnant_of(live, child_of(staged_tree_, path))) {
+        !kept_.get().contains(path) &&
+        !is_remnant_of(live, file.is_from_store() ? file.source : child_of(staged_tree_, path))) {
       throw in_the_way(path, file, "it belongs to no installed package, and its content differs");
     }
     replaced.insert(path);

@@ -8,9 +8,9 @@
 
 namespace sw {
 
-// The fewest moves that take out `gone` and bring in `files`, which are staged below `staged_tree`.
-// Adds to `gone` the files that are replaced. Throws rather than replace a file that belongs to no
-// package and differs.
+// The fewest moves that take out `gone` and bring in `files`, which are in the store or below
+// `staged_tree`. Adds to `gone` the files that are replaced. Throws rather than replace a file that
+// belongs to no package and differs.
 Moves plan_moves(const PlannedFiles& files, const std::string& staged_tree, PathSet& gone,
                  KeptFiles& kept, const Layout& layout);
 

@@ -23,6 +23,8 @@ struct PlannedFile {
   bool executable = false;
   std::uint64_t size = 0;  // of a file of the store
   std::string owner;       // for messages; empty for our own files, which replace whatever is there
+
+  bool is_from_store() const { return kind == Kind::Shared || kind == Kind::Copied; }
 };
 
 // By path, relative to the prefix.

@@ -8,9 +8,11 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <unordered_map>
 
 #include "base/disk.hpp"
 #include "base/error.hpp"
+#include "base/folder_cursor.hpp"
 #include "base/relative_path.hpp"
 #include "base/text.hpp"
 #include "base/workers.hpp"
@@ -18,7 +20,7 @@
 namespace sw {
 namespace {
 
-enum class Sharing { Clone, HardLink, Copy };
+using Sharing = Staging::Sharing;
 
 File create_staged_file(const std::string& path, bool executable) {
   return {path, O_WRONLY | O_CREAT | O_EXCL, executable ? mode_t{0777} : mode_t{0666}};
@@ -40,19 +42,20 @@ Sharing try_sharing(const std::string& source, const std::string& probe) {
 }
 
 Sharing choose_sharing(const PlannedFiles& files, const std::string& root, Reporter& reporter) {
-  const PlannedFile* sample = nullptr;
-  std::uint64_t bytes = 0;
-  for (const auto& [path, file] : files) {
-    if (file.kind == PlannedFile::Kind::Shared) {
-      sample = &file;
-      bytes += file.size;
-    }
-  }
-  if (sample == nullptr) {
+  make_folders(root);
+  const auto is_shared = [](const auto& entry) {
+    return entry.second.kind == PlannedFile::Kind::Shared;
+  };
+  const auto sample = std::ranges::find_if(files, is_shared);
+  if (sample == files.end()) {
     return Sharing::Copy;
   }
-  const Sharing sharing = try_sharing(sample->source, root + ".probe");
+  const Sharing sharing = try_sharing(sample->second.source, root + ".probe");
   if (sharing == Sharing::Copy) {
+    std::uint64_t bytes = 0;
+    for (const auto& entry : files) {
+      bytes += is_shared(entry) ? entry.second.size : 0;
+    }
     const std::string remedy = "a cache on the environment's own file system (--cache-dir)";
     require_space(root, bytes, "copy the packages into the environment",
                   "free some space, or use " + remedy + ", whose files need no copying");
@@ -63,12 +66,7 @@ Sharing choose_sharing(const PlannedFiles& files, const std::string& root, Repor
   return sharing;
 }
 
-void stage_store_file(const PlannedFile& file, const std::string& path, Sharing sharing) {
-  // A link can fail for one file alone: it has too many, or belongs to another user.
-  if (sharing == Sharing::HardLink && file.kind == PlannedFile::Kind::Shared &&
-      ::link(file.source.c_str(), path.c_str()) == 0) {
-    return;
-  }
+void copy_store_file(const PlannedFile& file, const std::string& path, Sharing sharing) {
   const File source(file.source, O_RDONLY);
   const File target = create_staged_file(path, file.executable);
   if (sharing != Sharing::Clone || !clone_content(source, target)) {
@@ -80,7 +78,7 @@ void stage_file(const PlannedFile& file, const std::string& path, Sharing sharin
   switch (file.kind) {
     case PlannedFile::Kind::Shared:
     case PlannedFile::Kind::Copied:
-      stage_store_file(file, path, sharing);
+      copy_store_file(file, path, sharing);
       break;
     case PlannedFile::Kind::Written:
       create_staged_file(path, file.executable).write_at(0, file.source);
@@ -98,23 +96,53 @@ void stage_file(const PlannedFile& file, const std::string& path, Sharing sharin
   }
 }
 
+using FolderFiles = std::vector<const PlannedFiles::value_type*>;
+
+void stage_folder(const FolderFiles& files, const std::string& root, Sharing sharing) {
+  make_folders(child_of(root, parent_of(files.front()->first)));
+  FolderCursor store;
+  FolderCursor staged(root);
+  const auto link = [](FolderCursor::Place from, FolderCursor::Place to) {
+    return ::linkat(from.folder, from.name, to.folder, to.name, 0) == 0;
+  };
+  for (const auto* entry : files) {
+    const auto& [path, file] = *entry;
+    const bool may_link = sharing == Sharing::HardLink && file.kind == PlannedFile::Kind::Shared;
+    // A link can fail for one file alone: it has too many, or belongs to another user.
+    if (!may_link || !link(store.reach(file.source), staged.reach(path))) {
+      stage_file(file, child_of(root, path), sharing);
+    }
+  }
+}
+
 }  // namespace
 
-void stage_files(const PlannedFiles& files, const std::string& root, Reporter& reporter) {
-  make_folders(root);
-  const Sharing sharing = choose_sharing(files, root, reporter);
+Staging::Staging(const PlannedFiles& files, std::string root, Reporter& reporter)
+    : files_(files), root_(std::move(root)), sharing_(choose_sharing(files, root_, reporter)) {}
+
+void Staging::stage(bool from_store) const {
   // One thread fills each folder, because the kernel lets only one at a time change it.
-  std::map<std::string_view, std::vector<const PlannedFiles::value_type*>> by_folder;
-  for (const auto& entry : files) {
-    by_folder[parent_of(entry.first)].push_back(&entry);
-  }
-  const std::vector<decltype(by_folder)::value_type> folders(by_folder.begin(), by_folder.end());
-  parallel_for(folders.size(), [&](std::size_t index) {
-    make_folders(child_of(root, folders[index].first));
-    for (const auto* entry : folders[index].second) {
-      stage_file(entry->second, child_of(root, entry->first), sharing);
+  std::unordered_map<std::string_view, std::size_t> places;
+  std::vector<FolderFiles> folders;
+  auto place = places.end();
+  for (const auto& entry : files_) {
+    if (entry.second.is_from_store() != from_store) {
+      continue;
     }
-  });
+    if (const auto folder = parent_of(entry.first);
+        place == places.end() || place->first != folder) {
+      place = places.try_emplace(folder, folders.size()).first;
+      folders.resize(places.size());
+    }
+    folders[place->second].push_back(&entry);
+  }
+  // The fullest goes first, or it would end up being filled alone.
+  if (const auto fullest = std::ranges::max_element(folders, {}, &FolderFiles::size);
+      fullest != folders.end()) {
+    std::rotate(folders.begin(), fullest, std::next(fullest));
+  }
+  parallel_for(folders.size(),
+               [&](std::size_t index) { stage_folder(folders[index], root_, sharing_); });
 }
 
 }  // namespace sw

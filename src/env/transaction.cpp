@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <mutex>
+#include <future>
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -45,11 +45,18 @@ void refuse_files_as_folders(const PlannedFiles& files) {
   }
 }
 
+// What is there already stays. Unlike map::merge, it does not search again for each neighbour.
+void merge_sorted(PlannedFiles& into, PlannedFiles& from) {
+  for (auto next = into.begin(); !from.empty();) {
+    next = std::next(into.insert(next, from.extract(from.begin())));
+  }
+}
+
 // Adds the packages' files to `files`, and their origins to `origins`.
-void plan_packages(const EnvironmentChange& change, const Layout& layout, PlannedFiles& files,
+void plan_packages(EnvironmentChange& change, const Layout& layout, PlannedFiles& files,
                    Origins& origins) {
-  std::vector<std::pair<std::string, const NewPackage*>> by_name;
-  for (const auto& package : change.add) {
+  std::vector<std::pair<std::string, NewPackage*>> by_name;
+  for (auto& package : change.add) {
     const std::string& file_name = package.wheel.file_name;
     by_name.emplace_back(normalize_name(file_name.substr(0, file_name.find('-'))), &package);
   }
@@ -57,11 +64,13 @@ void plan_packages(const EnvironmentChange& change, const Layout& layout, Planne
   std::vector<WheelPlan> plans(by_name.size());
   parallel_for(plans.size(), [&](std::size_t index) {
     Layout own = layout;
-    plans[index] = plan_wheel(*by_name[index].second, change.python, own);
+    NewPackage& package = *by_name[index].second;
+    plans[index] = plan_wheel(package, change.python, own);
+    package.wheel.members = std::vector<StoredWheel::Member>();  // The plan takes their memory.
   });
   PlannedFiles added;
   for (std::size_t index = 0; index < plans.size(); ++index) {
-    added.merge(plans[index].files);  // What is there already stays.
+    merge_sorted(added, plans[index].files);
     origins[plans[index].dist_info] = by_name[index].second->origin;
   }
   added.merge(files);
@@ -99,26 +108,9 @@ struct Transaction::Staged {
   PathSet gone;
   Moves moves;
   std::vector<fs::path> linked_from;
-
-  // Made when they are asked for, since paths in this form are slow to build.
-  std::once_flag listed;
-  std::map<fs::path, fs::path> added_files;
-  std::set<fs::path> removed_paths;
-
-  void list_paths() {
-    const std::string tree = journal.staged_tree();
-    for (const auto& [path, file] : files) {
-      if (file.kind != PlannedFile::Kind::Folder && !(layout.is_venv && path == "lib64")) {
-        added_files.emplace_hint(added_files.end(), layout.absolute(path), child_of(tree, path));
-      }
-    }
-    for (const auto& path : gone) {
-      removed_paths.emplace_hint(removed_paths.end(), layout.absolute(path));
-    }
-  }
 };
 
-Transaction::Transaction(EnvironmentChange change, Reporter& reporter)
+Transaction::Transaction(EnvironmentChange change, Reporter& reporter, const Inspect& inspect)
     : staged_(std::make_unique<Staged>(change.python)) {
   Layout& layout = staged_->layout;
   PlannedFiles& files = staged_->files;
@@ -145,30 +137,48 @@ Transaction::Transaction(EnvironmentChange change, Reporter& reporter)
   refuse_files_as_folders(files);
 
   const std::string tree = staged_->journal.staged_tree();
-  stage_files(files, tree, reporter);
   for (const auto& package : change.add) {
     staged_->linked_from.push_back(package.wheel.root);
   }
   for (const auto& package : change.add_native) {
     staged_->linked_from.push_back(package.tree.root);
   }
+  const Staging staging(files, tree, reporter);
+  const auto linking = std::async(std::launch::async, [&] { staging.stage_store_files(); }).share();
+  staging.stage_own_files();
+  if (inspect) {
+    inspect(*this);
+  }
   if (change.compile_bytecode) {
+    linking.get();
     compile_bytecode(files, tree, change.python, layout);
   }
-  date_records(files, tree);
   staged_->moves = plan_moves(files, tree, staged_->gone, kept, layout);
+  linking.get();
+  date_records(files, tree);
 }
 
 Transaction::~Transaction() = default;
 
-const std::map<fs::path, fs::path>& Transaction::added_files() const {
-  std::call_once(staged_->listed, &Staged::list_paths, staged_.get());
-  return staged_->added_files;
+void Transaction::for_each_added(const std::function<void(const AddedFile&)>& visit) const {
+  const Layout& layout = staged_->layout;
+  const std::string tree = staged_->journal.staged_tree();
+  for (const auto& [path, file] : staged_->files) {
+    if (file.is_from_store()) {
+      visit({layout.absolute(path), file.source});
+    } else if (file.kind != PlannedFile::Kind::Folder && !(layout.is_venv && path == "lib64")) {
+      visit({layout.absolute(path), child_of(tree, path), file.kind == PlannedFile::Kind::Symlink});
+    }
+  }
 }
 
-const std::set<fs::path>& Transaction::removed_paths() const {
-  std::call_once(staged_->listed, &Staged::list_paths, staged_.get());
-  return staged_->removed_paths;
+Strings Transaction::removed_paths() const {
+  Strings paths;
+  paths.reserve(staged_->gone.size());
+  for (const auto& path : staged_->gone) {
+    paths.push_back(staged_->layout.absolute(path));
+  }
+  return paths;
 }
 
 void Transaction::commit() {

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -41,13 +41,20 @@ struct EnvironmentChange {
 // one whose name sorts last.
 class Transaction {
  public:
-  Transaction(EnvironmentChange change, Reporter& reporter);
+  struct AddedFile {
+    std::string_view path;    // final and absolute
+    std::string_view source;  // where it can be read now
+    bool is_link = false;
+  };
+  // Looks at what the change will do, while the store's files are still being linked.
+  using Inspect = std::function<void(const Transaction&)>;
+
+  Transaction(EnvironmentChange change, Reporter& reporter, const Inspect& inspect = nullptr);
   ~Transaction();
 
-  // Every file that will be new, by its final absolute path, with where it can be read now.
-  const std::map<std::filesystem::path, std::filesystem::path>& added_files() const;
-  // The files and folders that will be gone, unless added_files() has them.
-  const std::set<std::filesystem::path>& removed_paths() const;
+  void for_each_added(const std::function<void(const AddedFile&)>& visit) const;
+  // The files and folders that will be gone, unless they are added again. Absolute.
+  Strings removed_paths() const;
 
   void commit();
 

@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
+#include <array>
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
@@ -25,13 +25,12 @@ Error unusable_wheel(const std::string& problem) {
 }
 
 std::string record_hash_of_hex(std::string_view hex) {
-  std::string digest;
-  for (std::size_t at = 0; at + 1 < hex.size(); at += 2) {
-    unsigned byte = 0;
-    std::from_chars(hex.data() + at, hex.data() + at + 2, byte, 16);
-    digest += static_cast<char>(byte);
+  const auto value = [](char digit) { return digit <= '9' ? digit - '0' : digit - 'a' + 10; };
+  std::array<char, 32> digest{};
+  for (std::size_t at = 0; at < digest.size() && 2 * at + 1 < hex.size(); ++at) {
+    digest[at] = static_cast<char>(value(hex[2 * at]) * 16 + value(hex[2 * at + 1]));
   }
-  return "sha256=" + to_base64url(digest);
+  return to_base64url({digest.data(), digest.size()}).insert(0, "sha256=");
 }
 
 bool asks_for_python(const std::string& script) {
@@ -59,7 +58,7 @@ class WheelPlanner {
         python_(python),
         layout_(layout),
         store_root_(package.wheel.root),
-        info_(find_dist_info(member_paths(package.wheel.members), package.wheel.file_name)),
+        info_(find_dist_info(metadata_paths(package.wheel.members), package.wheel.file_name)),
         name_(Metadata::parse(read_info("METADATA"), "METADATA").name),
         site_(choose_site()) {}
 
@@ -81,8 +80,8 @@ class WheelPlanner {
     if (package_.direct_url) {
       write(info + "/direct_url.json", package_.direct_url->dump());
     }
-    const std::string record = add(info + "/RECORD", {}, {});
-    files_[record].source = format_rows();
+    PlannedFile& record = add(info + "/RECORD", {}, {});
+    record.source = format_rows();
     return {info_, std::move(files_)};
   }
 
@@ -98,8 +97,9 @@ class WheelPlanner {
   // Empty if the wheel lacks it.
   std::string read_info(std::string_view name) const {
     const auto& members = package_.wheel.members;
-    const auto member = std::ranges::find(members, child_of(info_, name), &Member::path);
-    return member == members.end() ? "" : read_whole(*member);
+    const std::string path = child_of(info_, name);
+    const auto member = std::ranges::lower_bound(members, path, {}, &Member::path);
+    return member == members.end() || member->path != path ? "" : read_whole(*member);
   }
 
   std::string choose_site() const {
@@ -170,8 +170,20 @@ class WheelPlanner {
         {"", record_hash_of_hex(sha256_hex(content)), content.size()});
   }
 
-  std::string add(const std::string& place, PlannedFile file, RecordEntry row) {
-    auto path = layout_.locate(place);
+  // Members come in runs from one folder.
+  std::optional<std::string> locate(const std::string& place) {
+    if (!last_folder_ || last_folder_->first != parent_of(place)) {
+      const auto path = layout_.locate(place);
+      if (!path) {
+        return std::nullopt;
+      }
+      last_folder_.emplace(parent_of(place), parent_of(*path));
+    }
+    return child_of(last_folder_->second, name_of(place));
+  }
+
+  PlannedFile& add(const std::string& place, PlannedFile file, RecordEntry row) {
+    auto path = locate(place);
     if (!path) {
       throw bad_input(fmt::format("{} lies behind a link that leads out of the environment",
                                   display_path(layout_.absolute(place))),
@@ -183,19 +195,19 @@ class WheelPlanner {
     file.owner = name_;
     row.path = lies_below(*path, site_) ? path->substr(site_.size() + 1)
                                         : fs::path(*path).lexically_relative(site_).string();
-    files_[*path] = std::move(file);
-    RecordEntry& kept = rows_[row.path];
-    kept = std::move(row);
-    return std::move(*path);
+    rows_.push_back(std::move(row));
+    // Members come in order, so the end is nearly always the place.
+    return files_.insert_or_assign(files_.end(), std::move(*path), std::move(file))->second;
   }
 
+  // Of two rows for one path, the later is that of the file.
   std::string format_rows() {
-    std::vector<RecordEntry> rows;
-    rows.reserve(rows_.size());
-    for (auto& [path, row] : rows_) {
-      rows.push_back(std::move(row));
-    }
-    return format_record(rows);
+    const auto unsorted = std::ranges::is_sorted_until(rows_, {}, &RecordEntry::path);
+    std::ranges::stable_sort(unsorted, rows_.end(), {}, &RecordEntry::path);
+    std::ranges::inplace_merge(rows_, unsorted, {}, &RecordEntry::path);
+    const auto kept = std::ranges::unique(rows_.rbegin(), rows_.rend(), {}, &RecordEntry::path);
+    rows_.erase(rows_.begin(), kept.begin().base());
+    return format_record(rows_);
   }
 
   const NewPackage& package_;
@@ -205,8 +217,9 @@ class WheelPlanner {
   std::string info_;
   std::string name_;
   std::string site_;
+  std::optional<std::pair<std::string, std::string>> last_folder_;  // as named, and where it is
   PlannedFiles files_;
-  std::map<std::string, RecordEntry> rows_;
+  std::vector<RecordEntry> rows_;
 };
 
 }  // namespace

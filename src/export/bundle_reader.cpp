@@ -41,7 +41,6 @@ std::optional<fs::path> find_bundle(const fs::path& path) {
 
 Bundle::Bundle(fs::path path, const Catalog& catalog, fs::path cache_dir)
     : path_(std::move(path)), cache_dir_(std::move(cache_dir)) {
-  claim_cache_folders(cache_dir_);
   const TempDir scratch(cache_dir_ / "tmp");
   const fs::path folder = reach({kBundleIndex, kBundleLock}, scratch);
   if (!fs::exists(folder / kBundleIndex)) {

@@ -19,7 +19,7 @@ namespace sw {
 namespace {
 
 constexpr std::uint64_t kLargestImageDocument = 16 << 20;
-constexpr std::size_t kMostImageLayers = 500;
+constexpr std::size_t kMostLayersRead = 500;
 constexpr unsigned kLayersPulledAtOnce = 4;
 
 // How one kind of place yields the manifests and the other blobs that descriptors name.
@@ -139,8 +139,8 @@ Json entry_for_arch(const Json& entries, const std::string& arch) {
 }
 
 Json parse_image_config(const std::string& text, std::size_t layers) {
-  if (layers > kMostImageLayers) {
-    throw not_an_image(fmt::format("it has more than {} layers", kMostImageLayers));
+  if (layers > kMostLayersRead) {
+    throw not_an_image(fmt::format("it has more than {} layers", kMostLayersRead));
   }
   Json config = parse_json(text, "its configuration");
   if (config.at("rootfs").at("diff_ids").size() != layers) {

@@ -21,7 +21,6 @@ def main() -> None:
     else:
         paths = sysconfig.get_paths()
     base = os.path.join(sys.base_prefix, "bin", "python" + short_version + sys.abiflags)
-    marker = os.path.join(sysconfig.get_path("stdlib"), "EXTERNALLY-MANAGED")
     description = {
         "implementation": sys.implementation.name,
         "executable": sys.executable,
@@ -29,7 +28,7 @@ def main() -> None:
         "version": "{}.{}.{}".format(*sys.version_info),
         "free_threaded": bool(sysconfig.get_config_var("Py_GIL_DISABLED")),
         "is_venv": is_venv,
-        "externally_managed": not is_venv and os.path.isfile(marker),
+        "stdlib": sysconfig.get_path("stdlib"),
         "prefix": venv if is_venv else sys.prefix,
         "paths": paths,
     }

@@ -1,13 +1,9 @@
 #include "host/python.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
-#include "base/embedded.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "base/json.hpp"
 #include "base/process.hpp"
 #include "base/workers.hpp"
 
@@ -29,14 +25,19 @@ std::vector<fs::path> python_installations() {
   return installations;
 }
 
-// `versioned_name` is a pattern such as "python3.12".
-std::vector<fs::path> python_candidates(const std::string& versioned_name) {
-  std::vector<fs::path> candidates;
+std::vector<fs::path> default_pythons() {
+  std::vector<fs::path> programs;
   for (const char* name : {"python3", "python"}) {
     if (const auto program = find_on_path(name)) {
-      candidates.push_back(*program);
+      programs.push_back(*program);
     }
   }
+  return programs;
+}
+
+// `versioned_name` is a pattern such as "python3.12".
+std::vector<fs::path> versioned_pythons(const std::string& versioned_name) {
+  std::vector<fs::path> candidates;
   std::vector<fs::path> folders;
   std::ranges::copy(split_words(get_variable("PATH").value_or(""), ":"),
                     std::back_inserter(folders));
@@ -55,9 +56,9 @@ std::vector<fs::path> python_candidates(const std::string& versioned_name) {
 }
 
 // Candidates that do not start are normal: pyenv has a shim for every version that is switched off.
-std::optional<Interpreter> try_interpreter(const fs::path& executable) {
+std::optional<Interpreter> try_interpreter(const fs::path& executable, const fs::path& cache_dir) {
   try {
-    return query_interpreter(executable);
+    return query_interpreter(executable, cache_dir);
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -65,41 +66,12 @@ std::optional<Interpreter> try_interpreter(const fs::path& executable) {
 
 }  // namespace
 
-Interpreter query_interpreter(const fs::path& executable) {
-  const ProcessResult result =
-      run_process({.arguments = {absolute_path(executable), "-I", "-S", "-B", "-c",
-                                 std::string(embedded_text("src/host/describe_python.py"))},
-                   .time_limit = std::chrono::seconds(60)});
-  const Json facts = Json::parse(result.output, nullptr, false);
-  const auto version =
-      facts.is_object() ? Version::try_parse(facts.value("version", "")) : std::nullopt;
-  if (!version || *version < Version::of({3, 6}) || facts.at("implementation") != "cpython") {
-    const Strings errors = split_lines(trim(result.errors));
-    throw bad_input(
-        fmt::format("{} is not a working CPython, 3.6 or later{}", display_path(executable),
-                    errors.empty() ? "" : ": " + errors.back()),
-        "choose another with --python");
-  }
-  const auto path = [&](const char* key) { return facts.at("paths").at(key).get<std::string>(); };
-  return {.executable = facts.at("executable").get<std::string>(),
-          .base_executable = facts.at("base_executable").get<std::string>(),
-          .version = *version,
-          .free_threaded = facts.at("free_threaded"),
-          .is_venv = facts.at("is_venv"),
-          .externally_managed = facts.at("externally_managed"),
-          .prefix = facts.at("prefix").get<std::string>(),
-          .purelib = path("purelib"),
-          .platlib = path("platlib"),
-          .scripts = path("scripts"),
-          .data = path("data"),
-          .include = path("include")};
-}
-
 std::vector<Interpreter> find_interpreters() {
-  const std::vector<fs::path> candidates = python_candidates("python3.[0-9]*");
+  std::vector<fs::path> candidates = default_pythons();
+  std::ranges::copy(versioned_pythons("python3.[0-9]*"), std::back_inserter(candidates));
   std::vector<std::optional<Interpreter>> answers(candidates.size());
   parallel_for(candidates.size(),
-               [&](std::size_t i) { answers[i] = try_interpreter(candidates[i]); });
+               [&](std::size_t i) { answers[i] = try_interpreter(candidates[i], {}); });
   std::vector<Interpreter> found;
   for (const auto& answer : answers) {
     if (answer && std::ranges::find(found, answer->base_executable,
@@ -110,21 +82,29 @@ std::vector<Interpreter> find_interpreters() {
   return found;
 }
 
-std::optional<Interpreter> find_interpreter(const std::optional<Version>& wanted) {
-  const std::string name = wanted ? "python" + wanted->truncated(2).text() : "python3.[0-9]*";
+std::optional<Interpreter> find_interpreter(const std::optional<Version>& wanted,
+                                            const fs::path& cache_dir) {
   // A version alone means the usual build, though cp313-cp313t lies beside cp313-cp313.
   std::optional<Interpreter> free_threaded;
-  for (const auto& candidate : python_candidates(name)) {
-    auto python = try_interpreter(candidate);
-    if (!python || (wanted && !python->version.starts_with(*wanted))) {
-      continue;
+  const auto first_of = [&](const std::vector<fs::path>& candidates) -> std::optional<Interpreter> {
+    for (const auto& candidate : candidates) {
+      auto python = try_interpreter(candidate, cache_dir);
+      if (!python || (wanted && !python->version.starts_with(*wanted))) {
+        continue;
+      }
+      if (!wanted || !python->free_threaded) {
+        return python;
+      }
+      free_threaded = free_threaded ? free_threaded : python;
     }
-    if (!wanted || !python->free_threaded) {
-      return python;
-    }
-    free_threaded = free_threaded ? free_threaded : python;
+    return std::nullopt;
+  };
+  auto python = first_of(default_pythons());
+  if (!python) {
+    python = first_of(
+        versioned_pythons(wanted ? "python" + wanted->truncated(2).text() : "python3.[0-9]*"));
   }
-  return free_threaded;
+  return python ? python : free_threaded;
 }
 
 }  // namespace sw

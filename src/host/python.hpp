@@ -8,12 +8,15 @@
 
 namespace sw {
 
-// Asks the interpreter, without running any code of the packages that it has.
-Interpreter query_interpreter(const std::filesystem::path& executable);
+// Asks the interpreter, without running any code of the packages that it has. With a cache, it
+// is asked again only once it has changed.
+Interpreter query_interpreter(const std::filesystem::path& executable,
+                              const std::filesystem::path& cache_dir = {});
 
 // The CPythons from 3.6 on that this machine has, those on PATH first.
 std::vector<Interpreter> find_interpreters();
 // The first of them whose version starts with `wanted`.
-std::optional<Interpreter> find_interpreter(const std::optional<Version>& wanted);
+std::optional<Interpreter> find_interpreter(const std::optional<Version>& wanted,
+                                            const std::filesystem::path& cache_dir = {});
 
 }  // namespace sw

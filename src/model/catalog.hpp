@@ -129,7 +129,8 @@ class Catalog {
   }
   Strings extension_frameworks() const;
 
-  // Every file, the weakest first, for the tables that another room reads for itself.
+  // Every file but the built-in recipes, the weakest first, for the tables that another room reads
+  // for itself.
   const std::vector<TomlValue>& documents() const { return documents_; }
 
  private:

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/embedded.hpp"
+#include "base/workers.hpp"
 #include "model/catalog.hpp"
 #include "model/format.hpp"
 #include "model/requirement.hpp"
@@ -110,14 +111,40 @@ void update_package(PackageFacts& package, const TomlValue& table) {
   package.builds.insert(package.builds.begin(), builds.begin(), builds.end());
 }
 
+// On several cores, since each command waits for it.
+std::vector<TomlValue> parse_built_in(std::string_view folder) {
+  constexpr unsigned kEnoughThreads = 4;
+  std::vector<EmbeddedFile> files;
+  std::ranges::copy_if(embedded_files(), std::back_inserter(files),
+                       [&](const EmbeddedFile& file) { return file.path.starts_with(folder); });
+  std::vector<std::optional<TomlValue>> parsed(files.size());
+  const auto parse = [&](std::size_t index) {
+    parsed[index] =
+        TomlValue::parse(std::string(files[index].text), std::string(files[index].path));
+  };
+  parallel_for(files.size(), parse, std::min(usable_cores(), kEnoughThreads));
+  std::vector<TomlValue> documents;
+  documents.reserve(parsed.size());
+  for (auto& document : parsed) {
+    documents.push_back(std::move(*document));
+  }
+  return documents;
+}
+
+// The built-in recipes, which only a build has to read, and then `documents`.
+std::vector<TomlValue> with_built_in_recipes(const std::vector<TomlValue>& documents) {
+  static const std::vector<TomlValue> kRecipes = parse_built_in("recipes/");
+  std::vector<TomlValue> all = kRecipes;
+  all.insert(all.end(), documents.begin(), documents.end());
+  return all;
+}
+
 }  // namespace
 
 Catalog Catalog::load(const std::vector<std::filesystem::path>& project_files) {
   Catalog catalog;
-  for (const auto& file : embedded_files()) {
-    if (file.path.starts_with("catalog/") || file.path.starts_with("recipes/")) {
-      catalog.add(TomlValue::parse(std::string(file.text), std::string(file.path)));
-    }
+  for (const auto& document : parse_built_in("catalog/")) {
+    catalog.add(document);
   }
   for (const auto& path : project_files) {
     catalog.add(TomlValue::read(path));
@@ -130,7 +157,7 @@ Catalog Catalog::load(const std::vector<std::filesystem::path>& project_files) {
 std::vector<RecipeLayer> Catalog::recipe_layers(const std::string& section,
                                                 const std::string& name) const {
   std::vector<RecipeLayer> layers;
-  for (const auto& document : documents_) {
+  for (const auto& document : with_built_in_recipes(documents_)) {
     for (const auto& [key, table] : document.entries_at(section)) {
       if (normalize_name(key) == name) {
         layers.push_back(read_recipe_layer(table, document.folder()));
@@ -142,7 +169,7 @@ std::vector<RecipeLayer> Catalog::recipe_layers(const std::string& section,
 
 Strings Catalog::extension_frameworks() const {
   Strings names;
-  for (const auto& document : documents_) {
+  for (const auto& document : with_built_in_recipes(documents_)) {
     for (const auto& [key, table] : document.entries_at("extensions")) {
       names.push_back(normalize_name(key));
     }

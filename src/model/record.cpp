@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -11,9 +13,13 @@ namespace {
 constexpr std::size_t kRecordFields = 3;
 constexpr std::size_t kMostRecordRows = 2'000'000;
 
+constexpr auto is_csv_syntax = [](char c) { return c == ',' || c == '"' || c == '\n' || c == '\r'; };
+
 // Takes one CSV row from the front of `text`.
 Strings take_csv_row(std::string_view& text) {
-  Strings fields(1);
+  Strings fields;
+  fields.reserve(kRecordFields);
+  fields.emplace_back();
   bool quoted = false;
   while (!text.empty()) {
     const char c = text.front();
@@ -28,7 +34,9 @@ Strings take_csv_row(std::string_view& text) {
     } else if ((c == '\n' || c == '\r') && !quoted) {
       break;
     } else {
-      fields.back() += c;
+      const auto rest = static_cast<std::size_t>(std::ranges::find_if(text, is_csv_syntax) - text.begin());
+      fields.back().append(text.data() - 1, rest + 1);
+      text.remove_prefix(rest);
     }
   }
   return fields;
@@ -55,10 +63,13 @@ std::vector<RecordEntry> parse_record(std::string_view text) {
 std::string format_record(const std::vector<RecordEntry>& entries) {
   std::string text;
   for (const auto& entry : entries) {
-    const bool plain = entry.path.find_first_of(",\"\r\n") == std::string::npos;
-    text += fmt::format("{},{},{}\n",
-                        plain ? entry.path : '"' + replace_all(entry.path, "\"", "\"\"") + '"',
-                        entry.hash, entry.size ? std::to_string(*entry.size) : "");
+    if (std::ranges::none_of(entry.path, is_csv_syntax)) {
+      text += entry.path;
+    } else {
+      text += '"' + replace_all(entry.path, "\"", "\"\"") + '"';
+    }
+    text.append(",").append(entry.hash).append(",");
+    text.append(entry.size ? std::to_string(*entry.size) : "").append("\n");
   }
   return text;
 }

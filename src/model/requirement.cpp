@@ -39,7 +39,8 @@ std::string take_marker(std::string_view& text, bool after_location) {
     return "";
   }
   std::string marker(trim(text.substr(text.find(';', at) + 1)));
-  marker_holds(marker, MarkerEnvironment::of_cpython(Version::of({3}), ""));  // validates
+  static const auto kAnyPython = MarkerEnvironment::of_cpython(Version::of({3}), "");
+  marker_holds(marker, kAnyPython);  // validates
   text = trim(text.substr(0, at));
   return marker;
 }

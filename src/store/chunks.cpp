@@ -12,6 +12,7 @@
 #include "base/relative_path.hpp"
 #include "base/text.hpp"
 #include "store/entry.hpp"
+#include "store/unpack.hpp"
 #include "store/zip_directory.hpp"
 
 namespace sw {
@@ -135,6 +136,7 @@ void Chunks::begin(const std::string& root, const Finish& finish) const {
       // Writable until the end, since each of its chunks opens it again.
       const File created(child_of(root, file.path), O_WRONLY | O_CREAT | O_EXCL,
                          is_program ? mode_t{0755} : mode_t{0644});
+      reserve_room(created, file.size);
     } else if (file.is_regular() && file.size == 0) {
       finish(index, create_entry_file(child_of(root, file.path), is_program));
     }

@@ -16,11 +16,13 @@
 #include "base/relative_path.hpp"
 #include "base/text.hpp"
 #include "store/integrity.hpp"
+#include "store/zip_format.hpp"
 
 namespace sw {
 namespace {
 
 // This is followed by the SHA-256 of the other lines: "SHA256 SIZE EXECUTABLE MODE TIME PATH".
+// "SHA256/CRC" stands for a hash that was taken on trust.
 constexpr std::string_view kManifestFormat = "stackwright-entry 1 ";
 
 std::string_view take_until(std::string_view& text, char separator) {
@@ -31,11 +33,15 @@ std::string_view take_until(std::string_view& text, char separator) {
 
 std::optional<EntryFile> parse_manifest_line(std::string_view line) {
   const auto number = [&] { return parse_number(take_until(line, ' ')).value_or(0); };
-  EntryFile file{.sha256 = std::string(take_until(line, ' ')),
+  std::string_view digests = take_until(line, ' ');
+  EntryFile file{.sha256 = std::string(take_until(digests, '/')),
                  .size = number(),
                  .executable = number() != 0,
                  .mode = static_cast<std::uint32_t>(number()),
                  .modified = static_cast<std::int64_t>(number())};
+  if (!digests.empty()) {
+    file.crc = static_cast<std::uint32_t>(parse_number(digests).value_or(0));
+  }
   const auto path = RelativePath::try_parse(line);
   if (!path) {
     return std::nullopt;
@@ -55,6 +61,15 @@ void set_file_time(const File& file, std::int64_t seconds) {
 
 File create_entry_file(const fs::path& path, bool executable) {
   return {path, O_WRONLY | O_CREAT | O_EXCL, executable ? mode_t{0555} : mode_t{0444}};
+}
+
+bool EntryFile::is_content_of(const std::string& source) const {
+  if (!crc) {
+    return to_hex(hash_file(source)) == sha256;
+  }
+  std::uint32_t actual = 0;
+  read_in_pieces(source, [&](std::string_view piece) { actual = zip::update_crc(actual, piece); });
+  return actual == crc;
 }
 
 void EntryFile::seal(const File& file) {
@@ -101,7 +116,8 @@ std::optional<std::vector<EntryFile>> Entry::list_if_intact() const {
 void Entry::write_manifest(const std::vector<EntryFile>& files) const {
   std::string lines;
   for (const auto& file : files) {
-    lines += fmt::format("{} {} {:d} {} {} {}\n", file.sha256, file.size, file.executable,
+    lines += fmt::format("{}{} {} {:d} {} {} {}\n", file.sha256,
+                         file.crc ? fmt::format("/{}", *file.crc) : "", file.size, file.executable,
                          file.mode, file.modified, file.path);
   }
 

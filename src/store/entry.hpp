@@ -17,6 +17,11 @@ struct EntryFile {
   bool executable = false;
   std::uint32_t mode = 0;
   std::int64_t modified = 0;
+  // Set if `sha256` is only the word of the wheel's RECORD. The content is then known by this.
+  std::optional<std::uint32_t> crc;
+
+  // Reads every byte of the file at `source`.
+  bool is_content_of(const std::string& source) const;
 
   // Dates a file that has just been written, and takes note of its mode and time.
   void seal(const File& file);

@@ -18,9 +18,9 @@
 #include "base/disk.hpp"
 #include "base/durability.hpp"
 #include "base/error.hpp"
-#include "base/hash.hpp"
 #include "base/relative_path.hpp"
 #include "base/workers.hpp"
+#include "base/folder_cursor.hpp"
 
 namespace sw {
 namespace {
@@ -40,7 +40,7 @@ bool has_sealed_content(const std::string& path, const EntryFile& file) {
   try {
     const auto status = status_of(path);
     return status && S_ISREG(status->st_mode) && std::cmp_equal(status->st_size, file.size) &&
-           to_hex(hash_file(path)) == file.sha256;
+           file.is_content_of(path);
   } catch (const Error&) {
     return false;
   }
@@ -54,19 +54,21 @@ struct FileLooks {
 
 std::vector<FileLooks> look_at_files(const std::string& root, uid_t owner,
                                      const std::vector<EntryFile>& files) {
-  constexpr std::size_t kFilesPerThread = 1000;
+  constexpr std::size_t kFilesPerTurn = 500;
   const uid_t user = ::geteuid();
   std::vector<FileLooks> looks(files.size());
-  const auto look = [&](std::size_t index) {
-    if (const auto status = status_of(child_of(root, files[index].path))) {
-      const bool was_given_away = status->st_uid != owner && status->st_uid != user;
-      looks[index] = {has_sealed_looks(*status, files[index]) && !was_given_away,
-                      status->st_nlink > 1, change_time_of(*status)};
+  parallel_for((files.size() + kFilesPerTurn - 1) / kFilesPerTurn, [&](std::size_t turn) {
+    FolderCursor cursor(root);
+    const std::size_t end = std::min(files.size(), (turn + 1) * kFilesPerTurn);
+    for (std::size_t index = turn * kFilesPerTurn; index < end; ++index) {
+      const auto [folder, name] = cursor.reach(files[index].path);
+      if (struct stat status{}; ::fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+        const bool was_given_away = status.st_uid != owner && status.st_uid != user;
+        looks[index] = {has_sealed_looks(status, files[index]) && !was_given_away,
+                        status.st_nlink > 1, change_time_of(status)};
+      }
     }
-  };
-  const std::size_t threads = 1 + files.size() / kFilesPerThread;
-  parallel_for(files.size(), look,
-               threads == 1 ? 1 : std::min<std::size_t>(usable_cores(), threads));
+  });
   return looks;
 }
 

@@ -34,22 +34,21 @@ std::optional<FileLock> share_store(const fs::path& root, Reporter& reporter) {
 
 // The same content may be asked for under any file name, so this is checked on every use.
 StoredWheel to_stored_wheel(const std::string& file_name, FetchedEntry entry) {
-  const std::string info = find_dist_info(member_paths(entry.files), file_name);
+  const std::string info = find_dist_info(metadata_paths(entry.files), file_name);
   require_matching_metadata(read_file(entry.root / info / "METADATA"), file_name);
-  StoredWheel wheel{file_name, std::move(entry.sha256), std::move(entry.root)};
-  for (auto& file : entry.files) {
-    wheel.members.push_back(
-        {std::move(file.path), std::move(file.sha256), file.size, file.executable});
-  }
-  return wheel;
+  return {file_name, std::move(entry.sha256), std::move(entry.root), std::move(entry.files)};
 }
 
-std::vector<EntryFile> unpack_wheel(const std::string& file_name, const fs::path& source,
+std::vector<EntryFile> unpack_wheel(const Artifact& wheel, const fs::path& source,
                                     const fs::path& root, UnpackPool& pool) {
+  const std::string& file_name = wheel.file_name;
   const ZipReader archive(file_source(source), file_name);
-  const std::string info = find_dist_info(member_paths(archive.members()), file_name);
+  const std::string info = find_dist_info(metadata_paths(archive.members()), file_name);
   require_matching_metadata(archive.read(*archive.find(info + "/METADATA")), file_name);
-  return unpack_archive(archive, root, pool);
+  // A wheel that was just built or patched is the likeliest to have a stale RECORD.
+  return unpack_archive(
+      archive, root, pool,
+      wheel.url.local_path() ? StatedHashes() : hashes_of_large_members(archive, info));
 }
 
 // A bound from below, so that it never refuses what would fit: every wheel unpacks to about its own
@@ -117,7 +116,7 @@ std::vector<StoredWheel> Store::gather_wheels(const std::vector<Artifact>& wheel
   const auto fetch = [&](std::size_t rank) {
     const Artifact& wheel = missing[rank]->artifact();
     const auto unpack = [&](const fs::path& source, const fs::path& root) {
-      return unpack_wheel(wheel.file_name, source, root, pool);
+      return unpack_wheel(wheel, source, root, pool);
     };
     const auto pull = [&](const fs::path& root) {
       auto files = pull_team_wheel(*team_, wheel, root, reporter_);

@@ -10,6 +10,7 @@
 #include "base/reporter.hpp"
 #include "model/artifact.hpp"
 #include "store/cache_layout.hpp"
+#include "store/entry.hpp"
 #include "store/http.hpp"
 #include "store/team_settings.hpp"
 
@@ -17,12 +18,7 @@ namespace sw {
 
 // A wheel that lies unpacked and verified in the store.
 struct StoredWheel {
-  struct Member {
-    std::string path;    // as in the archive, validated
-    std::string sha256;  // hex
-    std::uint64_t size = 0;
-    bool executable = false;
-  };
+  using Member = EntryFile;
 
   std::string file_name;
   std::string sha256;           // of the archive, hex

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "base/error.hpp"
+#include "base/hash.hpp"
 #include "base/relative_path.hpp"
 #include "base/workers.hpp"
 #include "store/team_cache.hpp"
@@ -37,9 +38,12 @@ Tree tree_of_members(const StoredWheel& wheel) {
   Tree tree{wheel.root};
   tree.files.reserve(wheel.members.size());
   for (const auto& member : wheel.members) {
+    // A team gets true hashes. That of a file that has changed stays, and the push refuses it.
+    const fs::path file = wheel.root / member.path;
+    const bool needs_hashing = member.crc && member.is_content_of(file);
     tree.files.push_back({member.path,
                           member.executable ? TreeFile::Kind::Program : TreeFile::Kind::File,
-                          member.sha256, member.size});
+                          needs_hashing ? to_hex(hash_file(file)) : member.sha256, member.size});
   }
   return tree;
 }
@@ -51,7 +55,7 @@ std::optional<std::vector<EntryFile>> pull_team_wheel(TeamCache& team, const Art
   std::vector<EntryFile> files;
   const auto take = [&](const TeamEntry& entry) {
     files = listed_members(entry.listing);
-    const std::string info = find_dist_info(member_paths(files), wheel.file_name);
+    const std::string info = find_dist_info(metadata_paths(files), wheel.file_name);
     entry.unpack(root, [&](std::size_t index, const File& file) { files[index].seal(file); });
     require_matching_metadata(read_file(root / info / "METADATA"), wheel.file_name);
   };
@@ -65,7 +69,8 @@ void push_team_wheels(TeamCache& team, const std::vector<Artifact>& wheels,
   std::atomic<std::size_t> pushed = 0;
   const auto push = [&](std::size_t index) {
     const auto key = team_key_of_wheel(wheels[index]);
-    if (key && team.push(*key, tree_of_members(stored[index]), Json::object(), reporter)) {
+    if (key && !team.has(*key, reporter) &&
+        team.push(*key, tree_of_members(stored[index]), Json::object(), reporter)) {
       ++pushed;
     }
   };

@@ -1,34 +1,82 @@
 #include "store/unpack.hpp"
 
+#include <fcntl.h>
+
+#include <algorithm>
 #include <numeric>
 #include <set>
 
 #include "base/disk.hpp"
 #include "base/hash.hpp"
 #include "base/relative_path.hpp"
+#include "model/record.hpp"
 #include "store/download.hpp"
 
 namespace sw {
 namespace {
 
-EntryFile unpack_member(const ZipReader& archive, const ZipMember& member, const std::string& top) {
+constexpr std::uint64_t kLargeFile = std::uint64_t{4} << 20;
+
+EntryFile unpack_member(const ZipReader& archive, const ZipMember& member, const std::string& top,
+                        const StatedHashes& stated) {
   const File file = create_entry_file(child_of(top, member.path), member.executable);
-  Hasher hasher;
+  reserve_room(file, member.size);
+  const auto known = stated.find(member.path);
+  std::optional<Hasher> hasher;
+  if (known == stated.end()) {
+    hasher.emplace();
+  }
   std::uint64_t offset = 0;
   archive.stream(member, [&](std::string_view piece) {
-    hasher.update(piece);
+    if (hasher) {
+      hasher->update(piece);
+    }
     file.write_at(offset, piece);
     offset += piece.size();
   });
-  EntryFile unpacked{member.path, to_hex(hasher.finish()), member.size, member.executable};
+  EntryFile unpacked{.path = member.path,
+                     .sha256 = hasher ? to_hex(hasher->finish()) : known->second,
+                     .size = member.size,
+                     .executable = member.executable,
+                     .crc = hasher ? std::nullopt : std::optional(member.crc)};
   unpacked.seal(file);
   return unpacked;
 }
 
 }  // namespace
 
+void reserve_room(const File& file, std::uint64_t size) {
+  if (size >= kLargeFile) {
+    // If it fails, the writes either find room or say that there is none.
+    ::fallocate(file.descriptor(), 0, 0, static_cast<off_t>(size));
+  }
+}
+
+StatedHashes hashes_of_large_members(const ZipReader& wheel, const std::string& info) {
+  constexpr std::string_view kPrefix = "sha256=";
+  constexpr std::size_t kDigestSize = 32;
+  const auto is_large = [](const ZipMember& member) { return member.size >= kLargeFile; };
+  const ZipMember* record = wheel.find(info + "/RECORD");
+  StatedHashes stated;
+  if (record == nullptr || record->size > ZipLimits::kBytesReadWhole ||
+      std::ranges::none_of(wheel.members(), is_large)) {
+    return stated;
+  }
+  for (const auto& row : parse_record(wheel.read(*record))) {
+    const ZipMember* member = wheel.find(row.path);
+    if (member == nullptr || !is_large(*member) || row.size != member->size ||
+        !row.hash.starts_with(kPrefix)) {
+      continue;
+    }
+    if (const auto digest = from_base64url(row.hash.substr(kPrefix.size()), kDigestSize)) {
+      stated[row.path] = to_hex(*digest);
+    }
+  }
+  return stated;
+}
+
 std::vector<EntryFile> unpack_archive(const ZipReader& archive, const fs::path& root,
-                                      UnpackPool& pool) {
+                                      UnpackPool& pool, const StatedHashes& stated) {
   const std::vector<ZipMember>& members = archive.members();
   const std::string top = root;
   std::vector<std::uint64_t> sizes;
@@ -45,8 +93,9 @@ std::vector<EntryFile> unpack_archive(const ZipReader& archive, const fs::path& 
     make_folders(child_of(top, folder));
   }
   std::vector<EntryFile> files(members.size());
-  pool.run(sizes,
-           [&](std::size_t index) { files[index] = unpack_member(archive, members[index], top); });
+  pool.run(sizes, [&](std::size_t index) {
+    files[index] = unpack_member(archive, members[index], top, stated);
+  });
   return files;
 }
 

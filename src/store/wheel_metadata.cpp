@@ -17,7 +17,7 @@ constexpr std::uint64_t kSmallWheel = std::uint64_t{16} << 20;
 constexpr std::uint64_t kRemoteBlock = std::uint64_t{128} << 10;
 
 std::string metadata_in(const ZipReader& archive) {
-  const std::string info = find_dist_info(member_paths(archive.members()), archive.name());
+  const std::string info = find_dist_info(metadata_paths(archive.members()), archive.name());
   return archive.read(*archive.find(info + "/METADATA"));
 }
 

@@ -64,7 +64,6 @@ std::string Conda::create(const fs::path& prefix, const Strings& arguments) cons
     throw fault("there is no micromamba, mamba or conda on PATH to fetch it with",
                 "install micromamba, which needs no root");
   }
-  claim_cache_folders(cache_dir_);
   Command command{.arguments = {*client_, "create", "--yes", "--quiet", "--prefix", prefix,
                                 "--override-channels", "--channel", "conda-forge"},
                   .variables = conda_variables(cache_dir_ / kToolchainsFolder / "conda")};

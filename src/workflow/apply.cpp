@@ -13,7 +13,18 @@ namespace sw {
 
 namespace {
 
-void report_check(const GateResult& gate, const Stopwatch& checking, Reporter& reporter) {
+std::set<std::string> changing_packages(const ChangePlan& plan, const ChangeOptions& options) {
+  std::set<std::string> names;
+  for (const auto& name : options.upgrade_packages) {
+    names.insert(normalize_name(name));
+  }
+  for (const auto& addition : plan.add) {
+    names.insert(addition.package.name);
+  }
+  return names;
+}
+
+void report_check(const GateResult& gate, const std::string& time, Reporter& reporter) {
   const Report& report = gate.report;
   if (report.binaries > 0) {
     const std::string verdict =
@@ -22,7 +33,7 @@ void report_check(const GateResult& gate, const Stopwatch& checking, Reporter& r
             ? "no error, but `stackwright check` lists what could not be settled"
             : "no error that stops this change";
     reporter.status(fmt::format("Checked {} in {}: {}", count_of(report.binaries, "native file"),
-                                checking.text(), verdict));
+                                time, verdict));
   }
   for (const auto& finding : gate.worth_saying) {
     reporter.warning(finding.text());
@@ -84,7 +95,8 @@ EnvironmentChange Applier::fetch(ChangePlan& plan, Store& store) const {
   Products products;
   if (!to_build.empty()) {
     builds_.engine().plan(to_build);
-    // A download that fails should not do so hours from now.
+    // A download that fails should not do so hours from now. They are looked up again afterwards,
+    // since the builds have had their files within reach.
     for (const auto& addition : plan.add) {
       if (const Artifact* wheel = addition.package.wheel_for(platform)) {
         artifacts.push_back(*wheel);
@@ -170,21 +182,22 @@ std::vector<Finding> Applier::attempt(ChangeOutcome& outcome) const {
         fmt::format("Prepared {} in {}", count_of(plan.add.size(), "package"), fetching.text()));
   }
   change.bookkeeping[kEnvironmentRecord] = record;
-  Transaction transaction(std::move(change), reporter_);
-  if (options_.check) {
+  std::optional<GateResult> gate;
+  std::string check_time;
+  const auto check = [&](const Transaction& staged) {
     const Stopwatch checking;
-    Strings changing;
-    std::ranges::transform(options_.upgrade_packages, std::back_inserter(changing), normalize_name);
-    for (const auto& addition : plan.add) {
-      changing.push_back(addition.package.name);
+    gate = check_staged(staged, changing_packages(plan, options_), destination_, target_, project_,
+                        options_.sources.cache_dir);
+    check_time = checking.text();
+  };
+  Transaction transaction(std::move(change), reporter_,
+                          options_.check ? check : Transaction::Inspect());
+  if (gate) {
+    if (!gate->blocking.empty()) {
+      return gate->blocking;
     }
-    const GateResult gate = check_staged(transaction, changing, destination_, target_, project_,
-                                         options_.sources.cache_dir);
-    if (!gate.blocking.empty()) {
-      return gate.blocking;
-    }
-    report_check(gate, checking, reporter_);
-    outcome.report = gate.report;
+    report_check(*gate, check_time, reporter_);
+    outcome.report = gate->report;
   }
   transaction.commit();
   plan.native.advise(destination_.prefix(), reporter_);
@@ -200,20 +213,23 @@ ChangeOutcome Applier::apply(Lock lock, const ResolveAgain& resolve_again) const
     if (blocking.empty()) {
       return outcome;
     }
-    if (resolve_again) {
-      offer_source_builds(blocking, outcome.lock, builds_.context());
-    }
+    const auto refuse = [&](const std::string& advice) {
+      if (resolve_again) {
+        offer_source_builds(blocking, outcome.lock, builds_.context());
+      }
+      return refusal(blocking, destination_, advice);
+    };
     const auto learned =
         resolve_again ? learn_from(blocking, outcome.lock, project_, options_.sources.cache_dir)
                       : std::vector<Rejection>();
     if (learned.empty()) {
-      throw refusal(blocking, destination_, "");
+      throw refuse("");
     }
     if (retries == kMostRetries) {
-      throw refusal(blocking, destination_,
-                    fmt::format("so did the {} stacks before it; pin an older release of {}, or "
-                                "run this again to go on past those that were remembered",
-                                retries, learned[0].package));
+      throw refuse(
+          fmt::format("so did the {} stacks before it; pin an older release of {}, or "
+                      "run this again to go on past those that were remembered",
+                      retries, learned[0].package));
     }
     for (const auto& rejection : learned) {
       reporter_.note(fmt::format("{} {} {}; resolving again", rejection.package,
@@ -226,7 +242,7 @@ ChangeOutcome Applier::apply(Lock lock, const ResolveAgain& resolve_again) const
       if (conflict.kind() != Error::Kind::Misfit) {
         throw;
       }
-      throw refusal(blocking, destination_, "no other build meets the request\n" + conflict.hint());
+      throw refuse("no other build meets the request\n" + conflict.hint());
     }
   }
 }

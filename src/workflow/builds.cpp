@@ -28,7 +28,9 @@ void assume_dependencies(Lock& lock, const Catalog& catalog) {
     if (!package.dependencies.empty()) {
       return;
     }
-    append(prebuilt, package.wheels.empty() ? Strings() : Strings{package.name});
+    if (!package.wheels.empty()) {
+      prebuilt.push_back(package.name);
+    }
   }
   for (auto& package : lock.packages) {
     if (contains(catalog.extension_frameworks(), package.name)) {
@@ -76,19 +78,23 @@ BuildEngine& Builds::engine() {
 }
 
 Strings Builds::use(const Lock& lock) {
+  return use(lock, applicable_packages(lock, context_.platform()));
+}
+
+Strings Builds::use(const Lock& lock, const std::vector<LockedPackage>& applicable) {
   const WheelPlatform platform = context_.platform();
-  Lock applicable = lock;
-  applicable.packages = applicable_packages(lock, platform);
   Strings names;
-  for (const auto& package : applicable.packages) {
-    append(names, package.is_built_on(platform) ? Strings{package.name} : Strings());
+  for (const auto& package : applicable) {
+    if (package.is_built_on(platform)) {
+      names.push_back(package.name);
+    }
   }
-  for (const auto& build : lock.builds) {
-    append(names, build.is_native ? Strings{build.package.name} : Strings());
-  }
+  append(names, native_builds_in(lock));
   if (!names.empty()) {
-    assume_dependencies(applicable, context_.catalog);
-    engine().use(std::move(applicable));
+    Lock narrowed = lock;
+    narrowed.packages = applicable;
+    assume_dependencies(narrowed, context_.catalog);
+    engine().use(std::move(narrowed));
   }
   return names;
 }

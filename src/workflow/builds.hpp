@@ -42,6 +42,8 @@ class Builds {
 
   // Starts on this lock, and returns the names of all that it builds: Python packages first.
   Strings use(const Lock& lock);
+  // For a caller that knows which of its packages apply here.
+  Strings use(const Lock& lock, const std::vector<LockedPackage>& applicable);
   // These stay as they are installed, whatever has become of their sources and tools.
   void leave_alone(const Strings& names) { left_alone_ = names; }
   bool is_left_alone(const std::string& name) const { return contains(left_alone_, name); }

@@ -31,9 +31,9 @@ Target target_on_arrival(const Target& made_for, const std::string& origin,
 
 void settle_bundles_python(Target& target, const Lock& lock, const fs::path& file,
                            const ChangeOptions& options, Destination& destination) {
-  follow_locks_python(target, lock, file, destination);
+  follow_locks_python(target, lock, file, options.target, destination);
   try {
-    destination.settle_python(target, options.target, options.sources.cache_dir, true);
+    destination.settle_python(target, options.target, true);
   } catch (const Error& cause) {
     if (!destination.is_new() || options.target.python_executable) {
       throw;
@@ -68,7 +68,8 @@ ChangeOutcome sync_bundle(const fs::path& file, ChangeOptions options, Project p
   }
   Target target =
       target_on_arrival(*contents.lock.target, display_path(file), options.target, project);
-  Destination destination(options.environment, project, options.dry_run, reporter);
+  Destination destination(options.environment, project, options.sources.cache_dir, options.dry_run,
+                          reporter);
   require_what_bundle_expects(contents.lock, destination);
   settle_bundles_python(target, contents.lock, file, options, destination);
   announce_target(target, reporter);

@@ -128,10 +128,9 @@ void try_bundle_here(const BundleContents& contents, const fs::path& scratch, Ch
     return;
   }
   options.environment = {.root = scratch / "trial"};
-  Destination destination(options.environment, project, false, context.reporter);
+  Destination destination(options.environment, project, context.cache_dir, false, context.reporter);
   Target target = context.target;
-  destination.settle_python(target, {.python_executable = context.python.base_executable},
-                            context.cache_dir, true);
+  destination.settle_python(target, {.python_executable = context.python.base_executable}, true);
   const Remote remote{context.http, context.uv};
   Builds builds(project, target, destination.python(), &destination, remote, context.cache_dir,
                 options.build, context.reporter);

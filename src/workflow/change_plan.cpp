@@ -37,28 +37,33 @@ void add_their_needs(std::set<std::string>& staying, const Destination& destinat
 void plan_removals(ChangePlan& plan, const Lock& lock, const Destination& destination,
                    const WheelPlatform& platform, const KeepOptions& options,
                    const Catalog& catalog) {
-  const auto is_wanted = [&](const std::string& name) {
-    return std::ranges::find(plan.wanted, name, &LockedPackage::name) != plan.wanted.end();
-  };
+  std::set<std::string_view> wanted;
+  for (const auto& package : plan.wanted) {
+    wanted.insert(package.name);
+  }
+  std::set<std::string_view> added;
+  for (const auto& addition : plan.add) {
+    added.insert(addition.package.name);
+  }
   std::set<std::string> staying(lock.kept.begin(), lock.kept.end());
   for (const auto& package : destination.installed()) {
     const bool is_protected =
         is_vendor_build(package, catalog) ? !options.force : !package.is_ours() && !options.exact;
-    if (is_protected && !is_wanted(package.metadata.name)) {
+    if (is_protected && !wanted.contains(package.metadata.name)) {
       staying.insert(package.metadata.name);
     }
   }
   // A resolution that kept them has settled what they need; any other lock knows nothing of them.
   std::set<std::string> unaccounted = staying;
-  std::erase_if(unaccounted, [&](const std::string& name) { return contains(lock.kept, name); });
+  for (const auto& name : lock.kept) {
+    unaccounted.erase(name);
+  }
   add_their_needs(unaccounted, destination,
                   MarkerEnvironment::of_cpython(platform.python, platform.arch));
   staying.merge(unaccounted);
   for (const auto& package : destination.installed()) {
     const std::string& name = package.metadata.name;
-    const bool is_replaced =
-        std::ranges::any_of(plan.add, [&](const auto& each) { return each.package.name == name; });
-    if (is_replaced || (!is_wanted(name) && !staying.contains(name))) {
+    if (added.contains(name) || (!wanted.contains(name) && !staying.contains(name))) {
       plan.remove.push_back(package);
     }
   }
@@ -95,11 +100,22 @@ std::vector<LockedPackage> applicable_packages(const Lock& lock, const WheelPlat
   return packages;
 }
 
+Strings native_builds_in(const Lock& lock) {
+  Strings names;
+  for (const auto& build : lock.builds) {
+    if (build.is_native) {
+      names.push_back(build.package.name);
+    }
+  }
+  return names;
+}
+
 Strings builds_in(const ChangePlan& plan, const WheelPlatform& platform) {
   Strings names = plan.native.add;
   for (const auto& addition : plan.add) {
-    append(names,
-           addition.package.is_built_on(platform) ? Strings{addition.package.name} : Strings());
+    if (addition.package.is_built_on(platform)) {
+      names.push_back(addition.package.name);
+    }
   }
   return names;
 }
@@ -119,11 +135,11 @@ ChangePlan plan_change(const Lock& lock, const Destination& destination, const K
                        Builds& builds) {
   const WheelPlatform platform = builds.context().platform();
   const Catalog& catalog = builds.context().catalog;
-  builds.use(lock);
   ChangePlan plan{.wanted = applicable_packages(lock, platform)};
-  Strings requested;
+  builds.use(lock, plan.wanted);
+  std::set<std::string> requested;
   for (const auto& request : lock.requests) {
-    requested.push_back(Requirement::parse(request).name);
+    requested.insert(Requirement::parse(request).name);
   }
   for (const auto& package : plan.wanted) {
     const InstalledPackage* installed = destination.find(package.name);
@@ -146,14 +162,10 @@ ChangePlan plan_change(const Lock& lock, const Destination& destination, const K
       continue;
     }
     plan.add.push_back({package, is_keyed ? key : origin_of(package, platform),
-                        requested.empty() || contains(requested, package.name)});
+                        requested.empty() || requested.contains(package.name)});
   }
   plan_removals(plan, lock, destination, platform, options, catalog);
-  Strings native;
-  for (const auto& build : lock.builds) {
-    append(native, build.is_native ? Strings{build.package.name} : Strings());
-  }
-  plan.native = NativePlan::of(native, destination.prefix(), true, builds);
+  plan.native = NativePlan::of(native_builds_in(lock), destination.prefix(), true, builds);
   return plan;
 }
 

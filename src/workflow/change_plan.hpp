@@ -30,6 +30,7 @@ std::vector<LockedPackage> applicable_packages(const Lock& lock, const WheelPlat
 
 // The names of what the plan has to build.
 Strings builds_in(const ChangePlan& plan, const WheelPlatform& platform);
+Strings native_builds_in(const Lock& lock);
 
 // An editable install points to this machine's folder, so what goes elsewhere takes a plain wheel.
 Lock without_editable_installs(Lock lock);

@@ -201,7 +201,6 @@ CheckedPath check_image(const CheckRequest& request, const Project& project, Rep
   if (request.root) {
     throw bad_input("an image is its own --root", "name a folder inside it with --env");
   }
-  claim_cache_folders(request.cache_dir);
   const Http http(IndexSettings::gather({}, false).network);
   const Store held(request.cache_dir, http, reporter);
   TargetOptions options = request.target;

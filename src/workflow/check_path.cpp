@@ -7,6 +7,7 @@
 #include "binary/mapped_file.hpp"
 #include "check/check.hpp"
 #include "check/inventory.hpp"
+#include "check/staged_tree.hpp"
 #include "check/system.hpp"
 #include "check/wheel_folder.hpp"
 #include "env/environment.hpp"
@@ -86,22 +87,22 @@ Subject subject_in_environment(const fs::path& unpacked, const fs::path& environ
     throw bad_input(fmt::format("{} is not a Python environment", display_path(environment)));
   }
   const fs::path site = layout.site_folders.front();
-  std::map<fs::path, fs::path> added;
-  std::set<fs::path> removed;
+  auto staged = std::make_unique<StagedTree>();
   for (const auto& entry : fs::recursive_directory_iterator(unpacked)) {
     const std::string name = entry.path().filename();
     if (!entry.is_directory()) {
-      added[site / entry.path().lexically_relative(unpacked)] = entry.path();
+      staged->add((site / entry.path().lexically_relative(unpacked)).native(),
+                  entry.path().native());
     } else if (name.ends_with(".dist-info") && entry.path().parent_path() == unpacked) {
       for (const auto& old : tree.glob(site, split(name, '-').front() + "-*.dist-info")) {
-        removed.insert(old);
+        staged->remove(old);
         for (const auto& row : parse_record(tree.read(path_in(old, "RECORD")).value_or(""))) {
-          removed.insert((site / row.path).lexically_normal());
+          staged->remove((site / row.path).lexically_normal().native());
         }
       }
     }
   }
-  return {std::make_unique<StagedTree>(added, removed), environment};
+  return {std::move(staged), environment};
 }
 
 void refuse_other_files(const fs::path& path) {

@@ -33,9 +33,12 @@ fs::path EnvironmentOptions::prefix(const Project& project) const {
                 : absolute_path(root.value_or(project.default_environment()));
 }
 
-Destination::Destination(const EnvironmentOptions& options, const Project& project, bool dry_run,
-                         Reporter& reporter)
-    : prefix_(options.prefix(project)), dry_run_(dry_run), reporter_(reporter) {
+Destination::Destination(const EnvironmentOptions& options, const Project& project,
+                         fs::path cache_dir, bool dry_run, Reporter& reporter)
+    : prefix_(options.prefix(project)),
+      cache_dir_(std::move(cache_dir)),
+      dry_run_(dry_run),
+      reporter_(reporter) {
   const auto held_by_run = get_variable(kRunningInVariable);
   if (std::error_code absent;
       !dry_run && held_by_run && fs::equivalent(*held_by_run, prefix_, absent)) {
@@ -49,7 +52,7 @@ Destination::Destination(const EnvironmentOptions& options, const Project& proje
   if (options.system) {
     python_ = python_on_path();
   } else if (const auto executable = find_environment_python(prefix_)) {
-    python_ = query_interpreter(*executable);
+    python_ = query_interpreter(*executable, cache_dir_);
   }
   if (python_) {
     is_new_ = false;
@@ -58,21 +61,20 @@ Destination::Destination(const EnvironmentOptions& options, const Project& proje
   }
 }
 
-void Destination::settle_python(Target& target, const TargetOptions& options,
-                                const fs::path& cache_dir, bool offline) {
+void Destination::settle_python(Target& target, const TargetOptions& options, bool offline) {
   if (options.python_executable) {
-    const Interpreter named = query_interpreter(*options.python_executable);
+    const Interpreter named = query_interpreter(*options.python_executable, cache_dir_);
     target.python = named.version;
     target.origins["python"] = "flags";
     python_ = is_new_ ? plan_venv(prefix_, named) : python_;
   } else if (is_new_) {
-    auto base = find_interpreter(target.python);
+    auto base = find_interpreter(target.python, cache_dir_);
     if (!base && dry_run_) {
       base = any_python();
       base->version = target.python.value_or(base->version);
     }
     python_ = plan_venv(
-        prefix_, base ? *base : provide_python(target.python, cache_dir, offline, reporter_));
+        prefix_, base ? *base : provide_python(target.python, cache_dir_, offline, reporter_));
   }
   if (!target.python) {
     target.origins["python"] = is_new_ ? std::string(Target::kThisMachine) : display_path(prefix_);
@@ -86,9 +88,10 @@ void Destination::settle_python(Target& target, const TargetOptions& options,
 }
 
 const InstalledPackage* Destination::find(const std::string& name) const {
-  const auto found = std::ranges::find_if(
-      installed_, [&](const auto& each) { return each.metadata.name == name; });
-  return found != installed_.end() ? &*found : nullptr;
+  const auto found = std::ranges::lower_bound(
+      installed_, name, {},
+      [](const auto& each) -> const std::string& { return each.metadata.name; });
+  return found != installed_.end() && found->metadata.name == name ? &*found : nullptr;
 }
 
 std::optional<Target> Destination::recorded_target() const {

@@ -22,15 +22,16 @@ struct EnvironmentOptions {
 // An environment that is about to change, or to be made. It is held for as long as this lives.
 class Destination {
  public:
-  Destination(const EnvironmentOptions& options, const Project& project, bool dry_run,
-              Reporter& reporter);
+  // With an empty `cache_dir`, its Python is asked afresh.
+  Destination(const EnvironmentOptions& options, const Project& project,
+              std::filesystem::path cache_dir, bool dry_run, Reporter& reporter);
 
   // Finds the Python for a new environment, or makes sure that the existing one is the one asked
   // for, and enters its version in `target`.
-  void settle_python(Target& target, const TargetOptions& options,
-                     const std::filesystem::path& cache_dir, bool offline);
+  void settle_python(Target& target, const TargetOptions& options, bool offline);
 
   const std::filesystem::path& prefix() const { return prefix_; }
+  const std::filesystem::path& cache_dir() const { return cache_dir_; }
   bool is_new() const { return is_new_; }
   const Interpreter& python() const { return *python_; }
 
@@ -42,6 +43,7 @@ class Destination {
 
  private:
   std::filesystem::path prefix_;
+  std::filesystem::path cache_dir_;
   bool dry_run_;
   Reporter& reporter_;
   std::unique_ptr<EnvironmentLock> lock_;

@@ -140,8 +140,8 @@ class ImageExport {
     here.python = here.python->truncated(2);
     const Interpreter builder = settle_python_without_environment(here, options_.target);
     Builds builds(project_, here, builder, nullptr, remote_, cache_dir_, options_.build, reporter_);
-    Destination destination({.root = nowhere}, project_, true, reporter_);
-    destination.settle_python(here, {}, cache_dir_, options_.sources.offline);
+    Destination destination({.root = nowhere}, project_, cache_dir_, true, reporter_);
+    destination.settle_python(here, {}, options_.sources.offline);
 
     Lock lock = without_editable_installs(lock_.lock());
     ChangePlan plan = plan_change(lock, destination, {}, builds);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "check/check.hpp"
+#include "check/staged_tree.hpp"
 #include "resolve/misfit_memory.hpp"
 
 namespace sw {
@@ -93,7 +94,18 @@ void narrow_to_own_gpus(Report& report, const Project& project, const Target& ta
   }
 }
 
-GateResult check_staged(const Transaction& transaction, const Strings& changing,
+std::unique_ptr<FileTree> files_after(const Transaction& transaction) {
+  auto tree = std::make_unique<StagedTree>();
+  transaction.for_each_added([&](const Transaction::AddedFile& file) {
+    tree->add(file.path, file.source, file.is_link ? FileTree::Kind::Link : FileTree::Kind::File);
+  });
+  for (const auto& path : transaction.removed_paths()) {
+    tree->remove(path);
+  }
+  return tree;
+}
+
+GateResult check_staged(const Transaction& transaction, const std::set<std::string>& changing,
                         const Destination& destination, const Target& target,
                         const Project& project, const fs::path& cache_dir) {
   const Interpreter& python = destination.python();
@@ -103,9 +115,9 @@ GateResult check_staged(const Transaction& transaction, const Strings& changing,
       !python.is_venv) {
     options.site_folders.push_back(python.platlib);
   }
-  const StagedTree staged(transaction.added_files(), transaction.removed_paths());
+  const auto staged = files_after(transaction);
   const auto check = [&](const Target& each) {
-    return check_environment(staged, destination.prefix(), each, project.catalog, options);
+    return check_environment(*staged, destination.prefix(), each, project.catalog, options);
   };
   GateResult result{check(target)};
   narrow_to_own_gpus(result.report, project, target, check);
@@ -125,7 +137,7 @@ GateResult check_staged(const Transaction& transaction, const Strings& changing,
   const auto is_changing = [&](const std::string& name) {
     const InstalledPackage* installed = destination.find(name);
     return (has_new_target && installed != nullptr && installed->is_ours()) ||
-           contains(changing, name);
+           changing.contains(name);
   };
   for (const auto& finding : result.report.findings) {
     const bool is_error = finding.severity == Severity::Error;

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <memory>
+#include <set>
 #include <vector>
 
+#include "check/file_tree.hpp"
 #include "check/report.hpp"
 #include "env/transaction.hpp"
 #include "workflow/change_plan.hpp"
@@ -20,8 +23,11 @@ struct GateResult {
 void narrow_to_own_gpus(Report& report, const Project& project, const Target& target,
                         const std::function<Report(const Target&)>& check);
 
+// This machine's files as they will be once `transaction` is committed.
+std::unique_ptr<FileTree> files_after(const Transaction& transaction);
+
 // An error in one of the `changing` packages blocks, even if the environment had it before.
-GateResult check_staged(const Transaction& transaction, const Strings& changing,
+GateResult check_staged(const Transaction& transaction, const std::set<std::string>& changing,
                         const Destination& destination, const Target& target,
                         const Project& project, const std::filesystem::path& cache_dir);
 

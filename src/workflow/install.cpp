@@ -210,7 +210,8 @@ class InstallResolution {
 
 ChangeOutcome install(const Requests& requests, ChangeOptions options, const Project& project,
                       Reporter& reporter) {
-  Destination destination(options.environment, project, options.dry_run, reporter);
+  Destination destination(options.environment, project, options.sources.cache_dir, options.dry_run,
+                          reporter);
   Target target =
       choose_target(with_sole_target(options.target, project, destination.recorded_target()),
                     project, destination.recorded_target());
@@ -219,8 +220,7 @@ ChangeOutcome install(const Requests& requests, ChangeOptions options, const Pro
       return requests.requires_python.admits(python.version);
     });
   }
-  destination.settle_python(target, options.target, options.sources.cache_dir,
-                            options.sources.offline);
+  destination.settle_python(target, options.target, options.sources.offline);
   announce_target(target, reporter);
   require_python(requests.requires_python, *target.python);
   const Remote remote = Remote::open(options.sources, destination.python().base_executable,

@@ -176,7 +176,8 @@ LockedProject::LockedProject(const Project& project, const ChangeOptions& option
   problem.free_threaded = python.free_threaded;
   release_pins(problem, options.upgrade, options.upgrade_packages);
   if (std::ranges::any_of(problem.settings, [](const auto& each) { return each.second.skip; })) {
-    keep_skipped(problem, environment_.emplace(options.environment, project, true, reporter));
+    keep_skipped(problem, environment_.emplace(options.environment, project,
+                                               options.sources.cache_dir, true, reporter));
   }
   remote_.emplace(Remote::open(options.sources, python.base_executable,
                                project.with_source_urls(problem.requests)));

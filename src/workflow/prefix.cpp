@@ -11,6 +11,7 @@
 #include "check/check.hpp"
 #include "env/activation.hpp"
 #include "export/bundle.hpp"
+#include "workflow/gate.hpp"
 #include "workflow/target_choice.hpp"
 
 namespace sw {
@@ -121,8 +122,7 @@ void check_staged_prefix(const Transaction& transaction, const fs::path& prefix,
                   [](const Finding& finding) { return finding.severity != Severity::Error; });
     return errors;
   };
-  const std::vector<Finding> after =
-      errors_in(StagedTree(transaction.added_files(), transaction.removed_paths()));
+  const std::vector<Finding> after = errors_in(*files_after(transaction));
   const std::vector<Finding> before = after.empty() ? after : errors_in(FolderTree());
   Strings lines = {fmt::format("the libraries fail the check together, so {} is unchanged",
                                display_path(prefix))};

@@ -32,11 +32,12 @@ Interpreter settle_python_without_environment(Target& target, const TargetOption
 }
 
 bool suggest_python(Target& target, const std::string& origin,
-                    const std::function<bool(const Interpreter&)>& suits) {
+                    const std::function<bool(const Interpreter&)>& suits,
+                    const std::filesystem::path& cache_dir) {
   if (target.python) {
     return true;
   }
-  if (const auto usual = find_interpreter(std::nullopt); usual && suits(*usual)) {
+  if (const auto usual = find_interpreter(std::nullopt, cache_dir); usual && suits(*usual)) {
     return true;
   }
   for (const auto& python : find_interpreters()) {

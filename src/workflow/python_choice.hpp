@@ -20,7 +20,8 @@ Interpreter settle_python_without_environment(Target& target, const TargetOption
 // Leaves `target` to this machine's default Python if that suits, and otherwise enters one that
 // does. Returns false if none does. A Python that the target names already counts as suiting.
 bool suggest_python(Target& target, const std::string& origin,
-                    const std::function<bool(const Interpreter&)>& suits);
+                    const std::function<bool(const Interpreter&)>& suits,
+                    const std::filesystem::path& cache_dir = {});
 void require_python(const Specifier& requires_python, const Version& python);
 
 }  // namespace sw

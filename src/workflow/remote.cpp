@@ -1,6 +1,5 @@
 #include "workflow/remote.hpp"
 
-#include "store/cache_layout.hpp"
 #include "store/team_cache.hpp"
 #include "workflow/masked_urls.hpp"
 
@@ -8,7 +7,6 @@ namespace sw {
 
 Remote Remote::open(const SourceOptions& options, const std::filesystem::path& python,
                     const std::vector<Requirement>& requirements) {
-  claim_cache_folders(options.cache_dir);
   IndexSettings settings = IndexSettings::gather(options.indexes, options.offline);
   std::vector<Url> named;
   for (const auto& requirement : requirements) {

@@ -10,7 +10,6 @@
 #include "check/check.hpp"
 #include "resolve/sdk_offers.hpp"
 #include "sdk/unpack.hpp"
-#include "store/cache_layout.hpp"
 
 namespace sw {
 namespace {
@@ -120,7 +119,6 @@ std::optional<CheckedPath> check_sdk_archive(const CheckRequest& request, const 
   reporter.status("Target: " + target.describe());
   const SdkRelease release = product->releases_in(file, std::nullopt).at(0);
   const LockedSdk sdk{release.cuda, release.cudnn, {}, {{release.file, file.url}}};
-  claim_cache_folders(request.cache_dir);
   const TempDir scratch(request.cache_dir / "tmp");
   const fs::path prefix = fs::canonical(scratch.path()) / "prefix";
   make_folders(prefix);

@@ -77,9 +77,10 @@ bool suits_lock(const Interpreter& python, const Lock& lock, const Target& targe
 }  // namespace
 
 void follow_locks_python(Target& target, const Lock& lock, const fs::path& file,
-                         const Destination& destination) {
+                         const TargetOptions& options, const Destination& destination) {
   const auto suits = [&](const Interpreter& python) { return suits_lock(python, lock, target); };
-  if (destination.is_new() && !suggest_python(target, display_path(file), suits)) {
+  if (destination.is_new() && !options.python_executable &&
+      !suggest_python(target, display_path(file), suits, destination.cache_dir())) {
     target.fill_from({.python = Specifier::parse(lock.requires_python).pin(true),
                       .origins = {{"python", display_path(file)}}});
   }
@@ -88,14 +89,14 @@ void follow_locks_python(Target& target, const Lock& lock, const fs::path& file,
 ChangeOutcome sync_project(const ChangeOptions& options, bool locked, const Project& project,
                            Reporter& reporter) {
   const TargetOptions target_options = with_manifest_target(options.target, project);
-  Destination destination(options.environment, project, options.dry_run, reporter);
+  Destination destination(options.environment, project, options.sources.cache_dir, options.dry_run,
+                          reporter);
   ProjectLock file(project, target_options);
   Target target = file.target();
   if (locked && file.existing()) {
-    follow_locks_python(target, *file.existing(), file.file(), destination);
+    follow_locks_python(target, *file.existing(), file.file(), options.target, destination);
   }
-  destination.settle_python(target, target_options, options.sources.cache_dir,
-                            options.sources.offline);
+  destination.settle_python(target, target_options, options.sources.offline);
   if (!file.target().python) {
     file.target().python = target.python;
     file.target().origins["python"] = Target::kThisMachine;
@@ -143,15 +144,15 @@ ChangeOutcome sync_project(const ChangeOptions& options, bool locked, const Proj
 ChangeOutcome sync_lock(const fs::path& file, const ChangeOptions& options, const Project& project,
                         Reporter& reporter) {
   const Lock lock = Lock::read(file, project.catalog);
-  Destination destination(options.environment, project, options.dry_run, reporter);
+  Destination destination(options.environment, project, options.sources.cache_dir, options.dry_run,
+                          reporter);
   std::optional<Target> recorded = lock.target ? lock.target : destination.recorded_target();
   if (recorded) {
     recorded->python.reset();
   }
   Target target = choose_target(options.target, project, recorded);
-  follow_locks_python(target, lock, file, destination);
-  destination.settle_python(target, options.target, options.sources.cache_dir,
-                            options.sources.offline);
+  follow_locks_python(target, lock, file, options.target, destination);
+  destination.settle_python(target, options.target, options.sources.offline);
   announce_target(target, reporter);
   const Remote remote = Remote::open(options.sources, destination.python().base_executable,
                                      project.with_source_urls({}));

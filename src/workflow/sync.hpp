@@ -20,6 +20,6 @@ ChangeOutcome sync_bundle(const std::filesystem::path& file, ChangeOptions optio
 
 // A new environment gets this machine's default Python, unless the lock was made for another.
 void follow_locks_python(Target& target, const Lock& lock, const std::filesystem::path& file,
-                         const Destination& destination);
+                         const TargetOptions& options, const Destination& destination);
 
 }  // namespace sw

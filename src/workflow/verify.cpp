@@ -54,7 +54,7 @@ Strings untried_gpus(const Target& target, const NvidiaDevices& devices, bool an
 
 Verification verify(const EnvironmentOptions& environment, const TargetOptions& options,
                     std::chrono::seconds time_limit, const Project& project, Reporter& reporter) {
-  const Destination place(environment, project, true, reporter);
+  const Destination place(environment, project, {}, true, reporter);
   if (place.is_new()) {
     throw bad_input(fmt::format("there is no environment at {}", display_path(place.prefix())),
                     "name one with --env DIR, or make one with `stackwright sync`");

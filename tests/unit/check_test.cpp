@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "check/python_source.hpp"
+#include "check/staged_tree.hpp"
 
 namespace sw {
 namespace {
@@ -38,9 +39,10 @@ TEST(StagedTree, ShowsTheFilesAsTheyWillBe) {
   }
   fs::create_symlink("env", top / "link");
   fs::create_symlink("old", top / "stage/alias");
-  const StagedTree tree(
-      {{top / "link/old/again", top / "stage/new"}, {top / "link/alias", top / "stage/alias"}},
-      {top / "link/old"});
+  StagedTree tree;
+  tree.add((top / "link/old/again").native(), (top / "stage/new").native());
+  tree.add((top / "link/alias").native(), (top / "stage/alias").native());
+  tree.remove((top / "link/old").native());
 
   EXPECT_EQ(tree.read(top / "env/kept"), "env/kept");
   EXPECT_EQ(tree.read(top / "env/alias/again"), "stage/new");
@@ -53,9 +55,9 @@ TEST(Check, JudgesAnEnvironmentThatDoesNotExistYet) {
   const fs::path prefix = fs::canonical(scratch.path()) / "venv";
   write_file(scratch.path() / "staged", "not a library");
   const auto check_at = [&](const fs::path& place) {
-    const StagedTree tree(
-        {{place / "lib/python3.12/site-packages/app/_core.abi3.so", scratch.path() / "staged"}},
-        {});
+    StagedTree tree;
+    tree.add((place / "lib/python3.12/site-packages/app/_core.abi3.so").native(),
+             (scratch.path() / "staged").native());
     return check_environment(tree, place, {}, Catalog::load());
   };
   const Report report = check_at(prefix);

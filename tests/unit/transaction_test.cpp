@@ -16,8 +16,10 @@ TEST_F(TransactionTest, ShowsWhatItWillDoAndDoesNothingUntilItCommits) {
   {
     const EnvironmentLock lock(root, EnvironmentLock::Purpose::Change, transcript);
     const Transaction staged(plan({package("a", "2", {{"a/new.py", "new"}})}, {"a"}), transcript);
-    EXPECT_EQ(read_file(staged.added_files().at(site / "a/new.py")), "new");
-    EXPECT_TRUE(staged.removed_paths().contains(site / "a/old.py"));
+    std::map<fs::path, std::string> contents;
+    staged.for_each_added([&](const auto& file) { contents[file.path] = read_file(file.source); });
+    EXPECT_EQ(contents.at(site / "a/new.py"), "new");
+    EXPECT_THAT(staged.removed_paths(), testing::Contains((site / "a/old.py").string()));
   }
   EXPECT_EQ(snapshot(root), before);
 }

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "base/relative_path.hpp"
 #include "base/workers.hpp"
 
 namespace sw {
@@ -41,7 +42,7 @@ FileState inspect_file(const Installation& installation, const RecordEntry& row,
   }
   constexpr std::uint64_t kWorthRemembering = 1 << 20;
   const bool large = file.size >= kWorthRemembering;
-  const std::string key = large ? FactCache::key("sha256", row.hash, file) : "";
+  const std::string key = large ? file_fact_key("sha256", row.hash, file) : "";
   auto digest = large && !thorough ? installation.cache.find(key) : std::nullopt;
   try {
     if (!digest) {
@@ -60,8 +61,7 @@ FileState inspect_file(const Installation& installation, const RecordEntry& row,
 }
 
 bool is_code(const Package& package, const std::string& path) {
-  return is_shared_object_name(leaf_of(path)) ||
-         (path.ends_with(".py") && lies_in(path, package.site));
+  return path.ends_with(".py") ? lies_in(path, package.site) : is_shared_object_name(name_of(path));
 }
 
 using Change = std::pair<const RecordEntry*, FileState>;
@@ -71,7 +71,8 @@ std::vector<Change> find_changes(const Installation& installation, const Package
   constexpr std::size_t kManyFiles = 200;
   std::vector<Change> rows;
   for (const auto& row : package.record) {
-    if (is_code(package, row.path) && !installation.inventory.contested().contains(row.path)) {
+    if (is_code(package, row.path) && !installation.tree.is_verified(row.path) &&
+        !installation.inventory.contested().contains(row.path)) {
       rows.emplace_back(&row, FileState::Intact);
     }
   }

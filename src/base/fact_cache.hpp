@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sw {
+
+// What took long to learn, under a key that states all that it depends on. A cache that cannot be
+// read or written only costs time.
+class FactCache {
+ public:
+  // With an empty path, nothing is kept.
+  explicit FactCache(const std::filesystem::path& cache_dir);
+
+  std::optional<std::string> find(std::string_view key) const;
+  void keep(std::string_view key, std::string_view value) const;
+
+ private:
+  std::filesystem::path folder_;
+};
+
+}  // namespace sw
