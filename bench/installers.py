@@ -6,10 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench.measure import Command, Cost, measure
+from bench.measure import PYTHON, Command, Cost, measure
 
 TOOLS = Path(sys.executable).parent
-PYTHON = Path(sys.executable).resolve()
 
 
 class Installer(ABC):

@@ -4,6 +4,7 @@ import os
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -14,8 +15,9 @@ from pathlib import Path
 Command = Sequence[str | Path]
 
 SAMPLE_SECONDS = 0.02
-# The user's indexes, caches and proxies would make it another measurement.
-INHERITED_VARIABLES = ("PATH", "HOME", "LANG", "TMPDIR")
+PYTHON = Path(sys.executable).resolve()
+# The user's indexes, proxies and Python shims would make it another measurement.
+VARIABLES = {"PATH": f"{PYTHON.parent}:/usr/bin:/bin", "HOME": str(Path.home())}
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,9 @@ class HeapWatcher(threading.Thread):
 
 
 def measure_one(command: Command, folder: Path) -> Cost:
-    variables = {name: os.environ[name] for name in INHERITED_VARIABLES if name in os.environ}
     with tempfile.TemporaryFile("w+") as output:
         start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, env=variables, stdout=output, stderr=output)
+        process = subprocess.Popen(command, cwd=folder, env=VARIABLES, stdout=output, stderr=output)
         watcher = HeapWatcher(process.pid)
         watcher.start()
         # It stays a zombie until the watcher has stopped reading its status.

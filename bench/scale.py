@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench import made_wheels
-from bench.installers import PYTHON, Stackwright
+from bench.installers import Stackwright
 from bench.locks import write_lock
 from bench.machine import touch_free_memory
-from bench.measure import Cost, format_megabytes, format_seconds, measure
+from bench.measure import PYTHON, Cost, format_megabytes, format_seconds, measure
 from bench.server import serving
 
 GROWTH = 10

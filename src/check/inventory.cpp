@@ -226,7 +226,8 @@ void Inventory::add_file(const std::string& site, const std::string& path) {
                      : layout_.is_native    ? package_named(leaf_of(site), site)
                                          : package_named(normalize_name(module_stem(top())), site);
   if (path.ends_with(".py")) {
-    package.sources.push_back(path);
+    package.sources.emplace_back(claim != claims_.end() ? claim->second.second->path
+                                                        : unclaimed_sources_.emplace_back(path));
   } else {
     package.natives.push_back({path});
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -39,7 +40,7 @@ struct Package {
   std::string installer;
   std::vector<RecordEntry> record;  // with absolute paths
   std::vector<NativeFile> natives;
-  Strings sources;  // its Python files
+  std::vector<std::reference_wrapper<const std::string>> sources;  // its Python files
   PackageLoading loading;
   std::optional<SdkRecord> sdk;
 
@@ -92,6 +93,7 @@ class Inventory {
   // The keys are views of the rows' paths.
   std::unordered_map<std::string_view, std::pair<Package*, const RecordEntry*>> claims_;
   std::map<std::string, std::vector<Claim>> contested_;
+  std::deque<std::string> unclaimed_sources_;
   std::set<std::string> walked_;
   std::map<const Binary*, std::pair<const Package*, const NativeFile*>> owners_;
   std::map<std::string, std::vector<const NativeFile*>> by_soname_;

@@ -236,7 +236,7 @@ bool PythonSources::always_loads(const Package& package, const NativeFile& file)
 std::optional<ImportStatement::When> PythonSources::how_imported(const Package& package,
                                                                  const NativeFile& file) {
   std::optional<ImportStatement::When> strongest;
-  for (const auto& source : package.sources) {
+  for (const std::string& source : package.sources) {
     if (!has_text(text_of(source), module_stem(file.path))) {
       continue;
     }
@@ -251,7 +251,7 @@ std::optional<ImportStatement::When> PythonSources::how_imported(const Package& 
 
 bool PythonSources::imports_package(const Package& package, const Package& other) {
   std::set<std::string> tops;
-  for (const auto& source : other.sources) {
+  for (const std::string& source : other.sources) {
     tops.insert(module_stem(split_words(source.substr(other.site.size()), "/").front()));
   }
   return std::ranges::any_of(package.sources, [&](const std::string& source) {
@@ -265,16 +265,17 @@ bool PythonSources::imports_package(const Package& package, const Package& other
 }
 
 bool PythonSources::mentions(const Package& package, const std::string& text) {
-  return std::ranges::any_of(package.sources,
-                             [&](const auto& source) { return has_text(text_of(source), text); });
+  return std::ranges::any_of(
+      package.sources, [&](const std::string& source) { return has_text(text_of(source), text); });
 }
 
 const Strings& PythonSources::openers_of(const Package& package) {
   const auto [known, is_new] = openers_.try_emplace(&package);
   if (is_new) {
-    std::ranges::copy_if(package.sources, std::back_inserter(known->second), [&](const auto& path) {
-      return calls_an_opener(text_of(path)) && facts_of(path).opens_libraries;
-    });
+    std::ranges::copy_if(package.sources, std::back_inserter(known->second),
+                         [&](const std::string& path) {
+                           return calls_an_opener(text_of(path)) && facts_of(path).opens_libraries;
+                         });
   }
   return known->second;
 }

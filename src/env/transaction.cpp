@@ -1,12 +1,13 @@
 #include "env/transaction.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <malloc.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <future>
 
-#include <fcntl.h>
-#include <unistd.h>
 #include "base/disk.hpp"
 #include "base/durability.hpp"
 #include "base/error.hpp"
@@ -81,6 +82,22 @@ void plan_packages(EnvironmentChange& change, const Layout& layout, PlannedFiles
   files = std::move(added);
 }
 
+// The check is about to need as much again as the plan has. What has been written, the RECORDs
+// above all, can go; and the allocator keeps what other threads have freed unless it is told not
+// to.
+void shed_memory(PlannedFiles& files) {
+  constexpr std::size_t kManyFiles = 100'000;
+  if (files.size() < kManyFiles) {
+    return;
+  }
+  for (auto& [path, file] : files) {
+    if (file.kind == PlannedFile::Kind::Written) {
+      std::string().swap(file.source);
+    }
+  }
+  ::malloc_trim(0);
+}
+
 Origins origins_of(const std::vector<InstalledPackage>& packages) {
   Origins origins;
   for (const auto& package : packages) {
@@ -146,6 +163,7 @@ Transaction::Transaction(EnvironmentChange change, Reporter& reporter, const Ins
   const Staging staging(files, tree, reporter);
   const auto linking = std::async(std::launch::async, [&] { staging.stage_store_files(); }).share();
   staging.stage_own_files();
+  shed_memory(files);
   if (inspect) {
     inspect(*this);
   }

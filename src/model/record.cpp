@@ -13,7 +13,9 @@ namespace {
 constexpr std::size_t kRecordFields = 3;
 constexpr std::size_t kMostRecordRows = 2'000'000;
 
-constexpr auto is_csv_syntax = [](char c) { return c == ',' || c == '"' || c == '\n' || c == '\r'; };
+constexpr auto is_csv_syntax = [](char c) {
+  return c == ',' || c == '"' || c == '\n' || c == '\r';
+};
 
 // Takes one CSV row from the front of `text`.
 Strings take_csv_row(std::string_view& text) {
@@ -34,7 +36,8 @@ Strings take_csv_row(std::string_view& text) {
     } else if ((c == '\n' || c == '\r') && !quoted) {
       break;
     } else {
-      const auto rest = static_cast<std::size_t>(std::ranges::find_if(text, is_csv_syntax) - text.begin());
+      const auto rest =
+          static_cast<std::size_t>(std::ranges::find_if(text, is_csv_syntax) - text.begin());
       fields.back().append(text.data() - 1, rest + 1);
       text.remove_prefix(rest);
     }
@@ -46,6 +49,7 @@ Strings take_csv_row(std::string_view& text) {
 
 std::vector<RecordEntry> parse_record(std::string_view text) {
   std::vector<RecordEntry> entries;
+  entries.reserve(std::min<std::size_t>(std::ranges::count(text, '\n') + 1, kMostRecordRows));
   while (!text.empty()) {
     Strings fields = take_csv_row(text);
     fields.resize(kRecordFields);

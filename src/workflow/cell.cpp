@@ -101,12 +101,13 @@ void enter_abi_value(Manifest& manifest, bool is_new_abi, const Catalog& catalog
   }
 }
 
-bool has_python_of(const fs::path& environment, const Lock& lock) {
+bool has_python_of(const fs::path& environment, const Lock& lock, const fs::path& cache_dir) {
   try {
     const auto program = find_environment_python(environment);
-    return !program || query_interpreter(*program).version.starts_with(
-                           lock.target->was_detected("python") ? lock.target->python->truncated(2)
-                                                               : *lock.target->python);
+    return !program || query_interpreter(*program, cache_dir)
+                           .version.starts_with(lock.target->was_detected("python")
+                                                    ? lock.target->python->truncated(2)
+                                                    : *lock.target->python);
   } catch (const Error&) {
     return false;
   }
@@ -146,7 +147,7 @@ CellProject::CellProject(const Project& whole, const Cell& cell, ChangeOptions c
 }
 
 ChangeOutcome CellProject::sync(const Lock& lock, bool locked, Reporter& reporter) const {
-  if (!has_python_of(*options.environment.root, lock)) {
+  if (!has_python_of(*options.environment.root, lock, options.sources.cache_dir)) {
     remove_tree(*options.environment.root);
   }
   ChangeOptions exact = options;
