@@ -19,6 +19,7 @@ std::string zstd_decompress(std::string_view frame, std::size_t limit);
 class Chunks {
  public:
   static constexpr std::uint64_t kSize = std::uint64_t{16} << 20;
+  static constexpr std::uint64_t kLargestFrame = kSize + kSize / 128;  // of data that will not pack
   // Is given each regular file once it is whole and read-only, with its place in the tree's list.
   using Finish = std::function<void(std::size_t, const File&)>;
 

@@ -226,9 +226,10 @@ bool Registry::has_blob(const std::string& digest) const {
   return true;
 }
 
-std::string Registry::read_blob(const Blob& blob) const {
+std::string Registry::read_blob(const Blob& blob, std::string spare) const {
   constexpr std::uint64_t kMostReserved = std::uint64_t{64} << 20;
-  std::string content;
+  std::string content = std::move(spare);
+  content.clear();
   content.reserve(std::min(blob.size, kMostReserved));
   receive_blob(*session_, blob, [&](std::uint64_t offset, std::string_view bytes) {
     content.resize(offset);

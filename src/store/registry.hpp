@@ -68,7 +68,7 @@ class Registry {
 
   bool has_blob(const std::string& digest) const;
   // Both verify the size and the digest. The file appears whole or not at all.
-  std::string read_blob(const Blob& blob) const;
+  std::string read_blob(const Blob& blob, std::string spare = {}) const;
   void download_blob(const Blob& blob, const fs::path& file) const;
   // Both return false, and send nothing, if the registry has the blob already.
   bool write_blob(const Blob& blob, std::string_view bytes) const;

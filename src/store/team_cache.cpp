@@ -141,6 +141,23 @@ void TeamCache::for_each_chunk(std::size_t count, const std::function<void(std::
   parallel_for(count, in_a_slot, in_flight_);
 }
 
+std::string TeamCache::take_spare_buffer() {
+  const std::lock_guard taking(mutex_);
+  std::string buffer;
+  if (spare_buffers_.empty()) {
+    buffer.reserve(Chunks::kLargestFrame);
+  } else {
+    buffer = std::move(spare_buffers_.back());
+    spare_buffers_.pop_back();
+  }
+  return buffer;
+}
+
+void TeamCache::keep_spare_buffer(std::string buffer) {
+  const std::lock_guard keeping(mutex_);
+  spare_buffers_.push_back(std::move(buffer));
+}
+
 bool TeamCache::has(const TeamKey& key, Reporter& reporter) {
   if (const auto state = known(key)) {
     return state == Known::Present;
@@ -162,7 +179,7 @@ bool TeamCache::has(const TeamKey& key, Reporter& reporter) {
 void TeamCache::receive(const TeamKey& key, const std::string& manifest, Reporter& reporter,
                         const std::function<void(const TeamEntry&)>& take) {
   const std::vector<Blob> blobs = team_layers(manifest);
-  const std::string index = zstd_decompress(place_->read_blob(blobs[0]), kLargestTeamIndex);
+  const std::string index = zstd_decompress(place_->read_blob(blobs[0], {}), kLargestTeamIndex);
   const std::size_t line_end = std::min(index.find('\n'), index.size());
   const Json head = parse_json(index.substr(0, line_end), "its index");
   auto listing = Tree::parse_listing("", std::string_view(index).substr(line_end + 1));
@@ -185,7 +202,9 @@ void TeamCache::receive(const TeamKey& key, const std::string& manifest, Reporte
     const auto progress = reporter.begin_download(key.label, total - blobs[0].size);
     chunks.begin(root, finish);
     for_each_chunk(chunks.count(), [&](std::size_t chunk) {
-      chunks.unpack(chunk, place_->read_blob(blobs[chunk + 1]), root, finish);
+      std::string frame = place_->read_blob(blobs[chunk + 1], take_spare_buffer());
+      chunks.unpack(chunk, frame, root, finish);
+      keep_spare_buffer(std::move(frame));
       progress->advance(blobs[chunk + 1].size);
     });
     chunks.end(root, finish);

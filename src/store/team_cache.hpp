@@ -58,7 +58,7 @@ class TeamCache {
 
  private:
   enum class Known { Present, Damaged };
-  static constexpr std::ptrdiff_t kMostInFlight = 64;
+  static constexpr std::ptrdiff_t kMostInFlight = 16;  // Each takes about 20 MB.
 
   bool is_reachable(Reporter& reporter, bool ask_again = false);
   void give_up_on(const TeamKey& key, const std::string& cause, Reporter& reporter);
@@ -67,6 +67,9 @@ class TeamCache {
   bool is_worth_pushing(const TeamKey& key);
   void report_failed_push(const TeamKey& key, const std::string& cause, Reporter& reporter);
   void for_each_chunk(std::size_t count, const std::function<void(std::size_t)>& work);
+  // New memory for each chunk would cost a quarter as much as unpacking it.
+  std::string take_spare_buffer();
+  void keep_spare_buffer(std::string buffer);
   void receive(const TeamKey& key, const std::string& manifest, Reporter& reporter,
                const std::function<void(const TeamEntry&)>& take);
   void send(const TeamKey& key, const Tree& tree, const Json& about, const std::string& salt);
@@ -78,6 +81,7 @@ class TeamCache {
   std::counting_semaphore<kMostInFlight> slots_;
 
   std::mutex mutex_;
+  Strings spare_buffers_;
   bool reachable_ = false;
   std::optional<std::chrono::steady_clock::time_point> failed_at_;
   std::map<std::string, Known> known_;

@@ -29,7 +29,9 @@ class TeamRegistry : public TeamPlace {
   void put_manifest(const std::string& tag, std::string_view body) const override {
     registry_.put_manifest(tag, kOciManifestType, body);
   }
-  std::string read_blob(const Blob& blob) const override { return registry_.read_blob(blob); }
+  std::string read_blob(const Blob& blob, std::string spare) const override {
+    return registry_.read_blob(blob, std::move(spare));
+  }
   void write_blob(const Blob& blob, std::string_view bytes) const override {
     registry_.write_blob(blob, bytes);
   }
@@ -62,9 +64,10 @@ class TeamFolder : public TeamPlace {
     publish(root_ / "entries" / tag, body);
   }
 
-  std::string read_blob(const Blob& blob) const override {
+  std::string read_blob(const Blob& blob, std::string spare) const override {
     const File file(blob_file(blob), O_RDONLY);
-    std::string bytes(blob.size, '\0');
+    std::string bytes = std::move(spare);
+    bytes.resize(blob.size);
     bytes.resize(file.read_at(0, bytes.data(), bytes.size()));
     if (Blob::of_bytes(bytes).digest != blob.digest) {
       throw fault(fmt::format("{} does not match its digest", file.path().string()));

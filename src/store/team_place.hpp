@@ -22,8 +22,8 @@ class TeamPlace {
   virtual void probe() const = 0;
   virtual std::optional<std::string> get_manifest(const std::string& tag) const = 0;
   virtual void put_manifest(const std::string& tag, std::string_view body) const = 0;
-  // Throws unless the content has this size and digest.
-  virtual std::string read_blob(const Blob& blob) const = 0;
+  // Throws unless the content has this size and digest. It takes over the memory of `spare`.
+  virtual std::string read_blob(const Blob& blob, std::string spare) const = 0;
   virtual void write_blob(const Blob& blob, std::string_view bytes) const = 0;
 };
 

@@ -16,7 +16,8 @@ struct UnpackPool::Batch {
 
 UnpackPool::UnpackPool() {
   constexpr unsigned kEnoughForAnyDisk = 32;
-  while (threads_.size() < std::min(usable_cores(), kEnoughForAnyDisk)) {
+  // With one to spare, no core is idle while a thread waits for the disk.
+  while (threads_.size() < std::min(usable_cores() + 1, kEnoughForAnyDisk)) {
     threads_.emplace_back([this] { serve(); });
   }
 }
