@@ -25,7 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--rounds", type=int, default=3, help="runs of each cold case (3)")
     parser.add_argument(
-        "--pip-rounds", type=int, default=3, help="the most runs of pip in a case (3)"
+        "--pip-rounds", type=int, default=1, help="the most runs of pip in a case (1)"
     )
     parser.add_argument("--wheels", type=Path, help=f"a folder, in place of {' '.join(STACK)}")
     parser.add_argument(

@@ -27,9 +27,15 @@ def touch_free_memory(wanted: int) -> None:
             memory[offset] = 1
 
 
-def prepare_for_cold_run(wheels: Path) -> None:
-    files = list(wheels.glob("*.whl"))
-    for file in files:
+def files_below(folder: Path) -> list[Path]:
+    return [path for path in folder.rglob("*") if path.is_file()]
+
+
+def prepare_for_cold_run(wheels: Path, served: Path) -> None:
+    """`served` holds what the run will fetch: the wheels themselves, or a team cache."""
+    for file in files_below(served):
         read_into_page_cache(file)
     os.sync()
-    touch_free_memory(MEMORY_PER_WHEEL_BYTE * sum(file.stat().st_size for file in files))
+    touch_free_memory(
+        MEMORY_PER_WHEEL_BYTE * sum(file.stat().st_size for file in files_below(wheels))
+    )

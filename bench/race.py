@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from bench.installers import Installer, Pip, Stackwright, Uv
@@ -67,9 +68,10 @@ class Race:
                 print(f"  {installer.name}: {cost.seconds:.3f} s", file=sys.stderr)
         return {name: Cost.typical(each) for name, each in costs.items()}
 
-    def start_cold(self, installer: Installer) -> None:
+    def start_cold(self, installer: Installer, team: Path | None = None) -> None:
         installer.remove_everything()
-        prepare_for_cold_run(self.wheels)
+        served = team if team and isinstance(installer, Stackwright) else self.wheels
+        prepare_for_cold_run(self.wheels, served)
 
     def installers(self) -> list[Installer]:
         return [Stackwright(self.scratch, self.program), Uv(self.scratch), Pip(self.scratch)]
@@ -96,12 +98,16 @@ class Race:
     def team(self) -> Iterator[Row]:
         with serving(self.wheels) as url, running_registry(self.scratch / "registry") as registry:
             lock = self.lock_at(url)
-            for kind, place in {"folder": str(self.scratch / "team"), "registry": registry}.items():
+            for kind, place in {
+                "folder": str(self.scratch / "folder"),
+                "registry": registry,
+            }.items():
                 pusher = Stackwright(
                     self.scratch, self.program, ["--team-cache", place, "--push-cache"]
                 )
                 pusher.remove_environment()
                 measure(pusher.commands(lock), pusher.folder)
                 puller = Stackwright(self.scratch, self.program, ["--team-cache", place])
-                cold = self.in_turns([puller, Uv(self.scratch)], lock, self.start_cold)
+                reset = partial(self.start_cold, team=self.scratch / kind)
+                cold = self.in_turns([puller, Uv(self.scratch)], lock, reset)
                 yield Row(f"Cold cache, filled team cache in a {kind}", 0.50, cold)
