@@ -4,9 +4,9 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/workers.hpp"
 #include "env/bookkeeping.hpp"
 #include "env/egg.hpp"
-#include "base/workers.hpp"
 
 namespace sw {
 namespace {
@@ -54,7 +54,8 @@ std::vector<InstalledPackage> list_installed(const Interpreter& python) {
   constexpr std::size_t kPathsPerThread = 32;
   std::vector<std::optional<InstalledPackage>> found(paths.size());
   parallel_for(
-      paths.size(), [&](std::size_t index) { found[index] = read_installed(paths[index], origins); },
+      paths.size(),
+      [&](std::size_t index) { found[index] = read_installed(paths[index], origins); },
       std::min<std::size_t>(usable_cores(), 1 + paths.size() / kPathsPerThread));
   std::vector<InstalledPackage> packages;
   for (auto& package : found) {

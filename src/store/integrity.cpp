@@ -18,9 +18,9 @@
 #include "base/disk.hpp"
 #include "base/durability.hpp"
 #include "base/error.hpp"
+#include "base/folder_cursor.hpp"
 #include "base/relative_path.hpp"
 #include "base/workers.hpp"
-#include "base/folder_cursor.hpp"
 
 namespace sw {
 namespace {
