@@ -18,6 +18,7 @@ constexpr int kTeamFormat = 1;
 constexpr std::size_t kMostFailedPushes = 3;
 constexpr std::size_t kLargestTeamIndex = std::size_t{256} << 20;
 constexpr std::uint64_t kLargestTeamBlob = std::uint64_t{128} << 20;
+constexpr std::string_view kNotedDamage = "damaged";
 constexpr std::string_view kEmptyOciConfig = "{}";
 
 std::string team_tag(const TeamKey& key) {
@@ -83,12 +84,17 @@ std::string cause_with_hint(const std::exception& cause) {
 
 }  // namespace
 
-TeamCache::TeamCache(const TeamCacheSettings& settings, const Http& http)
+TeamCache::TeamCache(const TeamCacheSettings& settings, const Http& http, const fs::path& cache_dir)
     : settings_(settings),
       place_(TeamPlace::open(settings.location, http, pushes_results())),
+      damage_(cache_dir),
       is_switched_off_(http.settings().offline && !settings.location.starts_with('/')),
       in_flight_(std::clamp<unsigned>(2 * usable_cores(), 8, kMostInFlight)),
       slots_(in_flight_) {}
+
+std::string TeamCache::damage_key(const TeamKey& key) const {
+  return fmt::format("team entry {} {}", location(), team_tag(key));
+}
 
 bool TeamCache::is_reachable(Reporter& reporter, bool ask_again) {
   // It may be back by the time that a long build has something to push.
@@ -125,10 +131,13 @@ void TeamCache::remember(const TeamKey& key, Known state) {
 
 void TeamCache::give_up_on(const TeamKey& key, const std::string& cause, Reporter& reporter) {
   if (is_reachable(reporter, true) && known(key) != Known::Damaged) {
-    reporter.warning(
-        fmt::format("cannot use the team cache's entry for {}: {}{}", key.label, cause,
-                    pushes_results() ? "" : "\n  a run with --push-cache replaces it"));
+    reporter.warning(fmt::format(
+        "cannot use the team cache's entry for {}: {}{}", key.label, cause,
+        pushes_results()
+            ? ""
+            : "\n  a push from this machine replaces it, as in `stackwright fetch --push-cache`"));
     remember(key, Known::Damaged);
+    damage_.keep(damage_key(key), kNotedDamage);
   }
 }
 
@@ -174,6 +183,13 @@ bool TeamCache::has(const TeamKey& key, Reporter& reporter) {
     give_up_on(key, cause.what(), reporter);
     return false;
   }
+}
+
+bool TeamCache::needs(const TeamKey& key, Reporter& reporter) {
+  if (damage_.find(damage_key(key)) == kNotedDamage) {
+    remember(key, Known::Damaged);
+  }
+  return !has(key, reporter);
 }
 
 void TeamCache::receive(const TeamKey& key, const std::string& manifest, Reporter& reporter,
@@ -276,11 +292,15 @@ void TeamCache::report_failed_push(const TeamKey& key, const std::string& cause,
 
 bool TeamCache::push(const TeamKey& key, const Tree& tree, const Json& about, Reporter& reporter,
                      bool replaces) {
-  if (!is_worth_pushing(key) || (!replaces && has(key, reporter)) || !is_reachable(reporter)) {
+  if (!is_worth_pushing(key) || (!needs(key, reporter) && !replaces) || !is_reachable(reporter)) {
     return false;
   }
   try {
-    send(key, tree, about, known(key) == Known::Damaged ? random_skippable_frame() : "");
+    const bool mends = known(key) == Known::Damaged;
+    send(key, tree, about, mends ? random_skippable_frame() : "");
+    if (mends) {
+      damage_.keep(damage_key(key), "mended");
+    }
     remember(key, Known::Present);
     return true;
   } catch (const std::exception& cause) {

@@ -10,6 +10,7 @@
 #include <set>
 #include <string>
 
+#include "base/fact_cache.hpp"
 #include "base/json.hpp"
 #include "base/reporter.hpp"
 #include "store/chunks.hpp"
@@ -38,7 +39,8 @@ class TeamCache {
  public:
   static constexpr const char* kWheels = "wheels";
 
-  TeamCache(const TeamCacheSettings& settings, const Http& http);
+  // Entries that prove damaged are noted in `cache_dir`, so that a later push replaces them.
+  TeamCache(const TeamCacheSettings& settings, const Http& http, const fs::path& cache_dir);
 
   const std::string& location() const { return settings_.location; }
   bool pushes_results() const { return settings_.push != TeamCacheSettings::Push::Nothing; }
@@ -46,6 +48,8 @@ class TeamCache {
 
   // Fetches none of its content.
   bool has(const TeamKey& key, Reporter& reporter);
+  // Whether it has no entry, or one that this machine has found damaged.
+  bool needs(const TeamKey& key, Reporter& reporter);
   // Returns whether there was an entry and `take` got through it. It may throw to refuse one.
   bool pull(const TeamKey& key, Reporter& reporter,
             const std::function<void(const TeamEntry&)>& take);
@@ -60,6 +64,7 @@ class TeamCache {
   enum class Known { Present, Damaged };
   static constexpr std::ptrdiff_t kMostInFlight = 16;  // Each takes about 20 MB.
 
+  std::string damage_key(const TeamKey& key) const;
   bool is_reachable(Reporter& reporter, bool ask_again = false);
   void give_up_on(const TeamKey& key, const std::string& cause, Reporter& reporter);
   std::optional<Known> known(const TeamKey& key);
@@ -76,6 +81,7 @@ class TeamCache {
 
   TeamCacheSettings settings_;
   std::unique_ptr<TeamPlace> place_;
+  FactCache damage_;
   bool is_switched_off_;
   unsigned in_flight_;  // chunks, of all entries together
   std::counting_semaphore<kMostInFlight> slots_;

@@ -51,7 +51,10 @@ class TeamFolder : public TeamPlace {
     }
     if (::access((root_ / ".").c_str(), X_OK) != 0) {
       const int error = errno;
-      throw fault(file_fault("open", root_, error).what(), kTeamLocationHint);
+      throw fault(file_fault("open", root_, error).what(),
+                  error == ENOENT ? "check the path, and that it is mounted; a push makes the "
+                                    "folder, but not its parents"
+                                  : kTeamLocationHint);
     }
   }
 
@@ -76,8 +79,7 @@ class TeamFolder : public TeamPlace {
   }
 
   void write_blob(const Blob& blob, std::string_view bytes) const override {
-    const auto present = status_of(blob_file(blob));
-    if (!present || !std::cmp_equal(present->st_size, blob.size)) {
+    if (try_read_file(blob_file(blob)) != bytes) {
       publish(blob_file(blob), bytes);
     }
   }

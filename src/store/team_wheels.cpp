@@ -69,7 +69,7 @@ void push_team_wheels(TeamCache& team, const std::vector<Artifact>& wheels,
   std::atomic<std::size_t> pushed = 0;
   const auto push = [&](std::size_t index) {
     const auto key = team_key_of_wheel(wheels[index]);
-    if (key && !team.has(*key, reporter) &&
+    if (key && team.needs(*key, reporter) &&
         team.push(*key, tree_of_members(stored[index]), Json::object(), reporter)) {
       ++pushed;
     }

@@ -21,7 +21,7 @@ Remote Remote::open(const SourceOptions& options, const std::filesystem::path& p
   settings.network.unmask = url_unmasker(settings, std::move(named));
   const Http http(settings.network);
   if (!options.team.location.empty() && *options.open_team == nullptr) {
-    *options.open_team = std::make_shared<TeamCache>(options.team, http);
+    *options.open_team = std::make_shared<TeamCache>(options.team, http, options.cache_dir);
   }
   return {http, Uv(settings, options.cache_dir, python), *options.open_team};
 }

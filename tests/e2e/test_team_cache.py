@@ -228,6 +228,20 @@ def test_a_damaged_wheel_comes_from_the_index(sw, folder, index, wheels, damage)
     assert errors.count("warning") == 1 and "cannot use the team cache's entry for app-1" in errors
     assert other.installed() == {"app": "1"}
 
+    assert "Pushed 1 wheel" in other("fetch", "--push-cache").stderr
+    assert "Pushed" not in other("fetch", "--push-cache").stderr
+    assert "Took 1 wheel" in colleague(sw, "third")("sync", "--locked").stderr
+
+
+def test_a_push_does_not_build_on_a_damaged_chunk(sw, folder, index, wheels):
+    tag = one_wheel(sw, index, wheels)
+    sw("sync", "--push-cache")
+    chunk = folder.blobs(tag)[1]
+    overwrite(chunk, chunk.read_bytes()[::-1])
+    (folder.folder / "entries" / tag).unlink()
+    sw("fetch", "--push-cache")
+    assert "Took 1 wheel" in colleague(sw)("sync", "--locked").stderr
+
 
 @pytest.mark.parametrize("kind", ["climbs", "absolute", "through a link"])
 def test_an_entry_cannot_write_outside_its_folder(sw, folder, tmp_path, kind):
