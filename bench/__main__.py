@@ -1,6 +1,7 @@
 """Measures Stackwright against uv and pip, and against itself at ten times the usual size."""
 
 import argparse
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -32,10 +33,13 @@ def parse_arguments() -> argparse.Namespace:
         "--program", type=Path, default=BUILD / "bin/stackwright", help="another build"
     )
     options = parser.parse_args()
-    if options.rounds < 1:
-        parser.error("--rounds has to be 1 or more")
+    if options.rounds < 1 or options.pip_rounds < 0:
+        parser.error("--rounds has to be 1 or more, and --pip-rounds 0 or more")
+    if not (program := shutil.which(options.program)):
+        parser.error(f"{options.program} is not a program")
+    options.program = Path(program)
     if options.wheels and not any(options.wheels.glob("*.whl")):
-        parser.error(f"{options.wheels} holds no wheels")
+        parser.error(f"{options.wheels} is not a folder with wheels")
     return options
 
 

@@ -49,6 +49,10 @@ std::string conflict_or_throw(const ProcessResult& result) {
   if (contains(message, "build backend returned an error")) {
     throw UnreadableSource(message, "");
   }
+  if (contains(message, "Failed to extract archive") && contains(message, "file://")) {
+    throw bad_input("a package's file cannot be read:\n  " + message,
+                    "it is truncated or corrupt; download or build it again");
+  }
   if (contains(result.errors, "No solution found")) {
     // Markers, as in name{sys_platform == 'linux'}==1.0, only get in the way: there is one
     // platform.

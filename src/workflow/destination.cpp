@@ -84,7 +84,23 @@ void Destination::settle_python(Target& target, const TargetOptions& options, bo
                     python_->version.text(), target.python->text(), target.origins["python"]),
         "remove that environment, or name another with --env DIR");
   }
+  require_recorded_python();
   target.python = python_->version;
+}
+
+// Its packages lie in the other Python's folder, where a change would lose sight of them.
+void Destination::require_recorded_python() const {
+  const auto recorded = record_ && record_->target ? record_->target->python : std::nullopt;
+  if (!recorded || recorded->truncated(2) == python_->version.truncated(2)) {
+    return;
+  }
+  const std::string change =
+      fmt::format("{} was filled for Python {}, and now has {}", display_path(prefix_),
+                  recorded->truncated(2).text(), python_->version.text());
+  if (python_->is_venv) {
+    throw bad_input(change, "bring that Python back, or remove the environment and make it again");
+  }
+  reporter_.warning(change + ", which does not see the packages that were installed before");
 }
 
 const InstalledPackage* Destination::find(const std::string& name) const {

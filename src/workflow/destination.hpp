@@ -42,6 +42,7 @@ class Destination {
   std::optional<Target> recorded_target() const;
 
  private:
+  void require_recorded_python() const;
   std::filesystem::path prefix_;
   std::filesystem::path cache_dir_;
   bool dry_run_;

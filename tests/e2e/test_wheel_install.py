@@ -4,6 +4,7 @@ import base64
 import csv
 import hashlib
 import io
+import re
 import sys
 import zipfile
 from pathlib import Path
@@ -158,3 +159,21 @@ def test_a_wheel_that_escapes_is_refused(sw, index, wheels, tmp_path):
     wheel = make_wheel(wheels, "evil", "1.0", files={"../../../../escaped": ""})
     assert "leads out of its folder" in sw("sync", write_lock(sw, index, wheel), status=2).stderr
     assert not any(tmp_path.rglob("escaped")) and not sw.venv.exists()
+
+
+def test_a_truncated_local_wheel_is_called_that(sw, wheels):
+    wheel = make_wheel(wheels, "app", "1")
+    wheel.write_bytes(wheel.read_bytes()[:100])
+    assert "truncated or corrupt" in sw("install", wheel, status=2).stderr
+
+
+def test_a_venv_whose_python_has_changed_is_not_added_to(sw, index, wheels):
+    index.add(make_wheel(wheels, "app", "1"), make_wheel(wheels, "other", "1"))
+    sw("install", "app")
+    # As after an upgrade of the Python that the venv links to.
+    record = sw.venv / ".stackwright/pylock.toml"
+    text, count = re.subn(r'(?m)^python = "3[.0-9]*"', 'python = "3.6.15"', record.read_text())
+    assert count == 1
+    record.write_text(text)
+    assert "was filled for Python 3.6" in sw("install", "other", status=2).stderr
+    assert record.read_text() == text
