@@ -121,10 +121,8 @@ RuntimeInterface read_interface(const TomlValue& table) {
 }  // namespace
 
 Knowledge::Knowledge(const Catalog& catalog) {
-  for (const auto& document : catalog.documents()) {
-    if (const auto table = document.find("loading")) {
-      add(*table);
-    }
+  for (const auto& table : catalog.tables("loading")) {
+    add(table);
   }
 }
 

@@ -48,9 +48,10 @@ Gpu Catalog::find_gpu(std::string_view typed) const {
   return match_gpu_name(typed, gpus_, gpu_noise_words_);
 }
 
-CapabilityFacts Catalog::capability(Capability capability) const {
+const CapabilityFacts& Catalog::capability(Capability capability) const {
+  static const CapabilityFacts kUnknown;
   const auto found = capabilities_.find(capability);
-  return found != capabilities_.end() ? found->second : CapabilityFacts();
+  return found != capabilities_.end() ? found->second : kUnknown;
 }
 
 bool Catalog::code_runs_on(const GpuCode& code, Capability gpu) const {

@@ -104,7 +104,7 @@ class Catalog {
   const std::vector<Gpu>& gpus() const { return gpus_; }
   const std::map<Capability, CapabilityFacts>& capabilities() const { return capabilities_; }
   // Nothing known gives empty facts.
-  CapabilityFacts capability(Capability capability) const;
+  const CapabilityFacts& capability(Capability capability) const;
   bool code_runs_on(const GpuCode& code, Capability gpu) const;
   Coverage coverage(std::span<const GpuCode> code, Capability gpu) const;
 
@@ -129,15 +129,14 @@ class Catalog {
   }
   Strings extension_frameworks() const;
 
-  // Every file but the built-in recipes, the weakest first, for the tables that another room reads
-  // for itself.
-  const std::vector<TomlValue>& documents() const { return documents_; }
+  // A table that another room reads for itself: that of catalog/NAME.toml, then the project's.
+  std::vector<TomlValue> tables(const std::string& name) const;
 
  private:
   void add(const TomlValue& document);
   std::vector<RecipeLayer> recipe_layers(const std::string& section, const std::string& name) const;
 
-  std::vector<TomlValue> documents_;
+  std::vector<TomlValue> project_documents_;
   std::vector<Gpu> gpus_;
   Strings gpu_noise_words_;
   std::map<Capability, CapabilityFacts> capabilities_;

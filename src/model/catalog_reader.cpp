@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "base/embedded.hpp"
 #include "base/workers.hpp"
@@ -111,12 +112,34 @@ void update_package(PackageFacts& package, const TomlValue& table) {
   package.builds.insert(package.builds.begin(), builds.begin(), builds.end());
 }
 
+// Each has a built-in file to itself, which only the commands that use it have to parse.
+const Strings kTablesOfOtherRooms = {"loading", "sdks", "toolchains", "verify"};
+
+std::string file_of_table(const std::string& name) {
+  return "catalog/" + name + ".toml";
+}
+
+TomlValue built_in_table(const std::string& name) {
+  static std::mutex mutex;
+  static std::map<std::string, TomlValue> parsed;
+  const std::lock_guard parsing(mutex);
+  if (!parsed.contains(name)) {
+    const std::string file = file_of_table(name);
+    const TomlValue document = TomlValue::parse(std::string(embedded_text(file)), file);
+    document.allow_only({"format", name});
+    parsed.emplace(name, document.at(name));
+  }
+  return parsed.at(name);
+}
+
 // On several cores, since each command waits for it.
 std::vector<TomlValue> parse_built_in(std::string_view folder) {
   constexpr unsigned kEnoughThreads = 4;
   std::vector<EmbeddedFile> files;
-  std::ranges::copy_if(embedded_files(), std::back_inserter(files),
-                       [&](const EmbeddedFile& file) { return file.path.starts_with(folder); });
+  std::ranges::copy_if(embedded_files(), std::back_inserter(files), [&](const EmbeddedFile& file) {
+    return file.path.starts_with(folder) &&
+           std::ranges::count(kTablesOfOtherRooms, file.path, file_of_table) == 0;
+  });
   std::vector<std::optional<TomlValue>> parsed(files.size());
   const auto parse = [&](std::size_t index) {
     parsed[index] =
@@ -147,17 +170,27 @@ Catalog Catalog::load(const std::vector<std::filesystem::path>& project_files) {
     catalog.add(document);
   }
   for (const auto& path : project_files) {
-    catalog.add(TomlValue::read(path));
+    catalog.add(catalog.project_documents_.emplace_back(TomlValue::read(path)));
   }
   std::ranges::sort(catalog.cuda_releases_, {}, &CudaRelease::version);
   std::ranges::sort(catalog.lines_, std::greater());
   return catalog;
 }
 
+std::vector<TomlValue> Catalog::tables(const std::string& name) const {
+  std::vector<TomlValue> found = {built_in_table(name)};
+  for (const auto& document : project_documents_) {
+    if (auto table = document.find(name)) {
+      found.push_back(std::move(*table));
+    }
+  }
+  return found;
+}
+
 std::vector<RecipeLayer> Catalog::recipe_layers(const std::string& section,
                                                 const std::string& name) const {
   std::vector<RecipeLayer> layers;
-  for (const auto& document : with_built_in_recipes(documents_)) {
+  for (const auto& document : with_built_in_recipes(project_documents_)) {
     for (const auto& [key, table] : document.entries_at(section)) {
       if (normalize_name(key) == name) {
         layers.push_back(read_recipe_layer(table, document.folder()));
@@ -169,7 +202,7 @@ std::vector<RecipeLayer> Catalog::recipe_layers(const std::string& section,
 
 Strings Catalog::extension_frameworks() const {
   Strings names;
-  for (const auto& document : with_built_in_recipes(documents_)) {
+  for (const auto& document : with_built_in_recipes(project_documents_)) {
     for (const auto& [key, table] : document.entries_at("extensions")) {
       names.push_back(normalize_name(key));
     }
@@ -182,7 +215,6 @@ void Catalog::add(const TomlValue& document) {
   document.allow_only({"format", "default-cuda-major", "gpu-noise-words", "capabilities", "cuda",
                        "lines", "packages", "vendors", "sdks", "loading", "verify", "toolchains",
                        "recipes", "extensions"});
-  documents_.push_back(document);
   if (const auto major = document.find("default-cuda-major")) {
     default_cuda_major_ = static_cast<int>(major->integer());
   }

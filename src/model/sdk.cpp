@@ -82,8 +82,8 @@ std::string SdkSettings::portable_text(const fs::path& root) const {
 
 Strings sdk_names(const Catalog& catalog) {
   Strings names;
-  for (const auto& document : catalog.documents()) {
-    for (const auto& [key, table] : document.entries_at("sdks")) {
+  for (const auto& sdks : catalog.tables("sdks")) {
+    for (const auto& [key, table] : sdks.entries()) {
       append(names,
              contains(names, normalize_name(key)) ? Strings() : Strings{normalize_name(key)});
     }

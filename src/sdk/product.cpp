@@ -209,8 +209,8 @@ std::vector<SdkRelease> SdkProduct::releases_in(const SdkFile& file,
 }
 
 SdkCatalog::SdkCatalog(const Catalog& catalog) {
-  for (const auto& document : catalog.documents()) {
-    for (const auto& [key, table] : document.entries_at("sdks")) {
+  for (const auto& sdks : catalog.tables("sdks")) {
+    for (const auto& [key, table] : sdks.entries()) {
       SdkProduct& product = products_[normalize_name(key)];
       product.name = normalize_name(key);
       update_sdk_product(product, table);

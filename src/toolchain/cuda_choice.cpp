@@ -71,7 +71,7 @@ std::optional<std::string> cuda_misfit(const Version& cuda, const Target& target
     return fmt::format("is not the target's CUDA {}", target.cuda->text());
   }
   for (const auto& gpu : target.gpus.value_or(std::vector<Gpu>())) {
-    const CapabilityFacts facts = catalog.capability(gpu.capability);
+    const CapabilityFacts& facts = catalog.capability(gpu.capability);
     if (facts.first_cuda > release || (facts.last_cuda && *facts.last_cuda < release)) {
       return "cannot compile for " + gpu.display();
     }

@@ -114,10 +114,9 @@ Toolbox::Toolbox(const Catalog& catalog, std::vector<ToolPin> locked, const fs::
       reporter_(reporter) {}
 
 std::optional<TomlValue> Toolbox::fact(const Strings& keys) const {
-  const Strings path = concatenated({"toolchains"}, keys);
   std::optional<TomlValue> strongest;
-  for (const auto& document : catalog_.documents()) {
-    if (auto value = document.find_path(path)) {
+  for (const auto& table : catalog_.tables("toolchains")) {
+    if (auto value = table.find_path(keys)) {
       strongest = std::move(value);
     }
   }
