@@ -21,11 +21,11 @@ include(cmake/libraries.cmake)
 include(cmake/rooms.cmake)
 
 # A room may use only the rooms that it lists, and the ones that those list.
-add_room(base LIBRARIES CURL::libcurl OpenSSL::Crypto Threads::Threads)
+add_room(base LIBRARIES OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS})
 add_room(model USES base)
 add_room(binary USES base)
-add_room(host USES model binary LIBRARIES ${CMAKE_DL_LIBS})
-add_room(store USES model LIBRARIES isal archive zstd)
+add_room(host USES model binary)
+add_room(store USES model LIBRARIES isal zstd)
 add_room(uv USES model)
 add_room(check USES host store)
 add_room(env USES host store)
@@ -43,7 +43,7 @@ foreach(room host uv toolchain sdk resolve build workflow cli)
 endforeach()
 
 add_executable(stackwright src/main.cpp)
-target_link_libraries(stackwright PRIVATE sw_cli)
+target_link_libraries(stackwright PRIVATE allocator sw_cli)
 install(TARGETS stackwright DESTINATION "$<IF:$<BOOL:${SKBUILD}>,${SKBUILD_SCRIPTS_DIR},bin>")
 
 if(STACKWRIGHT_TESTS)

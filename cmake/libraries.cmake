@@ -9,13 +9,12 @@ if(SKBUILD)
   list(APPEND CMAKE_PREFIX_PATH ${PROJECT_BINARY_DIR}/debs/root/usr)
 endif()
 
-find_package(CURL REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(Threads REQUIRED)
 
 add_library(header_libraries INTERFACE)
-foreach(header archive.h CLI/CLI.hpp fmt/format.h nlohmann/json.hpp toml++/toml.h isa-l/igzip_lib.h
-        zstd.h)
+foreach(header archive.h CLI/CLI.hpp curl/curl.h fmt/format.h nlohmann/json.hpp toml++/toml.h
+        isa-l/igzip_lib.h zstd.h)
   string(MAKE_C_IDENTIFIER "${header}_FOLDER" folder)
   find_path(${folder} ${header} REQUIRED)
   target_include_directories(header_libraries SYSTEM INTERFACE ${${folder}})
@@ -27,9 +26,21 @@ else()
   target_link_libraries(header_libraries INTERFACE ${FMT_LIBRARY})
 endif()
 
-find_library(ARCHIVE_LIBRARY archive REQUIRED)
-add_library(archive INTERFACE)
-target_link_libraries(archive INTERFACE ${ARCHIVE_LIBRARY})
+# These are loaded on first use, by soname; see base/late_library.hpp.
+foreach(name curl archive)
+  string(TOUPPER ${name} upper)
+  find_library(${upper}_LIBRARY ${name} REQUIRED)
+  file(REAL_PATH ${${upper}_LIBRARY} file)
+  cmake_path(GET file FILENAME file)
+  string(REGEX MATCH "^.+\\.so\\.[0-9]+" soname ${file})
+  if(NOT soname)
+    message(FATAL_ERROR "${${upper}_LIBRARY} is not a shared library with a version")
+  endif()
+  target_compile_definitions(header_libraries INTERFACE STACKWRIGHT_LIB${upper}="${soname}")
+  list(APPEND late_libraries ${soname})
+endforeach()
+list(JOIN late_libraries " " late_libraries)
+file(WRITE ${PROJECT_BINARY_DIR}/late_libraries.txt ${late_libraries})
 
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 add_library(zstd INTERFACE)
@@ -39,6 +50,12 @@ find_library(ISAL_LIBRARY isal REQUIRED)
 add_library(isal INTERFACE)
 target_link_libraries(isal INTERFACE ${ISAL_LIBRARY})
 
+# An install makes and frees small strings by the million, on several threads. With glibc's
+# allocator, that takes a quarter of the processor time outside the kernel.
+find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)
+add_library(allocator INTERFACE)
+target_link_libraries(allocator INTERFACE ${MIMALLOC_LIBRARY})
+
 if(SKBUILD)
   # An RPATH, unlike a RUNPATH, also serves the libraries that these need in turn.
   add_link_options(LINKER:--disable-new-dtags)
@@ -47,6 +64,7 @@ if(SKBUILD)
                         ${unpacked}/lib/${CMAKE_LIBRARY_ARCHITECTURE})
   set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib/stackwright")
   install(CODE "set(program [[$<TARGET_FILE:stackwright>]])
+                set(late_libraries [[${late_libraries}]])
                 set(destination [[${SKBUILD_DATA_DIR}/lib/stackwright]])
                 include([[${CMAKE_CURRENT_LIST_DIR}/carry_libraries.cmake]])")
 endif()

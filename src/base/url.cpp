@@ -1,35 +1,85 @@
 #include "base/url.hpp"
 
-#include <curl/curl.h>
+#include <arpa/inet.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cctype>
 #include <memory>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/libcurl.hpp"
 #include "base/secrets.hpp"
 #include "base/text.hpp"
 
 namespace sw {
 namespace {
 
+const std::string kFileOrigin = "file://";
+
 std::string url_part(CURLU* url, CURLUPart part, unsigned flags = 0) {
   char* value = nullptr;
   curl_url_get(url, part, &value, flags);
-  const std::unique_ptr<char, decltype(&curl_free)> owner(value, curl_free);
+  const std::unique_ptr<char, decltype(&::curl_free)> owner(value, curl_free);
   return value != nullptr ? value : "";
 }
 
 std::string percent_encode(const std::string& text) {
-  const std::unique_ptr<char, decltype(&curl_free)> encoded(
+  const std::unique_ptr<char, decltype(&::curl_free)> encoded(
       curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
   return encoded.get();
 }
 
+bool is_made_of_letters_digits_or(std::string_view text, std::string_view marks) {
+  return std::ranges::all_of(text, [&](unsigned char c) {
+    return std::isalnum(c) != 0 || marks.find(static_cast<char>(c)) != std::string_view::npos;
+  });
+}
+
+// libcurl rewrites other numeric forms, such as 0x7f.1.
+bool is_plain_host(const std::string& host) {
+  in_addr address{};
+  return !host.empty() && is_made_of_letters_digits_or(host, ".-") &&
+         (std::isalpha(host.front()) != 0 || ::inet_pton(AF_INET, host.c_str(), &address) == 1);
+}
+
+bool is_plain_path(const std::string& path) {
+  return path.starts_with('/') && is_made_of_letters_digits_or(path, "/._+-") &&
+         !contains(path + "/", "/./") && !contains(path + "/", "/../");
+}
+
+bool is_plain_port(std::string_view port) {
+  constexpr std::uint64_t kLastPort = 65535;
+  const auto number = parse_number(port);
+  return number && *number > 0 && *number <= kLastPort && std::to_string(*number) == port;
+}
+
 }  // namespace
 
+std::optional<Url> Url::from_plain_text(std::string_view text) {
+  const bool is_secure = text.starts_with("https://");
+  if (!is_secure && !text.starts_with("http://")) {
+    return std::nullopt;
+  }
+  const std::string_view scheme = text.substr(0, text.find(':'));
+  const std::string_view rest = text.substr(scheme.size() + 3);
+  const std::string_view authority = rest.substr(0, rest.find('/'));
+  const auto colon = authority.find(':');
+  const std::string_view usual_port = is_secure ? "443" : "80";
+  const auto port = colon == std::string_view::npos ? usual_port : authority.substr(colon + 1);
+
+  Url url;
+  url.address_ = text;
+  url.host_ = to_lower(authority.substr(0, colon));
+  url.origin_ = fmt::format("{}://{}:{}", scheme, url.host_, port);
+  url.path_ = replace_all(rest.substr(authority.size()), "%2B", "+");
+  const bool is_plain = is_plain_host(url.host_) && is_plain_port(port) && is_plain_path(url.path_);
+  return is_plain ? std::optional(std::move(url)) : std::nullopt;
+}
+
 Url Url::from_references(const std::string& base, const std::string& reference) {
-  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> owner(curl_url(), curl_url_cleanup);
+  const std::unique_ptr<CURLU, decltype(&::curl_url_cleanup)> owner(curl_url(), curl_url_cleanup);
   CURLU* handle = owner.get();
   for (const auto& text : {base, reference}) {
     const std::string encoded = replace_all(trim(text), " ", "%20");
@@ -49,8 +99,10 @@ Url Url::from_references(const std::string& base, const std::string& reference) 
   url.address_ = url_part(handle, CURLUPART_URL);
   url.host_ = to_lower(url_part(handle, CURLUPART_HOST));
   url.path_ = url_part(handle, CURLUPART_PATH, CURLU_URLDECODE);
-  url.origin_ = fmt::format("{}://{}:{}", url_part(handle, CURLUPART_SCHEME), url.host_,
-                            url_part(handle, CURLUPART_PORT, CURLU_DEFAULT_PORT));
+  url.origin_ = url.local_path()
+                    ? kFileOrigin
+                    : fmt::format("{}://{}:{}", url_part(handle, CURLUPART_SCHEME), url.host_,
+                                  url_part(handle, CURLUPART_PORT, CURLU_DEFAULT_PORT));
   return url;
 }
 
@@ -58,11 +110,19 @@ Url Url::parse(std::string_view text) {
   if (trim(text).empty()) {
     throw bad_input("a URL is empty");
   }
-  return from_references(std::string(text), "");
+  auto plain = from_plain_text(text);
+  return plain ? std::move(*plain) : from_references(std::string(text), "");
 }
 
 Url Url::of_file(const fs::path& path) {
-  return parse("file://" + replace_all(percent_encode(absolute_path(path).string()), "%2F", "/"));
+  Url url;
+  url.path_ = absolute_path(path);
+  if (!is_plain_path(url.path_) || url.path_.starts_with("//")) {
+    return parse(kFileOrigin + replace_all(percent_encode(url.path_), "%2F", "/"));
+  }
+  url.address_ = kFileOrigin + replace_all(url.path_, "+", "%2B");
+  url.origin_ = kFileOrigin;
+  return url;
 }
 
 Url Url::of_location(std::string_view text, const fs::path& base) {

@@ -39,6 +39,8 @@ class Url {
 
  private:
   Url() = default;
+  // A URL with nothing to take out or rewrite, as locks hold them, needs no libcurl to be loaded.
+  static std::optional<Url> from_plain_text(std::string_view text);
   static Url from_references(const std::string& base, const std::string& reference);
 
   std::string address_;

@@ -10,7 +10,14 @@ case $(uname -m) in
   *) loader=/lib64/ld-linux-x86-64.so.2 ;;
 esac
 
-if [ -d "$here/glibc" ] && ! "$loader" --library-path "$libraries" "$program" --version >/dev/null 2>&1; then
+# Some of the libraries are loaded only when they are used, so the trial names them all.
+runs_on_this_glibc() {
+  carried=
+  for file in "$here"/lib/stackwright/*.so*; do carried="$carried ${file##*/}"; done
+  LD_PRELOAD=$carried "$loader" --library-path "$libraries" "$program" --version >/dev/null 2>&1
+}
+
+if [ -d "$here/glibc" ] && ! runs_on_this_glibc; then
   loader=$here/glibc/${loader##*/}
   libraries=\$ORIGIN/../glibc:$libraries
 fi

@@ -10,6 +10,7 @@
 
 #include "base/embedded.hpp"
 #include "base/error.hpp"
+#include "base/late_library.hpp"
 #include "base/own_program.hpp"
 #include "base/text.hpp"
 #include "binary/elf.hpp"
@@ -48,10 +49,13 @@ struct ProgramNeeds {
       }
     }
     for (const auto& name : elf.linkage().needed) {
-      const std::string soname(name);
-      if (!contains(kPartsOfGlibc, soname) && !libraries.contains(soname)) {
-        add(libraries[soname] = file_of_own_library(soname));
-      }
+      add_library(std::string(name));
+    }
+  }
+
+  void add_library(const std::string& soname) {
+    if (!contains(kPartsOfGlibc, soname) && !libraries.contains(soname)) {
+      add(libraries[soname] = file_of_own_library(soname));
     }
   }
 };
@@ -63,6 +67,9 @@ std::vector<TarMember> bundled_program(const std::string& folder, const Version&
   const fs::path program = own_program();
   ProgramNeeds needs;
   needs.add(program);
+  for (const char* soname : kLateLibraries) {
+    needs.add_library(soname);
+  }
   // BusyBox's tar fails on a folder's name that has no entry of its own.
   std::vector<TarMember> members = {{folder, EmptyFolder},
                                     {folder + "/stackwright",

@@ -1,7 +1,5 @@
 #include "export/image_files.hpp"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 
@@ -13,6 +11,7 @@
 #include "base/hash.hpp"
 #include "base/workers.hpp"
 #include "store/archive_guard.hpp"
+#include "store/libarchive.hpp"
 #include "store/utf8_names.hpp"
 
 namespace sw {

@@ -1,12 +1,11 @@
 #include "export/tar_writer.hpp"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "export/export_time.hpp"
+#include "store/libarchive.hpp"
 
 namespace sw {
 

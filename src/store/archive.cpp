@@ -1,7 +1,5 @@
 #include "store/archive.hpp"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
@@ -16,6 +14,7 @@
 #include "base/relative_path.hpp"
 #include "base/text.hpp"
 #include "store/archive_guard.hpp"
+#include "store/libarchive.hpp"
 #include "store/utf8_names.hpp"
 #include "store/zip_reader.hpp"
 

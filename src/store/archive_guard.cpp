@@ -1,7 +1,5 @@
 #include "store/archive_guard.hpp"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "store/libarchive.hpp"
 #include "store/zip_directory.hpp"
 
 namespace sw {

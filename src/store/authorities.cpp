@@ -1,8 +1,8 @@
 #include "store/authorities.hpp"
 
-#include <curl/curl.h>
 #include <unistd.h>
 
+#include "base/libcurl.hpp"
 #include "base/own_program.hpp"
 
 namespace sw {

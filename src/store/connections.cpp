@@ -1,6 +1,5 @@
 #include "store/connections.hpp"
 
-#include <curl/curl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "base/libcurl.hpp"
 #include "base/text.hpp"
 #include "store/curl_settings.hpp"
 
@@ -44,7 +44,7 @@ std::string redirect_refusal(const Request& request, const Url& next, int redire
 std::shared_ptr<void> make_multi_handle() {
   static std::once_flag initialised;
   std::call_once(initialised, [] { curl_global_init(CURL_GLOBAL_DEFAULT); });
-  std::shared_ptr<void> multi(curl_multi_init(), curl_multi_cleanup);
+  std::shared_ptr<void> multi(curl_multi_init(), *curl_multi_cleanup);
   curl_multi_setopt(multi.get(), CURLMOPT_MAXCONNECTS, kKeptConnections);
   return multi;
 }
@@ -204,9 +204,10 @@ class Connections::Transfer {
 
   void* multi_;
   std::array<char, CURL_ERROR_SIZE> error_text_{};
-  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> sent_headers_{nullptr,
-                                                                            curl_slist_free_all};
-  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{curl_easy_init(), curl_easy_cleanup};
+  std::unique_ptr<curl_slist, decltype(&::curl_slist_free_all)> sent_headers_{nullptr,
+                                                                              curl_slist_free_all};
+  std::unique_ptr<CURL, decltype(&::curl_easy_cleanup)> handle_{curl_easy_init(),
+                                                                curl_easy_cleanup};
   std::map<std::string, std::string> headers_;
   std::optional<ResponseHead> head_;
   std::string location_;

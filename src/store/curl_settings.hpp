@@ -1,7 +1,6 @@
 #pragma once
 
-#include <curl/curl.h>
-
+#include "base/libcurl.hpp"
 #include "base/url.hpp"
 #include "model/network.hpp"
 

@@ -1,13 +1,13 @@
 #include "store/registry_session.hpp"
 
 #include <arpa/inet.h>
-#include <curl/curl.h>
 #include <fmt/format.h>
 
 #include <thread>
 
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/libcurl.hpp"
 #include "base/process.hpp"
 #include "store/curl_settings.hpp"
 #include "store/retry.hpp"
@@ -40,7 +40,7 @@ NetworkSettings registry_settings(NetworkSettings settings) {
 }
 
 std::string form_field(const std::string& name, const std::string& value) {
-  const std::unique_ptr<char, decltype(&curl_free)> encoded(
+  const std::unique_ptr<char, decltype(&::curl_free)> encoded(
       curl_easy_escape(nullptr, value.data(), static_cast<int>(value.size())), curl_free);
   return name + "=" + encoded.get();
 }

@@ -110,14 +110,13 @@ def test_the_program_brings_its_libraries_and_can_export_itself_again(sw, far):
     bundle = export(sw, far, "--glibc", "2.17")
     far.tool("tar", "-xf", bundle)
     program = far.project / FOLDER / "program"
-    trace = far.tool(program / "stackwright", "--version", env={"LD_DEBUG": "libs"}).stderr
+    again = ["export", "bundle", "-o", "again.tar", "--glibc", "2.17"]
+    trace = sw.tool(program / "stackwright", *again, env={"LD_DEBUG": "libs"}).stderr
     started = [line.split(": ")[-1] for line in trace.splitlines() if "calling init" in line]
-    for name in ("libcurl", "libarchive", "libcrypto", "libisal"):
+    for name in ("libcurl", "libarchive", "libisal", "libmimalloc"):
         places = [each for each in started if f"/{name}." in each]
         assert places and all(each.startswith(str(program)) for each in places)
     assert (program / "glibc/libc.so.6").exists()
-
-    sw.tool(program / "stackwright", "export", "bundle", "-o", "again.tar", "--glibc", "2.17")
     assert sha256_of(sw.project / "again.tar") == sha256_of(bundle)
 
 

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include "base/files.hpp"
 #include "base/process.hpp"
 #include "base/toml.hpp"
 #include "base/toml_writer.hpp"
@@ -47,6 +48,45 @@ TEST(Url, HoldsItsLoginApart) {
   EXPECT_EQ(url.origin(), "https://example.com:443");
   EXPECT_EQ(url.display(), "https://Example.com/a%2Bb.whl");
   EXPECT_EQ(url.resolve("b").with_credentials(), "https://Example.com/b");
+}
+
+auto parts_of_url(const Url& url) {
+  return std::tuple(url.address(), url.origin(), url.host(), url.file_name(), url.local_path(),
+                    url.user(), url.fragment());
+}
+
+std::optional<decltype(parts_of_url(std::declval<Url>()))> try_parts_of(const std::string& text) {
+  try {
+    return parts_of_url(Url::parse(text));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+const Strings kUrlPieces = {"/",   "/",   "a",  "Z9", ".", "..", "+", "%2B",
+                            "%2b", "%2E", "-_", "~",  "?", "#",  "@", ":"};
+
+// A space in front, which is dropped, sends any text to libcurl.
+TEST(Url, APlainOneIsReadAsLibcurlReadsIt) {
+  for (const std::string host : {"a", "A.b-c.d.", "a..b", "127.0.0.1", "127.1", "0x7f.1",
+                                 "010.0.0.1", "1a.b", "", "[::1]", "me@a"}) {
+    for (const std::string port : {"", ":", ":0", ":80", ":443", ":080", ":65535", ":65536"}) {
+      for (const std::string scheme : {"http://", "https://"}) {
+        const std::string text = fmt::format("{}{}{}/a-1%2Bb.whl", scheme, host, port);
+        EXPECT_EQ(try_parts_of(text), try_parts_of(" " + text)) << text;
+      }
+    }
+  }
+}
+
+RC_GTEST_PROP(Url, APlainPathIsReadAsLibcurlReadsIt, ()) {
+  const auto pieces =
+      *rc::gen::scale(0.08, rc::gen::container<Strings>(rc::gen::elementOf(kUrlPieces)));
+  const std::string path = "/" + join(pieces, "");
+  RC_ASSERT(try_parts_of("https://a" + path) == try_parts_of(" https://a" + path));
+  const Url file = Url::of_file("/top" + path + "/a.whl");
+  RC_ASSERT(file.local_path() == absolute_path("/top" + path + "/a.whl"));
+  RC_ASSERT(parts_of_url(file) == try_parts_of(file.address()));
 }
 
 TEST(Url, CredentialsInFreeTextAreMasked) {

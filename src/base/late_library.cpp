@@ -1,0 +1,21 @@
+#include "base/late_library.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+
+namespace sw {
+
+void* find_late_function(const char* soname, const char* name) {
+  void* library = ::dlopen(soname, RTLD_LAZY);
+  void* function = library != nullptr ? ::dlsym(library, name) : nullptr;
+  if (function == nullptr) {
+    throw fault(
+        fmt::format("cannot load {}, which stackwright itself needs: {}", soname, ::dlerror()),
+        "install stackwright again");
+  }
+  return function;
+}
+
+}  // namespace sw
