@@ -23,7 +23,7 @@ constexpr std::size_t kTextFileLimit = std::size_t{64} << 20;
 // Reads in sequence, because pipes cannot seek and files under /proc report no size.
 std::string read_up_to(const fs::path& path, std::size_t limit) {
   const File file(path, O_RDONLY);
-  std::string bytes;
+  std::string bytes(std::min<std::uint64_t>(file.size(), limit) + 1, '\0');
   std::size_t filled = 0;
   while (filled <= limit) {
     if (filled == bytes.size()) {
@@ -121,6 +121,10 @@ std::string read_file(const fs::path& path) {
 }
 
 std::optional<std::string> try_read_file(const fs::path& path) {
+  // Many of these are absent, and an exception costs as much as reading ten.
+  if (::access(path.c_str(), F_OK) != 0) {
+    return std::nullopt;
+  }
   try {
     return read_file(path);
   } catch (const Error&) {

@@ -28,12 +28,15 @@ class FolderCursor {
 
   // The place is valid until the next call, and as long as `path` is.
   Place reach(const std::string& path) {
-    if (folder_ != parent_of(path)) {
+    return reach(parent_of(path), path.c_str() + (path.size() - name_of(path).size()));
+  }
+  Place reach(std::string_view folder, const char* name) {
+    if (folder_ != folder) {
       close();
-      folder_ = parent_of(path);
-      descriptor_ = ::open(child_of(root_, *folder_).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
+      folder_ = folder;
+      descriptor_ = ::open(child_of(root_, folder).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC);
     }
-    return {descriptor_, path.c_str() + (path.size() - name_of(path).size())};
+    return {descriptor_, name};
   }
 
  private:

@@ -70,9 +70,9 @@ std::string to_base64url(std::string_view bytes) {
   text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
                               reinterpret_cast<const unsigned char*>(bytes.data()),
                               static_cast<int>(bytes.size())));
+  text.resize(text.find_last_not_of('=') + 1);
   std::ranges::replace(text, '+', '-');
   std::ranges::replace(text, '/', '_');
-  std::erase(text, '=');
   return text;
 }
 

@@ -28,6 +28,7 @@ std::string_view walk_reference(std::string& path, std::string_view reference, b
   if (std::ranges::any_of(reference, is_control_character)) {
     return "holds a control character";
   }
+  path.reserve(path.size() + std::min(reference.size(), RelativePath::kMaxLength));
   while (!reference.empty()) {
     const std::string_view part = reference.substr(0, reference.find('/'));
     reference.remove_prefix(std::min(part.size() + 1, reference.size()));

@@ -87,9 +87,11 @@ Strings split_words(std::string_view text, std::string_view separators) {
 }
 
 Strings split_lines(std::string_view text) {
+  const auto is_line_end = [](char c) { return c == '\r' || c == '\n'; };
   Strings lines;
   while (!text.empty()) {
-    const auto end = std::min(text.find_first_of("\r\n"), text.size());
+    const auto end =
+        static_cast<std::size_t>(std::ranges::find_if(text, is_line_end) - text.begin());
     lines.emplace_back(text.substr(0, end));
     text.remove_prefix(std::min(end + (text.substr(end, 2) == "\r\n" ? 2 : 1), text.size()));
   }

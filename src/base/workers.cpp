@@ -57,16 +57,15 @@ unsigned count_usable_cores() {
 
 // A kernel that packs threads onto few cores, as in some virtual machines, takes longer to spread
 // them than most of our work lasts. The thread may go anywhere again afterwards.
-void move_to_another_core(std::jthread& thread) {
+void move_off_core(pthread_t thread, int core) {
   cpu_set_t allowed;
-  const int here = sched_getcpu();
-  if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
+  if (core < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
     return;
   }
   cpu_set_t others = allowed;
-  CPU_CLR(here, &others);
-  if (pthread_setaffinity_np(thread.native_handle(), sizeof others, &others) == 0) {
-    pthread_setaffinity_np(thread.native_handle(), sizeof allowed, &allowed);
+  CPU_CLR(core, &others);
+  if (pthread_setaffinity_np(thread, sizeof others, &others) == 0) {
+    pthread_setaffinity_np(thread, sizeof allowed, &allowed);
   }
 }
 
@@ -105,13 +104,20 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& wor
   {
     std::vector<std::jthread> others;
     while (others.size() + 1 < std::min<std::size_t>(threads, count) && next < count) {
-      move_to_another_core(others.emplace_back(take_work));
+      move_off_core(others.emplace_back(take_work).native_handle(), sched_getcpu());
     }
     take_work();
   }
   if (failure) {
     std::rethrow_exception(failure);
   }
+}
+
+std::shared_future<void> start_on_another_core(std::function<void()> work) {
+  return std::async(std::launch::async, [work = std::move(work), core = sched_getcpu()] {
+    move_off_core(pthread_self(), core);
+    work();
+  });
 }
 
 }  // namespace sw

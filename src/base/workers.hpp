@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <future>
 
 namespace sw {
 
@@ -14,5 +15,8 @@ std::uint64_t usable_memory();
 // are started, and the first one is thrown once the rest have ended.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work,
                   unsigned threads = usable_cores());
+
+// The last copy of the result waits for `work` to end.
+std::shared_future<void> start_on_another_core(std::function<void()> work);
 
 }  // namespace sw

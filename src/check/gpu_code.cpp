@@ -28,10 +28,13 @@ void count_container(const Catalog& catalog, const FatbinContainer& container, s
     if (!catalog.code_runs_on(code, gpu)) {
       continue;
     }
+    if (!code.ptx) {
+      native = true;
+      break;
+    }
     const auto own =
         Version::of({static_cast<unsigned>(entry.major), static_cast<unsigned>(entry.minor)});
-    native |= !code.ptx;
-    if (code.ptx && own <= newest_isa.value_or(own)) {
+    if (own <= newest_isa.value_or(own)) {
       isa = std::min(isa.value_or(own), own);
     }
   }
@@ -104,12 +107,15 @@ std::size_t GpuLibrary::containers() const {
 std::vector<GpuLibrary> find_gpu_libraries(const Installation& installation,
                                            const Imports& imports) {
   std::vector<GpuLibrary> libraries = list_loaded(installation, imports);
-  parallel_for(libraries.size(), [&](std::size_t i) {
+  // Scattered headers are read one after another, which from a cold disk is mostly waiting.
+  constexpr unsigned kReadsAtOnce = 8;
+  const auto read_facts = [&](std::size_t i) {
     GpuLibrary& library = libraries[i];
     library.fatbins = &installation.gpu_facts(*library.binary).fatbins;
     library.cuda = cuda_of(installation, *library.binary);
     library.role = installation.knowledge.gpu_code(leaf_of(library.binary->path)).role;
-  });
+  };
+  parallel_for(libraries.size(), read_facts, std::max(usable_cores(), kReadsAtOnce));
   std::erase_if(libraries, [](const GpuLibrary& each) { return !each.cuda && !each.has_code(); });
   // Libraries that nothing loads are leftovers, unless they are all that there is.
   const auto is_idle = [](const GpuLibrary& library) { return library.user->loading.passive; };

@@ -3,6 +3,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <memory_resource>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -90,8 +91,10 @@ class Inventory {
   std::deque<Package> packages_;
   std::deque<Package> hidden_;  // behind one of the same name in an earlier site folder
   std::unordered_map<std::string, Package*> by_name_;  // the first of each
+  std::pmr::monotonic_buffer_resource claims_memory_;
   // The keys are views of the rows' paths.
-  std::unordered_map<std::string_view, std::pair<Package*, const RecordEntry*>> claims_;
+  std::pmr::unordered_map<std::string_view, std::pair<Package*, const RecordEntry*>> claims_{
+      &claims_memory_};
   std::map<std::string, std::vector<Claim>> contested_;
   std::deque<std::string> unclaimed_sources_;
   std::set<std::string> walked_;

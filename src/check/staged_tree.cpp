@@ -12,6 +12,11 @@ std::string_view holder_of(std::string_view path) {
 
 }  // namespace
 
+std::string_view StagedTree::keep_name(std::string_view name) {
+  char* kept = static_cast<char*>(memory_.allocate(name.size(), 1));
+  return {kept, name.copy(kept, name.size())};
+}
+
 // An environment may be named through a link, but entries are asked for by their real paths.
 const StagedTree::RealFolder& StagedTree::real_folder(std::string_view folder) {
   if (const auto known = real_folders_.find(folder); known != real_folders_.end()) {
@@ -30,9 +35,9 @@ const StagedTree::RealFolder& StagedTree::real_folder(std::string_view folder) {
 }
 
 StagedTree::AddedFolder& StagedTree::added_folder(const std::string& real) {
-  const auto [folder, is_new] = added_.try_emplace(real);
+  const auto [folder, is_new] = added_.try_emplace(real, &memory_);
   if (is_new && real != "/") {
-    added_folder(folder_of(real)).try_emplace(leaf_of(real));
+    added_folder(folder_of(real)).try_emplace(keep_name(name_of(real)));
   }
   return folder->second;
 }
@@ -46,9 +51,10 @@ void StagedTree::add(std::string_view path, std::string_view source, std::option
     last_folder_name_ = holder_of(path);
     last_folder_ = &added_folder(real_folder(last_folder_name_).path);
   }
+  const std::string_view name = keep_name(name_of(path));
   last_folder_->insert_or_assign(
-      last_folder_->end(), leaf_of(path),
-      Added{last_source_folder_, name_of(source) == name_of(path) ? "" : leaf_of(source),
+      last_folder_->end(), name,
+      Added{last_source_folder_, name_of(source) == name ? name : keep_name(name_of(source)),
             kind ? *kind : entry_on_disk(std::string(source)).kind});
 }
 
@@ -88,8 +94,7 @@ FileTree::Entry StagedTree::entry_at(const std::string& path) const {
   if (added->source_folder == nullptr) {
     return {.kind = Kind::Folder};
   }
-  Entry entry = entry_on_disk(path_in(
-      *added->source_folder, added->source_name.empty() ? name_of(path) : added->source_name));
+  Entry entry = entry_on_disk(path_in(*added->source_folder, added->source_name));
   entry.verified = true;
   return entry;
 }
@@ -100,7 +105,7 @@ FileTree::Listing StagedTree::entries_of(const std::string& folder) const {
                 [&](const auto& item) { return removed_.contains(path_in(folder, item.first)); });
   if (const auto found = added_.find(folder); found != added_.end()) {
     for (const auto& [name, added] : found->second) {
-      listing.insert_or_assign(listing.end(), name, added.kind);
+      listing.insert_or_assign(listing.end(), std::string(name), added.kind);
     }
   }
   return listing;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory_resource>
 #include <set>
 #include <string>
 #include <string_view>
@@ -28,20 +29,22 @@ class StagedTree : public FileTree {
   // There may be half a million, so each states only what it does not share with its neighbours.
   struct Added {
     const std::string* source_folder = nullptr;
-    std::string source_name;  // empty if it is the same
+    std::string_view source_name;
     Kind kind = Kind::Folder;
   };
-  using AddedFolder = std::map<std::string, Added, std::less<>>;
+  using AddedFolder = std::pmr::map<std::string_view, Added>;
   struct RealFolder {
     std::string path;
     bool exists = false;
   };
 
+  std::string_view keep_name(std::string_view name);
   const RealFolder& real_folder(std::string_view folder);
   AddedFolder& added_folder(const std::string& real);
   const Added* find_added(std::string_view path) const;
   bool is_removed(std::string path) const;
 
+  std::pmr::monotonic_buffer_resource memory_;  // for each Added, and its names
   std::map<std::string, RealFolder, std::less<>> real_folders_;
   std::map<std::string, AddedFolder, std::less<>> added_;
   std::set<std::string, std::less<>> source_folders_;

@@ -23,8 +23,8 @@ void update_trial(Trial& trial, const TomlValue& table) {
 
 std::vector<TomlValue> trial_tables(const Catalog& catalog, const std::string& package) {
   std::vector<TomlValue> tables;
-  for (const auto& document : catalog.documents()) {
-    for (const auto& [pattern, table] : document.entries_at("verify")) {
+  for (const auto& trials : catalog.tables("verify")) {
+    for (const auto& [pattern, table] : trials.entries()) {
       table.allow_only({"module", "code", "gpu", "cpu", "variables", "like", "source"});
       if (matches_glob(pattern, package)) {
         tables.push_back(table);

@@ -69,7 +69,8 @@ class Placement {
     }
     if (!file.owner.empty() && name_of(parent_of(path)) != "__pycache__" &&
         !kept_.get().contains(path) &&
-        !is_remnant_of(live, file.is_from_store() ? file.source : child_of(staged_tree_, path))) {
+        !is_remnant_of(live,
+                       file.is_from_store() ? file.store_path() : child_of(staged_tree_, path))) {
       throw in_the_way(path, file, "it belongs to no installed package, and its content differs");
     }
     replaced.insert(path);

@@ -3,14 +3,17 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
+
+#include "base/relative_path.hpp"
 
 namespace sw {
 
 // Something that a change will put into an environment.
 struct PlannedFile {
   enum class Kind {
-    Shared,   // `source` is a file of the store, to be linked if that can be done
+    Shared,   // `source` names a file of the store, to be linked if that can be done
     Copied,   // the same, but it needs another mode than the store's
     Written,  // `source` is the content
     Symlink,  // `source` is the target
@@ -23,7 +26,10 @@ struct PlannedFile {
   bool executable = false;
   std::uint64_t size = 0;  // of a file of the store
   std::string owner;       // for messages; empty for our own files, which replace whatever is there
+  // The store's folder that holds it. There may be half a million files, so neighbours share it.
+  std::shared_ptr<const std::string> source_folder;
 
+  std::string store_path() const { return child_of(*source_folder, source); }
   bool is_from_store() const { return kind == Kind::Shared || kind == Kind::Copied; }
 };
 

@@ -50,7 +50,7 @@ Sharing choose_sharing(const PlannedFiles& files, const std::string& root, Repor
   if (sample == files.end()) {
     return Sharing::Copy;
   }
-  const Sharing sharing = try_sharing(sample->second.source, root + ".probe");
+  const Sharing sharing = try_sharing(sample->second.store_path(), root + ".probe");
   if (sharing == Sharing::Copy) {
     std::uint64_t bytes = 0;
     for (const auto& entry : files) {
@@ -67,7 +67,7 @@ Sharing choose_sharing(const PlannedFiles& files, const std::string& root, Repor
 }
 
 void copy_store_file(const PlannedFile& file, const std::string& path, Sharing sharing) {
-  const File source(file.source, O_RDONLY);
+  const File source(file.store_path(), O_RDONLY);
   const File target = create_staged_file(path, file.executable);
   if (sharing != Sharing::Clone || !clone_content(source, target)) {
     copy_content(source, target);
@@ -96,53 +96,63 @@ void stage_file(const PlannedFile& file, const std::string& path, Sharing sharin
   }
 }
 
-using FolderFiles = std::vector<const PlannedFiles::value_type*>;
+}  // namespace
 
-void stage_folder(const FolderFiles& files, const std::string& root, Sharing sharing) {
-  make_folders(child_of(root, parent_of(files.front()->first)));
+Staging::Staging(const PlannedFiles& files, std::string root, Reporter& reporter)
+    : root_(std::move(root)), sharing_(choose_sharing(files, root_, reporter)) {
+  std::unordered_map<std::string_view, std::size_t> places;
+  auto place = places.end();
+  for (const auto& entry : files) {
+    const std::string_view folder = parent_of(entry.first);
+    if (!entry.second.is_from_store()) {
+      if (own_folders_.empty() || parent_of(own_folders_.back().front()->first) != folder) {
+        own_folders_.emplace_back();
+      }
+      own_folders_.back().push_back(&entry);
+      continue;
+    }
+    if (place == places.end() || place->first != folder) {
+      place = places.try_emplace(folder, store_folders_.size()).first;
+      store_folders_.resize(places.size());
+    }
+    store_folders_[place->second].push_back(&entry);
+  }
+  // The fullest goes first, or it would end up being filled alone.
+  if (const auto fullest = std::ranges::max_element(store_folders_, {}, &FolderFiles::size);
+      fullest != store_folders_.end()) {
+    std::rotate(store_folders_.begin(), fullest, std::next(fullest));
+  }
+}
+
+void Staging::stage_folder(const FolderFiles& files) const {
+  make_folders(child_of(root_, parent_of(files.front()->first)));
   FolderCursor store;
-  FolderCursor staged(root);
+  FolderCursor staged(root_);
   const auto link = [](FolderCursor::Place from, FolderCursor::Place to) {
     return ::linkat(from.folder, from.name, to.folder, to.name, 0) == 0;
   };
   for (const auto* entry : files) {
     const auto& [path, file] = *entry;
-    const bool may_link = sharing == Sharing::HardLink && file.kind == PlannedFile::Kind::Shared;
+    const bool may_link = sharing_ == Sharing::HardLink && file.kind == PlannedFile::Kind::Shared;
     // A link can fail for one file alone: it has too many, or belongs to another user.
-    if (!may_link || !link(store.reach(file.source), staged.reach(path))) {
-      stage_file(file, child_of(root, path), sharing);
+    if (!may_link ||
+        !link(store.reach(*file.source_folder, file.source.c_str()), staged.reach(path))) {
+      stage_file(file, child_of(root_, path), sharing_);
     }
   }
 }
 
-}  // namespace
+void Staging::stage_own_files() const {
+  parallel_for(own_folders_.size(), [&](std::size_t index) { stage_folder(own_folders_[index]); });
+}
 
-Staging::Staging(const PlannedFiles& files, std::string root, Reporter& reporter)
-    : files_(files), root_(std::move(root)), sharing_(choose_sharing(files, root_, reporter)) {}
-
-void Staging::stage(bool from_store) const {
-  // One thread fills each folder, because the kernel lets only one at a time change it.
-  std::unordered_map<std::string_view, std::size_t> places;
-  std::vector<FolderFiles> folders;
-  auto place = places.end();
-  for (const auto& entry : files_) {
-    if (entry.second.is_from_store() != from_store) {
-      continue;
+void Staging::stage_store_files(unsigned threads) {
+  const auto stage_next = [&](std::size_t /*turn*/) {
+    if (const std::size_t index = next_store_folder_++; index < store_folders_.size()) {
+      stage_folder(store_folders_[index]);
     }
-    if (const auto folder = parent_of(entry.first);
-        place == places.end() || place->first != folder) {
-      place = places.try_emplace(folder, folders.size()).first;
-      folders.resize(places.size());
-    }
-    folders[place->second].push_back(&entry);
-  }
-  // The fullest goes first, or it would end up being filled alone.
-  if (const auto fullest = std::ranges::max_element(folders, {}, &FolderFiles::size);
-      fullest != folders.end()) {
-    std::rotate(folders.begin(), fullest, std::next(fullest));
-  }
-  parallel_for(folders.size(),
-               [&](std::size_t index) { stage_folder(folders[index], root_, sharing_); });
+  };
+  parallel_for(store_folders_.size(), stage_next, threads);
 }
 
 }  // namespace sw

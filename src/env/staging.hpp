@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <string>
+#include <vector>
 
 #include "base/reporter.hpp"
 #include "env/planned_file.hpp"
@@ -16,15 +18,21 @@ class Staging {
   Staging(const PlannedFiles& files, std::string root, Reporter& reporter);
 
   // Scripts, records, links and empty folders.
-  void stage_own_files() const { stage(false); }
-  void stage_store_files() const { stage(true); }
+  void stage_own_files() const;
+  // Takes folders until none is left, so a second call that overlaps the first shares its work.
+  void stage_store_files(unsigned threads);
 
  private:
-  void stage(bool from_store) const;
+  using FolderFiles = std::vector<const PlannedFiles::value_type*>;
 
-  const PlannedFiles& files_;
+  void stage_folder(const FolderFiles& files) const;
+
   std::string root_;
   Sharing sharing_;
+  // One thread fills each folder, because the kernel lets only one at a time change it.
+  std::vector<FolderFiles> own_folders_;
+  std::vector<FolderFiles> store_folders_;
+  std::atomic<std::size_t> next_store_folder_ = 0;
 };
 
 }  // namespace sw

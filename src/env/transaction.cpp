@@ -2,11 +2,9 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <future>
 
 #include "base/disk.hpp"
 #include "base/durability.hpp"
@@ -82,20 +80,13 @@ void plan_packages(EnvironmentChange& change, const Layout& layout, PlannedFiles
   files = std::move(added);
 }
 
-// The check is about to need as much again as the plan has. What has been written, the RECORDs
-// above all, can go; and the allocator keeps what other threads have freed unless it is told not
-// to.
-void shed_memory(PlannedFiles& files) {
-  constexpr std::size_t kManyFiles = 100'000;
-  if (files.size() < kManyFiles) {
-    return;
-  }
+// The check is about to need as much memory again as the plan has, and the RECORDs are large.
+void forget_written_content(PlannedFiles& files) {
   for (auto& [path, file] : files) {
     if (file.kind == PlannedFile::Kind::Written) {
       std::string().swap(file.source);
     }
   }
-  ::malloc_trim(0);
 }
 
 Origins origins_of(const std::vector<InstalledPackage>& packages) {
@@ -151,7 +142,6 @@ Transaction::Transaction(EnvironmentChange change, Reporter& reporter, const Ins
     files[child_of(kBookkeepingName, RelativePath::parse(name).text())] = {.source =
                                                                                std::move(content)};
   }
-  refuse_files_as_folders(files);
 
   const std::string tree = staged_->journal.staged_tree();
   for (const auto& package : change.add) {
@@ -160,19 +150,26 @@ Transaction::Transaction(EnvironmentChange change, Reporter& reporter, const Ins
   for (const auto& package : change.add_native) {
     staged_->linked_from.push_back(package.tree.root);
   }
-  const Staging staging(files, tree, reporter);
-  const auto linking = std::async(std::launch::async, [&] { staging.stage_store_files(); }).share();
+  Staging staging(files, tree, reporter);
+  // The inspection is mostly one thread's work. It keeps a core, or it would end up running alone.
+  const auto linking =
+      start_on_another_core([&] { staging.stage_store_files(std::max(usable_cores() - 1, 1U)); });
+  refuse_files_as_folders(files);  // Before any symbolic link is made.
   staging.stage_own_files();
-  shed_memory(files);
+  forget_written_content(files);
   if (inspect) {
     inspect(*this);
   }
-  if (change.compile_bytecode) {
+  const auto finish_linking = [&] {
+    staging.stage_store_files(1);
     linking.get();
+  };
+  if (change.compile_bytecode) {
+    finish_linking();
     compile_bytecode(files, tree, change.python, layout);
   }
   staged_->moves = plan_moves(files, tree, staged_->gone, kept, layout);
-  linking.get();
+  finish_linking();
   date_records(files, tree);
 }
 
@@ -183,7 +180,7 @@ void Transaction::for_each_added(const std::function<void(const AddedFile&)>& vi
   const std::string tree = staged_->journal.staged_tree();
   for (const auto& [path, file] : staged_->files) {
     if (file.is_from_store()) {
-      visit({layout.absolute(path), file.source});
+      visit({layout.absolute(path), file.store_path()});
     } else if (file.kind != PlannedFile::Kind::Folder && !(layout.is_venv && path == "lib64")) {
       visit({layout.absolute(path), child_of(tree, path), file.kind == PlannedFile::Kind::Symlink});
     }

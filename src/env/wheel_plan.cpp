@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
@@ -25,12 +26,13 @@ Error unusable_wheel(const std::string& problem) {
 }
 
 std::string record_hash_of_hex(std::string_view hex) {
-  const auto value = [](char digit) { return digit <= '9' ? digit - '0' : digit - 'a' + 10; };
+  // With no branch, which would be guessed wrong for every other digit.
+  const auto value = [](char digit) { return (digit & 0xF) + 9 * (digit >> 6); };
   std::array<char, 32> digest{};
   for (std::size_t at = 0; at < digest.size() && 2 * at + 1 < hex.size(); ++at) {
     digest[at] = static_cast<char>(value(hex[2 * at]) * 16 + value(hex[2 * at + 1]));
   }
-  return to_base64url({digest.data(), digest.size()}).insert(0, "sha256=");
+  return "sha256=" + to_base64url({digest.data(), digest.size()});
 }
 
 bool asks_for_python(const std::string& script) {
@@ -63,6 +65,8 @@ class WheelPlanner {
         site_(choose_site()) {}
 
   WheelPlan plan() {
+    constexpr std::size_t kRowsOfOurOwn = 64;
+    rows_.reserve(package_.wheel.members.size() + kRowsOfOurOwn);
     for (const Member& member : package_.wheel.members) {
       add_member(member);
     }
@@ -135,14 +139,25 @@ class WheelPlanner {
     return folders.at(scheme);
   }
 
+  std::shared_ptr<const std::string> store_folder(std::string_view folder) {
+    auto& shared = store_folders_[folder];
+    if (!shared) {
+      shared = std::make_shared<std::string>(child_of(store_root_, folder));
+    }
+    return shared;
+  }
+
   void add_member(const Member& member) {
     static const Strings kOursToWrite = {"RECORD", "INSTALLER", "REQUESTED", "direct_url.json"};
     const std::string_view path = member.path;
     if (parent_of(path) == info_ && contains(kOursToWrite, name_of(path))) {
       return;
     }
-    PlannedFile file{PlannedFile::Kind::Shared, child_of(store_root_, path), member.executable,
-                     member.size};
+    PlannedFile file{.kind = PlannedFile::Kind::Shared,
+                     .source = std::string(name_of(path)),
+                     .executable = member.executable,
+                     .size = member.size,
+                     .source_folder = store_folder(parent_of(path))};
     std::string place = child_of(site_, path);
     const std::string_view top = path.substr(0, path.find('/'));
     if (top != path && is_data_folder(top)) {
@@ -152,7 +167,7 @@ class WheelPlanner {
         throw unusable_wheel(fmt::format("{} lies in no scheme's folder", path));
       }
       place = child_of(scheme_folder(scheme), rest.substr(scheme.size() + 1));
-      if (scheme == "scripts" && asks_for_python(file.source)) {
+      if (scheme == "scripts" && asks_for_python(file.store_path())) {
         const std::string script = read_whole(member);
         const auto body = std::min(script.find('\n'), script.size() - 1) + 1;
         write(place, shebang_for(python_.executable) + script.substr(body), true);
@@ -218,6 +233,7 @@ class WheelPlanner {
   std::string name_;
   std::string site_;
   std::optional<std::pair<std::string, std::string>> last_folder_;  // as named, and where it is
+  std::unordered_map<std::string_view, std::shared_ptr<const std::string>> store_folders_;
   PlannedFiles files_;
   std::vector<RecordEntry> rows_;
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -17,28 +18,30 @@ constexpr auto is_csv_syntax = [](char c) {
   return c == ',' || c == '"' || c == '\n' || c == '\r';
 };
 
-// Takes one CSV row from the front of `text`.
-Strings take_csv_row(std::string_view& text) {
-  Strings fields;
-  fields.reserve(kRecordFields);
-  fields.emplace_back();
+// The last takes what a row has too many.
+using CsvRow = std::array<std::string, kRecordFields + 1>;
+
+// Takes one row from the front of `text`.
+CsvRow take_csv_row(std::string_view& text) {
+  CsvRow fields;
+  std::string* field = fields.data();
   bool quoted = false;
   while (!text.empty()) {
     const char c = text.front();
     text.remove_prefix(1);
     if (c == '"' && quoted && text.starts_with('"')) {
-      fields.back() += c;
+      *field += c;
       text.remove_prefix(1);
-    } else if (c == '"' && (quoted || fields.back().empty())) {
+    } else if (c == '"' && (quoted || field->empty())) {
       quoted = !quoted;
-    } else if (c == ',' && !quoted && fields.size() <= kRecordFields) {
-      fields.emplace_back();
+    } else if (c == ',' && !quoted && field != &fields.back()) {
+      ++field;
     } else if ((c == '\n' || c == '\r') && !quoted) {
       break;
     } else {
       const auto rest =
           static_cast<std::size_t>(std::ranges::find_if(text, is_csv_syntax) - text.begin());
-      fields.back().append(text.data() - 1, rest + 1);
+      field->append(text.data() - 1, rest + 1);
       text.remove_prefix(rest);
     }
   }
@@ -51,8 +54,7 @@ std::vector<RecordEntry> parse_record(std::string_view text) {
   std::vector<RecordEntry> entries;
   entries.reserve(std::min<std::size_t>(std::ranges::count(text, '\n') + 1, kMostRecordRows));
   while (!text.empty()) {
-    Strings fields = take_csv_row(text);
-    fields.resize(kRecordFields);
+    CsvRow fields = take_csv_row(text);
     if (entries.size() == kMostRecordRows) {
       throw bad_input(fmt::format("a RECORD has more than {} rows", kMostRecordRows),
                       "the package is damaged or unsafe; choose another release of it");
@@ -65,7 +67,9 @@ std::vector<RecordEntry> parse_record(std::string_view text) {
 }
 
 std::string format_record(const std::vector<RecordEntry>& entries) {
+  constexpr std::size_t kUsualRow = 128;
   std::string text;
+  text.reserve(entries.size() * kUsualRow);
   for (const auto& entry : entries) {
     if (std::ranges::none_of(entry.path, is_csv_syntax)) {
       text += entry.path;

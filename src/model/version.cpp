@@ -126,7 +126,10 @@ Version Version::parse(std::string_view text) {
 }
 
 Version Version::of(const std::vector<std::uint64_t>& release) {
-  return parse(fmt::to_string(fmt::join(release, ".")));
+  Version version;
+  version.text_ = fmt::to_string(fmt::join(release, "."));
+  version.release_ = release;
+  return version;
 }
 
 std::uint64_t Version::part(std::size_t index) const {

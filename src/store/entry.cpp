@@ -98,6 +98,7 @@ std::optional<std::vector<EntryFile>> Entry::list() const {
     return std::nullopt;
   }
   std::vector<EntryFile> files;
+  files.reserve(std::ranges::count(rest, '\n'));
   while (!rest.empty()) {
     auto file = parse_manifest_line(take_until(rest, '\n'));
     if (!file) {
