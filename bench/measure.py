@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import statistics
 import subprocess
 import sys
@@ -23,13 +24,15 @@ VARIABLES = {"PATH": f"{PYTHON.parent}:/usr/bin:/bin", "HOME": str(Path.home())}
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    user_seconds: float  # of processor time outside the kernel
     heap_bytes: int  # the peak of the process's anonymous memory: heap and stacks
 
     @staticmethod
     def typical(costs: Sequence["Cost"]) -> "Cost":
-        """The median time, and the largest heap."""
+        """The median times, and the largest heap."""
         return Cost(
             statistics.median(cost.seconds for cost in costs),
+            statistics.median(cost.user_seconds for cost in costs),
             max(cost.heap_bytes for cost in costs),
         )
 
@@ -51,6 +54,7 @@ class HeapWatcher(threading.Thread):
 
 def measure_one(command: Command, folder: Path) -> Cost:
     with tempfile.TemporaryFile("w+") as output:
+        user_before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
         start = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, env=VARIABLES, stdout=output, stderr=output)
         watcher = HeapWatcher(process.pid)
@@ -63,7 +67,8 @@ def measure_one(command: Command, folder: Path) -> Cost:
         if process.wait() != 0:
             output.seek(0)
             raise SystemExit(f"{' '.join(map(str, command))} failed:\n{output.read()}")
-    return Cost(seconds, watcher.peak)
+    user_seconds = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - user_before
+    return Cost(seconds, user_seconds, watcher.peak)
 
 
 def measure(commands: Sequence[Command], folder: Path) -> Cost:
@@ -72,6 +77,7 @@ def measure(commands: Sequence[Command], folder: Path) -> Cost:
     costs = [measure_one(command, folder) for command in commands]
     return Cost(
         sum(cost.seconds for cost in costs),
+        sum(cost.user_seconds for cost in costs),
         max(cost.heap_bytes for cost in costs),
     )
 

@@ -90,9 +90,14 @@ DIMENSIONS = {
 }
 
 SCALE_HEAD = (
-    "| Size | Command | A tenth of it | Time | Growth | Heap at a tenth | Heap |\n"
-    "| --- | --- | --- | --- | --- | --- | --- |"
+    "| Size | Command | A tenth of it | Time | Growth | Outside the kernel | Heap at a tenth | Heap |\n"
+    "| --- | --- | --- | --- | --- | --- | --- | --- |"
 )
+
+
+def format_growth(small: float, large: float) -> str:
+    """Empty for a time too short for the kernel to count."""
+    return f"{large / small:.1f}" if small > 0 else ""
 
 
 def scale_rows(dimension: Dimension, program: Path, scratch: Path) -> Iterator[str]:
@@ -101,5 +106,9 @@ def scale_rows(dimension: Dimension, program: Path, scratch: Path) -> Iterator[s
         small = usual[step]
         times = [format_seconds(small), format_seconds(large)]
         heaps = [format_megabytes(small), format_megabytes(large)]
-        cells = [dimension.label, step, *times, f"{large.seconds / small.seconds:.1f}", *heaps]
+        growths = [
+            format_growth(small.seconds, large.seconds),
+            format_growth(small.user_seconds, large.user_seconds),
+        ]
+        cells = [dimension.label, step, *times, *growths, *heaps]
         yield f"| {' | '.join(cells)} |"
