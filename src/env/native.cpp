@@ -43,13 +43,10 @@ PlannedFile plan_native_file(const NativePackage& package, const TreeFile& file)
   if (file.kind == TreeFile::Kind::Link) {
     return {.kind = PlannedFile::Kind::Symlink, .source = file.content, .owner = package.name};
   }
-  return {.kind = PlannedFile::Kind::Shared,
-          .source = std::string(name_of(file.path)),
-          .executable = file.kind == TreeFile::Kind::Program,
-          .size = file.size,
-          .owner = package.name,
-          .source_folder = std::make_shared<std::string>(
-              child_of(package.tree.root.native(), parent_of(file.path)))};
+  PlannedFile planned = PlannedFile::shared(package.tree.root / file.path,
+                                            file.kind == TreeFile::Kind::Program, file.size);
+  planned.owner = package.name;
+  return planned;
 }
 
 // A bundle or a team cache may hold anything. A link in place of `bin` would be followed later on.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
@@ -28,6 +29,15 @@ struct PlannedFile {
   std::string owner;       // for messages; empty for our own files, which replace whatever is there
   // The store's folder that holds it. There may be half a million files, so neighbours share it.
   std::shared_ptr<const std::string> source_folder;
+
+  static PlannedFile shared(const std::filesystem::path& file, bool executable,
+                            std::uint64_t size) {
+    return {.kind = Kind::Shared,
+            .source = file.filename(),
+            .executable = executable,
+            .size = size,
+            .source_folder = std::make_shared<std::string>(file.parent_path())};
+  }
 
   std::string store_path() const { return child_of(*source_folder, source); }
   bool is_from_store() const { return kind == Kind::Shared || kind == Kind::Copied; }

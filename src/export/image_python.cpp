@@ -79,7 +79,7 @@ PlannedFile plan_conda_file(const fs::path& source, const Json& entry) {
   if (source.extension() == ".pyc") {
     return {Written, with_export_time(read_file(source))};
   }
-  return {Shared, source, executable, fs::file_size(source)};
+  return PlannedFile::shared(source, executable, fs::file_size(source));
 }
 
 // From the unpacked package, since the installed files have the cache's path written into them.

@@ -124,8 +124,8 @@ std::map<std::string, TarWriter::Rights> folders_of_layer(const FileGroup& layer
   return folders;
 }
 
-bool lies_in_cache(const PlannedFile& file) {
-  return file.kind == PlannedFile::Kind::Shared || file.kind == PlannedFile::Kind::Copied;
+std::string whole_source(const PlannedFile& file) {
+  return file.is_from_store() ? file.store_path() : file.source;
 }
 
 std::string key_of_layer(const FileGroup& layer,
@@ -136,9 +136,10 @@ std::string key_of_layer(const FileGroup& layer,
     hasher.update(fmt::format("{:?} {} {} {}\n", path, rights.mode, rights.user, rights.group));
   }
   for (const auto& [path, file] : layer.files) {
+    const std::string source = whole_source(file);
     hasher.update(fmt::format("{:?} {} {} {}\n", path, static_cast<int>(file.kind), file.executable,
-                              file.source.size()));
-    hasher.update(file.source);
+                              source.size()));
+    hasher.update(source);
   }
   return to_hex(hasher.finish());
 }
@@ -153,8 +154,8 @@ std::string write_layer(const FileGroup& layer,
     tar.add_folder(path.substr(1), rights);
   }
   for (const auto& [path, file] : layer.files) {
-    if (lies_in_cache(file)) {
-      tar.add_file(path.substr(1), file.source, file.executable);
+    if (file.is_from_store()) {
+      tar.add_file(path.substr(1), file.store_path(), file.executable);
     } else if (file.kind == PlannedFile::Kind::Symlink) {
       tar.add_link(path.substr(1), file.source);
     } else if (file.kind == PlannedFile::Kind::Written) {
@@ -170,7 +171,7 @@ std::string write_layer(const FileGroup& layer,
 std::uint64_t FileGroup::size() const {
   std::uint64_t total = 0;
   for (const auto& [path, file] : files) {
-    total += lies_in_cache(file) ? file.size : file.source.size();
+    total += file.is_from_store() ? file.size : file.source.size();
   }
   return total;
 }
@@ -242,13 +243,13 @@ void show_layers(const std::vector<FileGroup>& layers, ImageFiles& files, const 
   std::size_t texts = 0;
   for (const auto& layer : layers) {
     for (const auto& [path, file] : layer.files) {
-      FileTree::Entry entry{FileTree::Kind::File, file.source, file.size};
+      FileTree::Entry entry{FileTree::Kind::File, whole_source(file), file.size};
       entry.verified = true;
       if (file.kind == PlannedFile::Kind::Symlink) {
         entry.kind = FileTree::Kind::Link;
       } else if (file.kind == PlannedFile::Kind::Folder) {
         entry.kind = FileTree::Kind::Folder;
-      } else if (!lies_in_cache(file)) {
+      } else if (!file.is_from_store()) {
         entry.source = scratch / std::to_string(texts++);
         entry.size = file.source.size();
         write_file(entry.source, file.source);

@@ -97,6 +97,12 @@ void fuzz_url(std::string_view input) {
   const std::string masked = mask_secrets_in_urls(url.address());
   require(mask_secrets_in_urls(masked) == masked, "masking twice changes nothing");
   url.resolve("../other?a=b");
+  // A space in front, which is dropped, sends even a plain URL to libcurl.
+  require_reread([&] {
+    const Url same = Url::parse(" " + std::string(input));
+    return same.address() == url.address() && same.origin() == url.origin() &&
+           same.file_name() == url.file_name();
+  });
 }
 
 void fuzz_relative_path(std::string_view input) {
@@ -189,8 +195,8 @@ std::vector<Target> text_targets() {
        {"[console_scripts]\n# c\na = b.c:d.e [x]\n[other]\nf=g\n[ gui_scripts ]\r\nh=i:j"}},
       {"url",
        fuzz_url,
-       {"https://me:p%40w@Host:8/a%2Bb/c.whl?token=x&y#sha256=z", "file:///a b",
-        "ssh://[::1]/r@v"}},
+       {"https://me:p%40w@Host:8/a%2Bb/c.whl?token=x&y#sha256=z", "file:///a b", "ssh://[::1]/r@v",
+        "https://a.b:8/c/d-1%2Be.whl", "http://127.0.0.1/a"}},
       {"relative-path", fuzz_relative_path, {"a/./b//c.d", "..a/b../é"}},
       {"python-source",
        fuzz_python_source,
