@@ -14,7 +14,7 @@ find_package(Threads REQUIRED)
 
 add_library(header_libraries INTERFACE)
 foreach(header archive.h CLI/CLI.hpp curl/curl.h fmt/format.h nlohmann/json.hpp toml++/toml.h
-        isa-l/igzip_lib.h zstd.h)
+        isa-l/igzip_lib.h mimalloc.h zstd.h)
   string(MAKE_C_IDENTIFIER "${header}_FOLDER" folder)
   find_path(${folder} ${header} REQUIRED)
   target_include_directories(header_libraries SYSTEM INTERFACE ${${folder}})

@@ -13,7 +13,7 @@ void* find_late_function(const char* soname, const char* name) {
   if (function == nullptr) {
     throw fault(
         fmt::format("cannot load {}, which stackwright itself needs: {}", soname, ::dlerror()),
-        "install stackwright again");
+        "unless memory has run out, install stackwright again");
   }
   return function;
 }

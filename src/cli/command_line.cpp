@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <ranges>
+#include <system_error>
 
 #include "base/error.hpp"
 #include "base/process.hpp"
@@ -12,8 +13,14 @@
 namespace sw {
 namespace {
 
-constexpr int kExitMisfit = 1;
-constexpr int kExitTrouble = 2;
+Error explain_unexpected(const std::exception& error) {
+  const auto* refusal = dynamic_cast<const std::system_error*>(&error);
+  if (refusal != nullptr && refusal->code() == std::errc::resource_unavailable_try_again) {
+    return fault("cannot start a thread: memory or the number of processes is at its limit",
+                 "`ulimit -a` shows your limits; a container or a job may have its own");
+  }
+  return fault(error.what(), "this is a bug in stackwright; please report it");
+}
 
 struct DeclaredOption {
   Option option;
@@ -160,7 +167,7 @@ int run_command_line(int count, char** words) {
   } catch (const std::filesystem::filesystem_error& error) {
     console.error(file_fault("use", error.path1(), error.code().value()));
   } catch (const std::exception& error) {
-    console.error(fault(error.what(), "this is a bug in stackwright; please report it"));
+    console.error(explain_unexpected(error));
   }
   return kExitTrouble;
 }

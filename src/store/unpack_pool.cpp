@@ -18,14 +18,8 @@ UnpackPool::UnpackPool() {
   constexpr unsigned kEnoughForAnyDisk = 32;
   // With one to spare, no core is idle while a thread waits for the disk.
   while (threads_.size() < std::min(usable_cores() + 1, kEnoughForAnyDisk)) {
-    threads_.emplace_back([this] { serve(); });
+    threads_.emplace_back([this](const std::stop_token& closing) { serve(closing); });
   }
-}
-
-UnpackPool::~UnpackPool() {
-  const std::lock_guard lock(mutex_);
-  closing_ = true;
-  has_work_.notify_all();
 }
 
 void UnpackPool::run(const std::vector<std::uint64_t>& sizes,
@@ -43,13 +37,9 @@ void UnpackPool::run(const std::vector<std::uint64_t>& sizes,
   }
 }
 
-void UnpackPool::serve() {
+void UnpackPool::serve(const std::stop_token& closing) {
   std::unique_lock lock(mutex_);
-  while (true) {
-    has_work_.wait(lock, [&] { return closing_ || !jobs_.empty(); });
-    if (closing_) {
-      return;
-    }
+  while (has_work_.wait(lock, closing, [&] { return !jobs_.empty(); })) {
     const Job job = jobs_.top();
     jobs_.pop();
     Batch& batch = *job.batch;

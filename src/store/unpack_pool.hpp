@@ -17,9 +17,6 @@ namespace sw {
 class UnpackPool {
  public:
   UnpackPool();
-  UnpackPool(const UnpackPool&) = delete;
-  UnpackPool& operator=(const UnpackPool&) = delete;
-  ~UnpackPool();
 
   // Calls `work` with each index of `sizes`, and waits. Throws the first exception, if any.
   void run(const std::vector<std::uint64_t>& sizes, const std::function<void(std::size_t)>& work);
@@ -33,12 +30,11 @@ class UnpackPool {
 
     bool operator<(const Job& other) const { return urgency < other.urgency; }
   };
-  void serve();
+  void serve(const std::stop_token& closing);
 
   std::mutex mutex_;
-  std::condition_variable has_work_;
+  std::condition_variable_any has_work_;
   std::priority_queue<Job> jobs_;
-  bool closing_ = false;
   std::vector<std::jthread> threads_;
 };
 
