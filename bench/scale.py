@@ -90,7 +90,8 @@ DIMENSIONS = {
 }
 
 SCALE_HEAD = (
-    "| Size | Command | A tenth of it | Time | Growth | Outside the kernel | Heap at a tenth | Heap |\n"
+    "| Size | Command | A tenth of it | Time | Growth | Outside the kernel "
+    "| Heap at a tenth | Heap |\n"
     "| --- | --- | --- | --- | --- | --- | --- | --- |"
 )
 

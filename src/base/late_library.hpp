@@ -43,7 +43,9 @@ LateFunction<Function> late_function_like(Function*);
 
 // Inside namespace sw, this hides the library's own declaration. A function that lacks it fails to
 // link.
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared.
 #define SW_LATE_FUNCTION(soname, name)                               \
   inline constinit const decltype(late_function_like(::name)) name { \
     soname, #name                                                    \
   }
+// NOLINTEND(bugprone-macro-parentheses)
