@@ -43,7 +43,7 @@ foreach(room host uv toolchain sdk resolve build workflow cli)
 endforeach()
 
 add_executable(stackwright src/main.cpp)
-target_link_libraries(stackwright PRIVATE allocator sw_cli)
+target_link_libraries(stackwright PRIVATE sw_cli)
 install(TARGETS stackwright DESTINATION "$<IF:$<BOOL:${SKBUILD}>,${SKBUILD_SCRIPTS_DIR},bin>")
 
 if(STACKWRIGHT_TESTS)

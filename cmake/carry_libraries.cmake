@@ -1,8 +1,8 @@
 # Run while a wheel is installed: copies to `destination` the libraries of `program` that were
-# unpacked only for this build, and ISA-L and mimalloc, which few systems have.
+# unpacked only for this build, and ISA-L, which few systems have.
 execute_process(COMMAND env LD_TRACE_LOADED_OBJECTS=1 "LD_PRELOAD=${late_libraries}" ${program}
                 OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
-string(REGEX MATCHALL "=> [^\n]*(/debs/root/|/libisal\\.|/libmimalloc\\.)[^\n]* \\(" entries "${listing}")
+string(REGEX MATCHALL "=> [^\n]*(/debs/root/|/libisal\\.)[^\n]* \\(" entries "${listing}")
 foreach(entry ${entries})
   string(REGEX REPLACE "^=> | \\($" "" library "${entry}")
   cmake_path(GET library FILENAME soname)

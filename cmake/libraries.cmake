@@ -14,7 +14,7 @@ find_package(Threads REQUIRED)
 
 add_library(header_libraries INTERFACE)
 foreach(header archive.h CLI/CLI.hpp curl/curl.h fmt/format.h nlohmann/json.hpp toml++/toml.h
-        isa-l/igzip_lib.h mimalloc.h zstd.h)
+        isa-l/igzip_lib.h zstd.h)
   string(MAKE_C_IDENTIFIER "${header}_FOLDER" folder)
   find_path(${folder} ${header} REQUIRED)
   target_include_directories(header_libraries SYSTEM INTERFACE ${${folder}})
@@ -49,12 +49,6 @@ target_link_libraries(zstd INTERFACE ${ZSTD_LIBRARY})
 find_library(ISAL_LIBRARY isal REQUIRED)
 add_library(isal INTERFACE)
 target_link_libraries(isal INTERFACE ${ISAL_LIBRARY})
-
-# An install makes and frees small strings by the million, on several threads. With glibc's
-# allocator, that takes a quarter of the processor time outside the kernel.
-find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)
-add_library(allocator INTERFACE)
-target_link_libraries(allocator INTERFACE ${MIMALLOC_LIBRARY})
 
 if(SKBUILD)
   # An RPATH, unlike a RUNPATH, also serves the libraries that these need in turn.

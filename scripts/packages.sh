@@ -2,7 +2,7 @@
 # The Debian packages that each job needs.
 
 library_packages=(libarchive-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libisal-dev
-  libmimalloc-dev libssl-dev libtomlplusplus-dev libzstd-dev nlohmann-json3-dev)
+  libssl-dev libtomlplusplus-dev libzstd-dev nlohmann-json3-dev)
 run_packages=("${library_packages[@]}" ca-certificates cmake g++ git ninja-build patchelf python3
   python3-venv)
 test_packages=("${run_packages[@]}" buildah ccache docker-registry e2fsprogs fish libgmock-dev

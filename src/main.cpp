@@ -1,26 +1,16 @@
-#include <mimalloc-new-delete.h>
+#include <malloc.h>
 
-#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 
 #include "cli/command.hpp"
 
-namespace {
-
-// mimalloc would abort with no word. Stopping at any moment is as safe as being killed.
-void stop_if_out_of_memory(int error, void* /*context*/) {
-  if (error == ENOMEM) {
-    std::fputs("error: out of memory\nhint: free some, or raise `ulimit -v` and `ulimit -d`\n",
-               stderr);
-    std::_Exit(sw::kExitTrouble);
-  }
-}
-
-}  // namespace
-
 int main(int count, char** words) {
-  mi_register_error(stop_if_out_of_memory, nullptr);
+  // An install makes and frees small strings by the million. Left alone, the allocator would
+  // spend more time tidying them and returning their pages than it does serving them.
+  ::mallopt(M_MXFAST, 0);
+  ::mallopt(M_TOP_PAD, 4 << 20);
+  ::mallopt(M_MMAP_THRESHOLD, 4 << 20);
   const int status = sw::run_command_line(count, words);
   std::fflush(nullptr);
   std::_Exit(status);  // The libraries' own clean-up would only free memory.

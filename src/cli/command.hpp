@@ -47,9 +47,6 @@ struct CliCommand {
 
 std::vector<CliCommand> all_commands();
 
-inline constexpr int kExitMisfit = 1;
-inline constexpr int kExitTrouble = 2;
-
 int exit_status_after(const Error& error);
 
 // Parses, runs, prints any error, and returns the exit status.

@@ -13,11 +13,18 @@
 namespace sw {
 namespace {
 
+constexpr int kExitMisfit = 1;
+constexpr int kExitTrouble = 2;
+
 Error explain_unexpected(const std::exception& error) {
+  const std::string limits = "`ulimit -a` shows your limits; a container or a job may have its own";
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) {
+    return fault("out of memory", limits);
+  }
   const auto* refusal = dynamic_cast<const std::system_error*>(&error);
   if (refusal != nullptr && refusal->code() == std::errc::resource_unavailable_try_again) {
     return fault("cannot start a thread: memory or the number of processes is at its limit",
-                 "`ulimit -a` shows your limits; a container or a job may have its own");
+                 limits);
   }
   return fault(error.what(), "this is a bug in stackwright; please report it");
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -80,13 +81,20 @@ void plan_packages(EnvironmentChange& change, const Layout& layout, PlannedFiles
   files = std::move(added);
 }
 
-// The check is about to need as much memory again as the plan has, and the RECORDs are large.
-void forget_written_content(PlannedFiles& files) {
+// The check is about to need as much again as the plan has. What has been written, the RECORDs
+// above all, can go; and the allocator keeps what other threads have freed unless it is told not
+// to.
+void shed_memory(PlannedFiles& files) {
+  constexpr std::size_t kManyFiles = 100'000;
+  if (files.size() < kManyFiles) {
+    return;
+  }
   for (auto& [path, file] : files) {
     if (file.kind == PlannedFile::Kind::Written) {
       std::string().swap(file.source);
     }
   }
+  ::malloc_trim(0);
 }
 
 Origins origins_of(const std::vector<InstalledPackage>& packages) {
@@ -156,7 +164,7 @@ Transaction::Transaction(EnvironmentChange change, Reporter& reporter, const Ins
       start_on_another_core([&] { staging.stage_store_files(std::max(usable_cores() - 1, 1U)); });
   refuse_files_as_folders(files);  // Before any symbolic link is made.
   staging.stage_own_files();
-  forget_written_content(files);
+  shed_memory(files);
   if (inspect) {
     inspect(*this);
   }

@@ -113,7 +113,7 @@ def test_the_program_brings_its_libraries_and_can_export_itself_again(sw, far):
     again = ["export", "bundle", "-o", "again.tar", "--glibc", "2.17"]
     trace = sw.tool(program / "stackwright", *again, env={"LD_DEBUG": "libs"}).stderr
     started = [line.split(": ")[-1] for line in trace.splitlines() if "calling init" in line]
-    for name in ("libcurl", "libarchive", "libisal", "libmimalloc"):
+    for name in ("libcurl", "libarchive", "libisal"):
         places = [each for each in started if f"/{name}." in each]
         assert places and all(each.startswith(str(program)) for each in places)
     assert (program / "glibc/libc.so.6").exists()

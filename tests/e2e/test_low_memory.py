@@ -20,7 +20,7 @@ def test_running_out_of_memory_is_an_error_that_says_so(sw):
 def test_at_any_limit_a_sync_works_or_names_the_cause_and_the_next_one_works(sw, index, wheels):
     lock = write_lock(sw, index, make_wheel(wheels, "app", "1", files={"app/a": noise(MIB)}))
     statuses = set()
-    for mebibytes in [*range(48, 200, 8), 8192]:
+    for mebibytes in [*range(16, 160, 8), 8192]:
         result = with_memory(sw, mebibytes, "sync", lock)
         statuses.add(result.status)
         assert result.status == 0 or "memory" in result.stderr.lower(), (mebibytes, result)
