@@ -18,6 +18,8 @@
 namespace sw {
 namespace {
 
+constexpr std::size_t kFrameStep = std::size_t{256} << 10;
+
 std::size_t zstd_result(std::size_t code) {
   if (ZSTD_isError(code) != 0) {
     throw fault(fmt::format("zstd failed: {}", ZSTD_getErrorName(code)));
@@ -45,7 +47,33 @@ class FrameReader {
  private:
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
   ZSTD_inBuffer input_;
-  std::string buffer_ = std::string(std::size_t{256} << 10, '\0');
+  std::string buffer_ = std::string(kFrameStep, '\0');
+};
+
+// Takes a frame's content in steps, so that it is never in memory beside the frame.
+class FrameWriter {
+ public:
+  explicit FrameWriter(std::uint64_t content_size)
+      : frame_(ZSTD_compressBound(content_size), '\0') {
+    zstd_result(ZSTD_CCtx_setPledgedSrcSize(context_.get(), content_size));
+  }
+
+  void add(std::string_view content) {
+    for (ZSTD_inBuffer input{content.data(), content.size(), 0}; input.pos < input.size;) {
+      zstd_result(ZSTD_compressStream(context_.get(), &output_, &input));
+    }
+  }
+
+  std::string finish() && {
+    zstd_result(ZSTD_endStream(context_.get(), &output_));
+    frame_.resize(output_.pos);
+    return std::move(frame_);
+  }
+
+ private:
+  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context_{ZSTD_createCCtx(), ZSTD_freeCCtx};
+  std::string frame_;
+  ZSTD_outBuffer output_{frame_.data(), frame_.size(), 0};
 };
 
 // A build or a task may give a file any name, so this is less strict than RelativePath.
@@ -108,16 +136,19 @@ std::vector<Chunks::Piece> Chunks::pieces_of(std::size_t chunk) const {
 }
 
 std::string Chunks::pack(std::size_t chunk) const {
-  std::string content(std::min(kSize, bytes() - chunk * kSize), '\0');
-  char* next = content.data();
+  FrameWriter writer(std::min(kSize, bytes() - chunk * kSize));
+  std::string buffer(kFrameStep, '\0');
   for (const Piece& piece : pieces_of(chunk)) {
     const File file(tree_.root / tree_.files[piece.file].path, O_RDONLY);
-    if (file.read_at(piece.offset, next, piece.size) != piece.size) {
-      throw fault(fmt::format("{} changed while it was read", file.path().string()));
+    for (std::uint64_t done = 0; done < piece.size; done += buffer.size()) {
+      const auto step = std::min<std::size_t>(piece.size - done, buffer.size());
+      if (file.read_at(piece.offset + done, buffer.data(), step) != step) {
+        throw fault(fmt::format("{} changed while it was read", file.path().string()));
+      }
+      writer.add({buffer.data(), step});
     }
-    next += piece.size;
   }
-  return zstd_compress(content);
+  return std::move(writer).finish();
 }
 
 void Chunks::begin(const std::string& root, const Finish& finish) const {
