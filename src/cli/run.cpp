@@ -14,6 +14,10 @@ int run_in_environment(const Arguments& arguments, Console& console) {
   if (command.arguments.empty()) {
     throw bad_input("there is no command to run", "as in `stackwright run -- python train.py`");
   }
+  if (command.arguments[0].starts_with('-')) {
+    throw bad_input(fmt::format("`run` has no option `{}`", command.arguments[0]),
+                    "--help lists them all; the command comes after `--`");
+  }
   const auto named = arguments.value("--prefix");
   if (named && (arguments.has("--env") || arguments.has("--system"))) {
     throw bad_input("--prefix and an environment name two places", "give one of them");

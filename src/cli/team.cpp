@@ -47,7 +47,7 @@ Options team_options() {
   return {
       {"--team-cache", One, "DIR|oci://HOST/REPO",
        "A cache of builds, task outputs and wheels that you trust", "STACKWRIGHT_TEAM_CACHE"},
-      {"--push-cache", Nothing, "", "Add to the team cache what it lacks",
+      {"--push-cache", Nothing, "", "Add to the team cache what this run fetches or builds",
        "STACKWRIGHT_PUSH_CACHE"},
       {"--push-results", Nothing, "", "The same, but leave downloaded wheels out"},
       {"--executor", One, "local|slurm", "Where builds and tasks run", "STACKWRIGHT_EXECUTOR"},

@@ -115,7 +115,8 @@ std::optional<FetchedEntry> FetchJob::fetch(DownloadGroup& group, const Fill& fi
   if (sha256_ && entry_for(*sha256_).list()) {
     group.reporter.note(fmt::format(
         "the cached files of {} have changed, perhaps through an edit in an environment, so they "
-        "are fetched again",
+        "are fetched again\n  environments that have them already keep the change; `stackwright "
+        "check` shows it",
         artifact_.file_name));
   }
   if (shortcut && sha256_) {

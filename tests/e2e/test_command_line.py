@@ -23,6 +23,7 @@ from support.wheels import make_wheel, noise
         ("install", "name packages"),
         ("lock", "stackwright init"),
         ("run -- true", "there is no environment"),
+        ("run --offline python", "`run` has no option `--offline`"),
         ("cache", "prune"),
     ],
 )
