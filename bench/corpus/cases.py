@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 FOLDER = Path(__file__).parent / "cases"
-# The checker was written with these in sight, so they can say nothing about unseen environments.
-KNOWN = "known.toml"
+# The checker was tuned with these in sight, so they can say nothing about unseen environments.
+STUDIED = "studied"
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,11 @@ def is_put_aside(case_id: str) -> bool:
 
 def read_cases(held_out: bool, folder: Path = FOLDER) -> list[Case]:
     cases, seen = [], set()
-    for file in sorted(folder.glob("*.toml")):
+    for file in sorted(folder.rglob("*.toml")):
         for case_id, table in tomllib.loads(file.read_text()).items():
             if case_id in seen:
                 raise SystemExit(f"{file}: another file also has the case {case_id}")
             seen.add(case_id)
-            if held_out == (file.name != KNOWN and is_put_aside(case_id)):
+            if held_out == (file.parent.name != STUDIED and is_put_aside(case_id)):
                 cases.append(Case(case_id, **table))
     return cases

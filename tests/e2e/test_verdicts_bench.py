@@ -24,7 +24,8 @@ def test_the_split_never_changes():
 
 def test_only_new_cases_are_put_aside(tmp_path):
     first, second, *_ = (f"case-{n}" for n in range(12) if is_put_aside(f"case-{n}"))
-    for file, case_id in [("known.toml", first), ("new.toml", second)]:
+    for file, case_id in [("studied/old.toml", first), ("split/new.toml", second)]:
+        (tmp_path / file).parent.mkdir(exist_ok=True)
         (tmp_path / file).write_text(f'[{case_id}]\nsteps = ["app"]\nmodule = "app"\n')
     assert [case.id for case in read_cases(False, tmp_path)] == [first]
     assert [case.id for case in read_cases(True, tmp_path)] == [second]
