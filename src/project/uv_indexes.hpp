@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "project/indexes.hpp"
+#include "project/parts.hpp"
 
 // Indexes as uv's files and variables state them.
 
@@ -37,17 +38,12 @@ void add_uv_indexes(IndexChoice& choice, const TomlValue& table,
 // The pyproject.toml of the uv workspace that lies above `folder`.
 std::optional<std::filesystem::path> find_uv_workspace(const std::filesystem::path& folder);
 
-// The parts of a project that are being installed. A source may hold for only one of them.
-struct ProjectParts {
-  Strings extras;
-  Strings groups;
-};
-
 struct UvTies {
   std::vector<IndexTie> ties;
   std::optional<Error> undeclared;  // for the first source that names an index that is not there
 };
-// The ties to indexes in the [tool.uv.sources] of a pyproject.toml, and of its workspace.
+// The ties to indexes in the [tool.uv.sources] of a pyproject.toml, and of its workspace. A
+// source may hold for only one of the `parts` that are being installed.
 UvTies read_uv_ties(const std::filesystem::path& pyproject, const ProjectParts& parts);
 
 }  // namespace sw::project

@@ -1,0 +1,30 @@
+#include "cli/part_options.hpp"
+
+#include "python/requirement.hpp"
+#include "util/ranges.hpp"
+
+namespace sw::cli {
+
+Options part_options() {
+  using enum Option::Takes;
+  return {{"--extra", Many, "NAME", "Include this extra; repeatable"},
+          {"--all-extras", Nothing, "", "Include every extra"},
+          {"--group", Many, "NAME", "Include this dependency group; repeatable"},
+          {"--all-groups", Nothing, "", "Include every dependency group"},
+          {"--no-group", Many, "NAME", "Leave out this dependency group; repeatable"},
+          {"--no-default-groups", Nothing, "", "Leave out the default groups, such as dev"}};
+}
+
+project::PartChoice read_part_options(const Arguments& arguments) {
+  const auto names = [&](const std::string& option) {
+    return transformed(split_words(join(arguments.list(option), ","), ", "),
+                       python::normalize_name);
+  };
+  return {.named = {names("--extra"), names("--group")},
+          .all_extras = arguments.has("--all-extras"),
+          .all_groups = arguments.has("--all-groups"),
+          .default_groups = !arguments.has("--no-default-groups"),
+          .without_groups = names("--no-group")};
+}
+
+}  // namespace sw::cli
