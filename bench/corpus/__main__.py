@@ -13,14 +13,41 @@ from pathlib import Path
 from bench.corpus.cases import Case, read_cases
 from bench.corpus.causes import true_cause
 from bench.corpus.checkers import Stackwright, UvPipCheck
-from bench.corpus.environments import Unusable, prepare
+from bench.corpus.environments import UV, Unusable, prepare
+from bench.corpus.installers import NAMES, Program, chosen_installers
+from bench.corpus.installs import Race, report
 from bench.corpus.report import HEAD, Result, details, figures, miss
+from bench.corpus.requests import projects, put_aside_requests, tuning_requests
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 
 
 def matches(case: Case, patterns: Sequence[str]) -> bool:
     return any(fnmatch.fnmatchcase(case.id, pattern) for pattern in patterns)
+
+
+def chosen_part(options: argparse.Namespace) -> Sequence[Case]:
+    if options.installs is None:
+        return read_cases(options.held_out)
+    if options.projects:
+        return projects()
+    return put_aside_requests() if options.held_out else tuning_requests()
+
+
+def add_install_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("installs")
+    group.add_argument(
+        "--installs",
+        nargs="*",
+        choices=NAMES,
+        metavar="NAME",
+        help=f"compare installers in place of checkers: {', '.join(NAMES)}; by default all",
+    )
+    group.add_argument("--projects", action="store_true", help="real projects' requirements")
+    group.add_argument("--jobs", type=int, default=1, metavar="N", help="requests at a time")
+    group.add_argument(
+        "--cache-dir", type=Path, metavar="DIR", help="one cache for all our installs, to tune with"
+    )
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -40,13 +67,20 @@ def parse_arguments() -> argparse.Namespace:
         default=os.environ.get("STACKWRIGHT_BINARY") or str(BUILD / "bin/stackwright"),
         help="another build; also STACKWRIGHT_BINARY",
     )
+    add_install_options(parser)
     options = parser.parse_args()
+    if options.installs is None and (options.projects or options.cache_dir or options.jobs != 1):
+        parser.error("--projects, --jobs and --cache-dir need --installs")
+    if options.installs is not None and options.no_check:
+        parser.error("with --installs, name no-check as an installer")
+    if options.jobs < 1:
+        parser.error("--jobs must be at least 1")
     if not (program := shutil.which(options.program)):
         parser.error(f"{options.program} is not a program")
     options.program = Path(program).resolve()
     options.cases = [
         case
-        for case in read_cases(options.held_out)
+        for case in chosen_part(options)
         if matches(case, options.only) and not matches(case, options.skip)
     ]
     if not options.cases:
@@ -88,21 +122,37 @@ class Run:
             print("", HEAD, *rows, sep="\n")
 
 
+def compare_checkers(options: argparse.Namespace, scratch: Path) -> None:
+    place = options.keep or scratch / "environments"
+    place.mkdir(exist_ok=True)
+    # What another build of the program has cached must not answer for this one.
+    ours = Stackwright(options.program, scratch / "cache")
+    run = Run([] if options.no_check else [ours, UvPipCheck()], options.verbose)
+    for case in options.cases:
+        print(case.id, file=sys.stderr)
+        run.add(case, place / case.id)
+        if not options.keep:
+            shutil.rmtree(place / case.id, ignore_errors=True)
+    run.print()
+
+
+def compare_installers(options: argparse.Namespace, scratch: Path) -> None:
+    os.environ.setdefault("STACKWRIGHT_UV", str(UV))
+    program = Program(options.program, options.cache_dir and options.cache_dir.resolve())
+    installers = chosen_installers(options.installs or NAMES, program)
+    results = Race(installers, scratch, options.keep).run(options.cases, options.jobs)
+    print(report(installers, results, options.verbose))
+
+
 def main() -> None:
     options = parse_arguments()
+    if options.keep:
+        options.keep = options.keep.resolve()
+        options.keep.mkdir(parents=True, exist_ok=True)
     (BUILD / "bench").mkdir(parents=True, exist_ok=True)
+    compare = compare_checkers if options.installs is None else compare_installers
     with tempfile.TemporaryDirectory(dir=BUILD / "bench") as scratch:
-        place = (options.keep or Path(scratch) / "environments").resolve()
-        place.mkdir(parents=True, exist_ok=True)
-        # What another build of the program has cached must not answer for this one.
-        ours = Stackwright(options.program, Path(scratch) / "cache")
-        run = Run([] if options.no_check else [ours, UvPipCheck()], options.verbose)
-        for case in options.cases:
-            print(case.id, file=sys.stderr)
-            run.add(case, place / case.id)
-            if not options.keep:
-                shutil.rmtree(place / case.id, ignore_errors=True)
-    run.print()
+        compare(options, Path(scratch))
 
 
 main()
