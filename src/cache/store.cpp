@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "cache/fetch_job.hpp"
+#include "cache/fetch_tally.hpp"
 #include "cache/team/team_cache.hpp"
 #include "cache/team/team_wheels.hpp"
 #include "cache/unpack.hpp"
@@ -60,8 +61,16 @@ void require_space_for(const std::vector<const FetchJob*>& jobs, const fs::path&
                 net::kCacheSpaceHint);
 }
 
+std::uint64_t bytes_to_download(const std::vector<const FetchJob*>& jobs) {
+  std::uint64_t bytes = 0;
+  for (const FetchJob* job : jobs) {
+    bytes += job->artifact().url.local_path() ? 0 : job->size();
+  }
+  return bytes;
+}
+
 std::optional<StoredDownload> fetch_wheel(const FetchJob& job, net::DownloadGroup& group,
-                                          UnpackPool& pool, TeamWheels* team) {
+                                          UnpackPool& pool, FetchTally& tally, TeamWheels* team) {
   const net::Artifact& wheel = job.artifact();
   FetchJob::Team hooks;
   if (team != nullptr) {
@@ -71,7 +80,10 @@ std::optional<StoredDownload> fetch_wheel(const FetchJob& job, net::DownloadGrou
         .offer = [&](const net::DownloadedFile& file) { team->push_archive(wheel, file); }};
   }
   const auto unpack = [&](const fs::path& source, const fs::path& root) {
-    return unpack_wheel(wheel, source, root, pool);
+    tally.begin_unpacking();
+    Tree files = unpack_wheel(wheel, source, root, pool);
+    tally.end_unpacking();
+    return files;
   };
   return job.fetch(group, unpack, hooks);
 }
@@ -127,6 +139,7 @@ void Store::push_to(TeamWheels& team, const std::vector<net::Artifact>& wheels,
     }
     team.push_members(wheel, stored[index]);
   };
+  const auto activity = reporter_.begin_activity("Pushing wheels to the team cache");
   parallel_for(wheels.size(), push, kPushesAtOnce);
 }
 
@@ -141,7 +154,9 @@ std::vector<StoredWheel> Store::gather_wheels(const std::vector<net::Artifact>& 
       jobs[index].reset();
     }
   };
+  auto looking = reporter_.begin_activity("Looking for wheels in the cache");
   parallel_for(wheels.size(), look_up, kWheelsAtOnce);
+  looking.reset();
 
   std::vector<const FetchJob*> missing;
   for (const auto& job : jobs) {
@@ -155,13 +170,18 @@ std::vector<StoredWheel> Store::gather_wheels(const std::vector<net::Artifact>& 
   std::ranges::sort(missing, std::greater<>(), &FetchJob::size);
   require_space_for(missing, cache_.folder(Folder::Store));
 
-  net::DownloadGroup group{http_, reporter_};
+  FetchTally tally(missing.size(), bytes_to_download(missing), reporter_);
+  net::DownloadGroup group{.http = http_,
+                           .reporter = reporter_,
+                           .on_new_size = [&](std::uint64_t bytes) { tally.add_expected(bytes); },
+                           .on_received = [&](std::uint64_t bytes) { tally.add_received(bytes); }};
   UnpackPool pool;
   const auto fetch = [&](std::size_t rank) {
     const net::Artifact& wheel = missing[rank]->artifact();
     try {
-      if (auto fetched = fetch_wheel(*missing[rank], group, pool, team)) {
+      if (auto fetched = fetch_wheel(*missing[rank], group, pool, tally, team)) {
         stored[&wheel - wheels.data()] = to_stored_wheel(wheel.file_name, std::move(*fetched));
+        tally.add_ready();
       }
     } catch (...) {
       group.abandoned = true;

@@ -140,7 +140,9 @@ int parse_and_run(int argc, char** argv, Console& console) {
     chosen = chosen->get_subcommands().front();
   }
   const Arguments arguments = collect_arguments(declared, {separator, argv + argc});
-  console.configure(arguments.has("--json"), arguments.has("--quiet"));
+  console.configure({.json = arguments.has("--json"),
+                     .quiet = arguments.has("--quiet"),
+                     .verbose = arguments.has("--verbose")});
   if (const Strings extra = app.remaining(!chosen->get_prefix_command()); !extra.empty()) {
     throw unexpected_argument(*chosen, extra[0]);
   }

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
-#include <list>
 #include <mutex>
 #include <set>
 #include <string>
 
 #include "cli/palette.hpp"
+#include "cli/progress_display.hpp"
 #include "install/finding_reporter.hpp"
 #include "util/error.hpp"
 #include "util/json.hpp"
@@ -18,16 +17,23 @@ namespace sw::cli {
 // terminal, and as plain lines in a log.
 class Console : public install::FindingReporter {
  public:
-  Console();
-  void configure(bool json, bool quiet);
+  struct Settings {
+    bool json = false;
+    bool quiet = false;
+    bool verbose = false;
+  };
 
-  bool wants_json() const { return json_; }
+  Console();
+  void configure(const Settings& settings);
+
+  bool wants_json() const { return settings_.json; }
   bool has_failed() const { return has_failed_; }
   void print(const std::string& text);
   void print_json(const Json& value);
   void error(const Error& error);
 
   void status(const std::string& line) override;
+  void detail(const std::string& line) override;
   void note(const std::string& line) override;
   void warning(const std::string& line) override;
   void finding(const check::Finding& finding) override;
@@ -37,29 +43,14 @@ class Console : public install::FindingReporter {
   std::unique_ptr<Activity> begin_activity(const std::string& name) override;
 
  private:
-  struct Transfer {
-    std::string name;
-    std::uint64_t total = 0;
-    std::uint64_t done = 0;
-    std::optional<std::string> state;  // of an activity, which has no bar
-  };
-  class TransferProgress;
-  class ActivityLine;
-
   std::string label(const std::string& name, Colour colour) const;
-  void write_line(const std::string& line);
-  void redraw(const std::string& lines_above);
 
-  std::mutex mutex_;
-  std::atomic<bool> has_failed_ = false;
-  bool json_ = false;
-  bool quiet_ = false;
-  bool terminal_ = false;
+  Settings settings_;
   Palette palette_;
+  ProgressDisplay display_;
+  std::atomic<bool> has_failed_ = false;
+  std::mutex notes_mutex_;
   std::set<std::string> notes_;  // each is said once
-  std::list<Transfer> transfers_;
-  std::size_t bars_on_screen_ = 0;
-  std::chrono::steady_clock::time_point last_drawn_;
 };
 
 }  // namespace sw::cli

@@ -57,6 +57,7 @@ void read_waivers(const Arguments& arguments, project::Project& project) {
 Options global_options() {
   return {{"--json", Nothing, "", "Print the result as JSON"},
           {"-q,--quiet", Nothing, "", "Print only results, warnings and errors"},
+          {"-v,--verbose", Nothing, "", "Also print each run of uv, and the notes of a check"},
           {"--cache-dir", One, "DIR", "Where downloads are kept", "STACKWRIGHT_CACHE_DIR"},
           {"--catalog", Many, "FILE", "Add to the catalog", "STACKWRIGHT_CATALOG"}};
 }

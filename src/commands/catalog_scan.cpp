@@ -51,7 +51,7 @@ void scan_builds(const Strings& items, const install::TargetOptions& options,
     }
     const python::Requirement wanted = python::Requirement::parse(item);
     const auto clients = index::NetworkClients::open(
-        session.sources(), install::any_python(session.host()).executable);
+        session.sources(), session.reporter(), install::any_python(session.host()).executable);
     for (const auto& [version, wheel] :
          find_wheels(wanted, session.choose_target(options), clients)) {
       const TempDir scratch(session.cache().scratch_space());

@@ -18,6 +18,7 @@ std::vector<resolve::Survey::FittingRelease> find_fitting_releases(
   const install::TargetSession target(
       session, session.resolve_target(spec, {options.python_executable}), {});
   const resolve::Problem problem = target.problem({}, target.target());
+  const auto activity = session.reporter().begin_activity("Reading the releases of " + wanted.name);
   return resolve::Survey(problem, session.catalog(), *target.clients().index, session.cache())
       .fitting_releases(wanted, session.project().root);
 }

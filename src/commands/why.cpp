@@ -85,6 +85,7 @@ Explanation explain_from(const FoundLock& found, const std::string& name,
       explanation.wanted_because.push_back("you asked for " + request.display());
     }
   }
+  const auto activity = reporter.begin_activity("Reading the releases of " + name);
   try {
     for (const auto& [package, demand] : survey.demands_on(lock, name)) {
       explanation.wanted_because.push_back(fmt::format("{} needs {}", package, demand.display()));

@@ -1,8 +1,11 @@
 #include "index/network_clients.hpp"
 
+#include <fmt/format.h>
+
 #include "index/configured_index.hpp"
 #include "index/masked_urls.hpp"
 #include "project/uv_indexes.hpp"
+#include "util/stopwatch.hpp"
 
 namespace sw::index {
 namespace {
@@ -30,9 +33,19 @@ project::IndexChoice with_ties_of_projects(project::IndexChoice choice,
   return choice;
 }
 
+Uv::RunProcess reporting_runs_to(Reporter& reporter) {
+  return [&reporter](const Command& command) {
+    const Stopwatch running;
+    ProcessResult result = run_process(command);
+    reporter.detail(fmt::format("Ran uv in {} (exit {}): {}", running.text(), result.status,
+                                command_text(command.arguments)));
+    return result;
+  };
+}
+
 }  // namespace
 
-NetworkClients NetworkClients::open(const SourceOptions& options,
+NetworkClients NetworkClients::open(const SourceOptions& options, Reporter& reporter,
                                     const std::filesystem::path& python,
                                     const std::vector<python::Requirement>& requirements) {
   options.cache.close_private_folders();
@@ -50,7 +63,7 @@ NetworkClients NetworkClients::open(const SourceOptions& options,
     }
   }
   settings.network.unmask = url_unmasker(settings, std::move(named));
-  Uv uv(settings, options.cache, python);
+  Uv uv(settings, options.cache, python, reporting_runs_to(reporter));
   const auto pages = std::make_shared<PageCache>(net::Http(settings.network), options.cache);
   const auto router = std::make_shared<IndexRouter>(uv, pages);
   uv.use_ties(router);

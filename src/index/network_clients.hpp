@@ -11,6 +11,7 @@
 #include "index/uv/uv.hpp"
 #include "net/http.hpp"
 #include "project/requests.hpp"
+#include "util/reporter.hpp"
 
 namespace sw::index {
 
@@ -36,7 +37,8 @@ struct NetworkClients {
 
   // The URLs among `requirements` lend their credentials to the downloads, and the local projects
   // among them their ties to indexes.
-  static NetworkClients open(const SourceOptions& options, const std::filesystem::path& python,
+  static NetworkClients open(const SourceOptions& options, Reporter& reporter,
+                             const std::filesystem::path& python,
                              const std::vector<python::Requirement>& requirements = {});
 };
 

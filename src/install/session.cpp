@@ -46,7 +46,8 @@ const host::Host& Session::host() const {
 const net::Http& Session::http() const {
   if (!services_->http) {
     const auto with_credentials = services_->project->with_source_urls({});
-    services_->http.emplace(index::NetworkClients::open(sources(), {}, with_credentials).http);
+    services_->http.emplace(
+        index::NetworkClients::open(sources(), reporter(), {}, with_credentials).http);
   }
   return *services_->http;
 }

@@ -23,7 +23,7 @@ TargetSession::TargetSession(Session session, ResolvedTarget resolved,
       resolved_(std::move(resolved)),
       uses_check_results_(options.check),
       clients_(index::NetworkClients::open(
-          session_.sources(),
+          session_.sources(), session_.reporter(),
           resolved_.has_python() ? resolved_.python.base_executable : resolved_.python.executable,
           session_.project().with_source_urls(requests))),
       builds_({session_.catalog(), clients_.http, clients_.uv, session_.reporter(),
@@ -66,6 +66,7 @@ resolve::ResolveServices TargetSession::resolve_services() {
 
 project::Lockfile TargetSession::resolve(const resolve::ResolveRequest& request) {
   const Stopwatch resolving;
+  const auto activity = session_.reporter().begin_activity("Resolving");
   resolve::Resolution resolution = resolve::resolve(request, resolve_services());
   resolve::report_resolution(resolution, resolving.text(), session_.reporter());
   return std::move(resolution.lock);

@@ -240,9 +240,15 @@ class Download {
   void report_progress() {
     if (!progress_ && has_answered_) {
       progress_ = group_.reporter.begin_download(artifact_.file_name, partial_.size().value_or(0));
+      if (group_.on_new_size && !artifact_.size) {
+        group_.on_new_size(partial_.size().value_or(0));
+      }
     }
     if (const std::uint64_t held = partial_.held().total(); progress_ && held > reported_) {
       progress_->advance(held - reported_);
+      if (group_.on_received) {
+        group_.on_received(held - reported_);
+      }
       reported_ = held;
     }
   }

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <semaphore>
 #include <string>
@@ -21,6 +22,9 @@ struct DownloadGroup {
   Reporter& reporter;
   std::counting_semaphore<kSpareConnections> spare_connections{kSpareConnections};
   std::atomic<bool> abandoned = false;
+  // These hear of each size that was not known beforehand, and of the bytes as they arrive.
+  std::function<void(std::uint64_t)> on_new_size;
+  std::function<void(std::uint64_t)> on_received;
 };
 
 struct DownloadedFile {

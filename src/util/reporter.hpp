@@ -28,6 +28,8 @@ class Reporter {
  public:
   virtual ~Reporter() = default;
   virtual void status(const std::string& line) = 0;
+  // A line that only --verbose shows.
+  virtual void detail(const std::string& /*line*/) {}
   virtual void note(const std::string& line) = 0;
   virtual void warning(const std::string& line) = 0;
   // Part of what was asked for cannot be done. The command goes on, and then exits with an error.
@@ -35,7 +37,8 @@ class Reporter {
   // `total_bytes` is 0 when it is not known.
   virtual std::unique_ptr<Progress> begin_download(const std::string& name,
                                                    std::uint64_t total_bytes) = 0;
-  // Null if nobody is watching.
+  // It is shown if it lasts over a second, so begin one for any step that might. Null if nobody is
+  // watching.
   virtual std::unique_ptr<Activity> begin_activity(const std::string& /*name*/) { return nullptr; }
 };
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <csignal>
 #include <mutex>
 #include <thread>
 
@@ -118,6 +119,20 @@ std::shared_future<void> start_on_another_core(std::function<void()> work) {
     move_off_core(pthread_self(), core);
     work();
   });
+}
+
+std::jthread start_without_signals(std::function<void(const std::stop_token&)> work) {
+  // A thread inherits the mask of the one that starts it.
+  struct AllBlocked {
+    sigset_t before{};
+    AllBlocked() {
+      sigset_t all{};
+      ::sigfillset(&all);
+      ::pthread_sigmask(SIG_BLOCK, &all, &before);
+    }
+    ~AllBlocked() { ::pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+  } const blocked;
+  return std::jthread(std::move(work));
 }
 
 }  // namespace sw::util

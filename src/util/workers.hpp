@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <future>
+#include <thread>
 
 #include "util/namespace.hpp"
 
@@ -20,5 +21,8 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& wor
 
 // The last copy of the result waits for `work` to end.
 std::shared_future<void> start_on_another_core(std::function<void()> work);
+
+// Starts a thread that takes no signal, for one that lives on while others hold or wait for some.
+std::jthread start_without_signals(std::function<void(const std::stop_token&)> work);
 
 }  // namespace sw::util

@@ -32,6 +32,7 @@ int run_cache_dir(const Arguments& arguments, Console& console) {
 
 int run_cache_info(const Arguments& arguments, Console& console) {
   const cache::Cache cache = read_cache(arguments);
+  const auto activity = console.begin_activity("Measuring the cache");
   print_usage(cache.root(), cache::measure_cache(cache), cache.root().string() + " holds", console);
   return 0;
 }
@@ -40,6 +41,7 @@ int run_cache_prune(const Arguments& arguments, Console& console) {
   const cache::Cache cache = read_cache(arguments);
   const bool dry_run = arguments.has("--dry-run");
   console.status("Looking through " + cache.root().string());
+  const auto activity = console.begin_activity("Pruning");
   const cache::PruneRequest request{.everything = arguments.has("--all"),
                                     .dry_run = dry_run,
                                     .find_in_use = [&] { return env::find_wheels_in_use(cache); }};
@@ -99,6 +101,7 @@ int run_cache_verify(const Arguments& arguments, Console& console) {
   const cache::Cache cache = read_cache(arguments);
   const bool dry_run = arguments.has("--dry-run");
   console.status("Reading " + cache.root().string());
+  const auto activity = console.begin_activity("Verifying");
   const cache::CacheAudit audit =
       dry_run ? cache::audit_cache(cache, console) : cache::repair_cache(cache, console);
   const auto repaired = std::ranges::count(audit.damaged, true, &cache::DamagedEntry::is_repaired);

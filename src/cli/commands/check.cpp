@@ -21,7 +21,9 @@ int run_check(const Arguments& arguments, Console& console) {
   } else if (request.path.empty() && !request.environment) {
     request.path = request.target.python_executable.value_or("");
   }
+  auto activity = console.begin_activity("Checking");
   const auto [target, report] = commands::check_path(request, session);
+  activity.reset();
   if (console.wants_json()) {
     Json json = report_json(report);
     target::TargetSpec shown = target;
@@ -55,7 +57,6 @@ CliCommand check_command() {
         {"--for-image", Nothing, "", "Exit 1 only for what keeps a lock from becoming an image"},
         allow_option(),
         import_option(),
-        {"-v,--verbose", Nothing, "", "List the notes, too"},
         {"--hash", Nothing, "", "Compare all code with its recorded hash, not only newer files"}},
        environment_options(),
        target_options()},

@@ -129,6 +129,7 @@ struct Transaction::Staged {
 
 Transaction::Transaction(EnvironmentChange change, Reporter& reporter, const Inspect& inspect)
     : staged_(std::make_unique<Staged>(change.python)) {
+  auto activity = reporter.begin_activity("Placing files");
   Layout& layout = staged_->layout;
   PlannedFiles& files = staged_->files;
   RemainingFiles remaining(change.python, change.remove);
@@ -164,7 +165,9 @@ Transaction::Transaction(EnvironmentChange change, Reporter& reporter, const Ins
   staging.stage_own_files();
   shed_memory(files);
   if (inspect) {
+    activity = reporter.begin_activity("Checking");
     inspect(*this);
+    activity = reporter.begin_activity("Placing files");
   }
   const auto finish_linking = [&] {
     staging.stage_store_files(1);
@@ -172,6 +175,7 @@ Transaction::Transaction(EnvironmentChange change, Reporter& reporter, const Ins
   };
   if (change.compile_bytecode) {
     finish_linking();
+    activity = reporter.begin_activity("Compiling bytecode");
     compile_bytecode(files, tree, change.python, layout);
   }
   staged_->moves = plan_moves(files, tree, staged_->gone, remaining, layout);

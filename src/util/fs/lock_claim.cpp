@@ -18,6 +18,7 @@
 #include "util/fs/durability.hpp"
 #include "util/hash.hpp"
 #include "util/text.hpp"
+#include "util/workers.hpp"
 
 namespace sw::util {
 namespace {
@@ -83,13 +84,7 @@ class ClaimRenewer {
 
  private:
   ClaimRenewer() {
-    // The thread inherits this mask, and so takes no signal that another thread waits for.
-    sigset_t all{};
-    sigset_t before{};
-    ::sigfillset(&all);
-    ::pthread_sigmask(SIG_BLOCK, &all, &before);
-    std::thread([this] { keep_renewing(); }).detach();
-    ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    start_without_signals([this](const std::stop_token& /*stop*/) { keep_renewing(); }).detach();
   }
 
   [[noreturn]] void keep_renewing() {
