@@ -14,9 +14,40 @@ pytest_plugins = ["support.expected_skips"]
 
 ROOT = Path(__file__).parent.parent
 SETTINGS_OF_THE_HOST = ("PIP_", "UV_", "STACKWRIGHT_", "XDG_", "CONDA_", "MAMBA_")
+# These depend most on what uv reads and prints.
+TESTS_OF_UV = {
+    "test_dynamic_metadata",
+    "test_hashes",
+    "test_index_settings",
+    "test_resolve",
+    "test_uv_settings",
+    "test_uv_table",
+    "test_wheel_variants",
+}
 
 # A shell starts background jobs with Ctrl-C ignored, and our children would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--oldest-uv",
+        type=Path,
+        metavar="PROGRAM",
+        help="run the tests that depend most on uv with this one too",
+    )
+
+
+def pytest_generate_tests(metafunc):
+    oldest = metafunc.config.getoption("--oldest-uv")
+    if oldest and metafunc.definition.path.stem in TESTS_OF_UV and "sw" in metafunc.fixturenames:
+        metafunc.parametrize("other_uv", [None, oldest.absolute()], ids=["uv", "oldest-uv"])
+
+
+@pytest.fixture
+def other_uv() -> Path | None:
+    """A uv for the program to run in place of the one beside it."""
+    return None
 
 
 @pytest.fixture(scope="session")
@@ -37,7 +68,7 @@ def wheels(tmp_path) -> Path:
 
 
 @pytest.fixture
-def sw(binary, index, tmp_path) -> Program:
+def sw(binary, index, tmp_path, other_uv) -> Program:
     """The program in an empty project, with its own home and cache.
 
     All that it can reach is `index`: as the user's index, and as each vendor's.
@@ -75,6 +106,8 @@ def sw(binary, index, tmp_path) -> Program:
         STACKWRIGHT_CONDA="none",
         STACKWRIGHT_COMPILER_CACHE="none",
     )
+    if other_uv:
+        variables["STACKWRIGHT_UV"] = str(other_uv)
     return Program(binary, project, variables)
 
 

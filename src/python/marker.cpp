@@ -168,7 +168,12 @@ MarkerEnvironment MarkerEnvironment::of_cpython(const Version& python, const std
                         {"sys_platform", "linux"},
                         {"extra", ""},
                         {"extras", ""},
-                        {"dependency_groups", ""}}};
+                        {"dependency_groups", ""},
+                        // These are empty for a wheel that is no variant (PEP 825).
+                        {"variant_label", ""},
+                        {"variant_namespaces", ""},
+                        {"variant_features", ""},
+                        {"variant_properties", ""}}};
 }
 
 MarkerEnvironment MarkerEnvironment::with_extras(Strings chosen) const {

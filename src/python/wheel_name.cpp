@@ -68,8 +68,16 @@ std::optional<WheelName> WheelName::try_parse(std::string_view file_name) {
       file_name.size() > RelativePath::kMaxNameLength) {
     return std::nullopt;
   }
-  const Strings parts = split(file_name.substr(0, file_name.size() - kSuffix.size()), '-');
-  const auto version = parts.size() == 5 || parts.size() == 6
+  Strings parts = split(file_name.substr(0, file_name.size() - kSuffix.size()), '-');
+  // A build tag starts with a digit, and a Python tag never does.
+  const bool has_build = parts.size() > 5 && parts[2].find_first_of("0123456789") == 0;
+  const std::size_t plain_size = has_build ? 6 : 5;
+  std::string variant;
+  if (parts.size() == plain_size + 1 && !parts.back().empty()) {
+    variant = parts.back();
+    parts.pop_back();
+  }
+  const auto version = parts.size() == plain_size
                            ? Version::try_parse(replace_all(parts[1], "_", "-"))
                            : std::nullopt;
   if (!version) {
@@ -78,10 +86,11 @@ std::optional<WheelName> WheelName::try_parse(std::string_view file_name) {
   const auto tags = parts.end() - 3;
   return WheelName{normalize_name(parts[0]),
                    *version,
-                   parts.size() == 6 ? parts[2] : "",
+                   has_build ? parts[2] : "",
                    split(tags[0], '.'),
                    split(tags[1], '.'),
-                   split(tags[2], '.')};
+                   split(tags[2], '.'),
+                   variant};
 }
 
 std::optional<WheelRank> WheelName::rank_on(const WheelPlatform& platform) const {
@@ -95,7 +104,7 @@ std::optional<WheelRank> WheelName::rank_on(const WheelPlatform& platform) const
   for (const auto& tag : platforms) {
     system = std::max(system, rank_platform(tag, platform));
   }
-  if (!interpreter || !system) {
+  if (!interpreter || !system || !variant.empty()) {
     return std::nullopt;
   }
   const auto number = parse_number(build.substr(0, build.find_first_not_of("0123456789")));

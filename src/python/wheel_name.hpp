@@ -28,10 +28,12 @@ struct WheelName {
   Strings pythons;
   Strings abis;
   Strings platforms;
+  std::string variant;  // the label of a PEP 825 variant
 
   static std::optional<WheelName> try_parse(std::string_view file_name);
 
-  // Returns nothing if the wheel cannot be installed there.
+  // Returns nothing if the wheel cannot be installed there. A variant never can, since only a
+  // provider's code could say whether it fits.
   std::optional<WheelRank> rank_on(const WheelPlatform& platform) const;
   bool is_pure() const { return contains(platforms, "any"); }
 };

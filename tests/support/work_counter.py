@@ -25,7 +25,7 @@ class WorkCounter:
         self._index = index
         self._log = folder / "uv-runs.log"
         self._log.touch()
-        real = sw.tool("sh", "-c", "command -v uv").stdout.strip()
+        real = sw.tool("sh", "-c", 'command -v "${STACKWRIGHT_UV:-uv}"').stdout.strip()
         script = folder / "counting-uv"
         script.write_text(
             f'#!/bin/sh\necho >> {shlex.quote(str(self._log))}\nexec {shlex.quote(real)} "$@"\n'

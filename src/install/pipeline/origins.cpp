@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "build/source/sources.hpp"
 #include "cache/team/team_cache.hpp"
 #include "util/fs/files.hpp"
@@ -26,10 +28,15 @@ std::string file_origin(const net::Artifact& file) {
 void require_file_for(const project::LockedPackage& package,
                       const python::WheelPlatform& platform) {
   if (package.wheel_for(platform) == nullptr && !package.is_built_on(platform)) {
+    const bool has_variants = std::ranges::any_of(package.wheels, [](const net::Artifact& wheel) {
+      const auto name = python::WheelName::try_parse(wheel.file_name);
+      return name && !name->variant.empty();
+    });
     throw incompatible(fmt::format("the lock has no file of {} for Python {} on {} with glibc {}",
                                    package.display(), platform.python.truncated(2).text(),
                                    platform.arch, platform.glibc.text()),
-                       "make a lock for this target");
+                       has_variants ? "wheel variants are not supported; make a lock without them"
+                                    : "make a lock for this target");
   }
 }
 

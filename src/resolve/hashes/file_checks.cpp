@@ -54,6 +54,9 @@ class FileChecks {
     auto& source = package.archive ? package.archive : package.sdist;
     net::Artifact& file = package.wheels.empty() ? *source : package.wheels.front();
     const python::HashLists& lists = listed_.at(package.name);
+    if (package.archive && file.url.local_path() && fs::exists(*file.url.local_path())) {
+      file.hashes.clear();  // uv may have copied the hash from the URL, without reading the file.
+    }
     if (!has_listed_hashes(file, lists, services_.engine.store()) &&
         (package.is_direct() || other_file == OtherFile::Refused ||
          !take_listed_file(package, file))) {
