@@ -20,6 +20,9 @@ std::optional<Shadow> find_shadow(const Installation& installation, const LoadRe
 // Returns the demangled names of the symbols, or the versions.
 Strings wanted_names(const LoadProblem& problem);
 
+// Returns the finding about a failure that no root is known to reach.
+Finding describe_unmet_need(const Evidence& evidence, const ImportCause& cause);
+
 // Returns how much it matters that `library` has no code that this GPU can run.
 Severity weigh_uncovered(const Evidence& evidence, const GpuLibrary& library, gpu::Capability gpu,
                          const std::optional<python::Version>& newest_isa = std::nullopt);

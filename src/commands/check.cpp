@@ -151,13 +151,19 @@ check::Report report_unreadable_wheel(const fs::path& wheel, const Error& cause)
                .blame = check::Blame::Files}}};
 }
 
-check::Report check_subject(Subject subject, const target::TargetSpec& target,
-                            const install::CheckRequest& request, const project::Project& project) {
+check::ExplainedReport check_subject(Subject subject, const target::TargetSpec& target,
+                                     const install::CheckRequest& request,
+                                     const project::Project& project) {
   subject.options.settings = check::with_recorded_gpus(
       std::move(subject.options.settings), *subject.tree, subject.prefix, project.catalog);
   subject.options.hash_everything |= request.hash_everything;
-  return check::check_environment(*subject.tree, subject.prefix, target::Machine::of(target),
-                                  project.catalog, subject.options);
+  const target::Machine machine = target::Machine::of(target);
+  if (request.failures.empty()) {
+    return {check::check_environment(*subject.tree, subject.prefix, machine, project.catalog,
+                                     subject.options)};
+  }
+  return check::explain_failures(*subject.tree, subject.prefix, machine, project.catalog,
+                                 subject.options, request.failures);
 }
 
 check::Report check_wheel(const fs::path& wheel, const target::TargetSpec& target,
@@ -186,7 +192,8 @@ check::Report check_wheel(const fs::path& wheel, const target::TargetSpec& targe
     subject.options.standalone = true;
     subject.options.hash_everything = true;
   }
-  check::Report report = check_subject(std::move(subject), target, request, session.project());
+  check::Report report =
+      check_subject(std::move(subject), target, request, session.project()).report;
   report.leave_out_folder(unpacked);
   return report;
 }
@@ -245,13 +252,15 @@ install::CheckedPath check_path(const install::CheckRequest& request,
   if (names_code) {
     subject.options.settings.imports.push_back(absolute_path(request.path));
   }
-  check::Report report = check_subject(std::move(subject), target, request, project);
+  const bool is_environment = !is_native && !request.root && subject.options.only_file.empty();
+  const auto environment = is_environment ? std::optional(subject.prefix) : std::nullopt;
+  auto [report, causes, diagnosis] = check_subject(std::move(subject), target, request, project);
   if (is_native && report.binaries == 0) {
     throw bad_input(
         fmt::format("{} holds no Python environment and no libraries", display_path(path)),
         "name an environment, a wheel, a shared object or an image");
   }
-  return {target, std::move(report)};
+  return {target, std::move(report), std::move(diagnosis), environment};
 }
 
 }  // namespace sw::commands

@@ -10,7 +10,7 @@
 namespace sw::commands {
 
 struct SmokeTestResult {
-  std::string package;
+  std::string package;  // or the root, if that is no package's main module
   std::string version;
   std::string device;  // "CPU", "GPU 0: A100 (sm_80)", or "import" if nothing was computed
   check::Verdict verdict = check::Verdict::Ok;
@@ -22,10 +22,11 @@ struct Verification {
   std::vector<SmokeTestResult> results;
 };
 
-// Runs the smoke test of each installed package that has one: on the CPU, and on each GPU that is
-// present. A GPU that the target has and this machine lacks makes the verdict unknown.
+// Imports each root, and runs the smoke test of each installed package that has one: on the CPU,
+// and on each GPU that is present. A GPU that the target has and this machine lacks makes the
+// verdict unknown.
 Verification verify(const install::EnvironmentOptions& environment,
                     const install::TargetOptions& options, std::chrono::seconds time_limit,
-                    const project::Project& project, Reporter& reporter);
+                    const install::Session& session);
 
 }  // namespace sw::commands

@@ -2,8 +2,10 @@
 
 #include <filesystem>
 #include <optional>
+#include <vector>
 
 #include "check/report.hpp"
+#include "check/traceback/explain.hpp"
 #include "install/session.hpp"
 
 namespace sw::install {
@@ -17,11 +19,15 @@ struct CheckRequest {
   TargetOptions target;
 
   bool hash_everything = false;
+  std::vector<check::ObservedFailure> failures;  // that the user has pasted
 };
 
 struct CheckedPath {
   target::TargetSpec target;
   check::Report report;
+  check::Diagnosis diagnosis;
+  // It is set if the path leads to a whole Python environment of this machine.
+  std::optional<std::filesystem::path> environment;
 };
 
 }  // namespace sw::install

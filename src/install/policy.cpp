@@ -62,7 +62,8 @@ std::optional<Strings> neighbours_of(const check::Finding& finding, const std::s
   return hashes;
 }
 
-// This machine's files as they will be once `transaction` is committed.
+}  // namespace
+
 std::unique_ptr<FileTree> files_after(const env::Transaction& transaction) {
   auto tree = std::make_unique<check::StagedTree>();
   transaction.for_each_added([&](const env::Transaction::AddedFile& file) {
@@ -73,8 +74,6 @@ std::unique_ptr<FileTree> files_after(const env::Transaction& transaction) {
   }
   return tree;
 }
-
-}  // namespace
 
 Strings import_folders_of(const project::Project& project) {
   Strings folders;
@@ -87,13 +86,11 @@ Strings import_folders_of(const project::Project& project) {
   return folders;
 }
 
-StagedCheck check_staged(const env::Transaction& transaction, check::Policy policy,
-                         const project::Lockfile& contents, const EnvironmentState& state,
-                         const TargetSession& session) {
-  const project::Project& project = session.session().project();
-  const target::Machine& target = session.target();
+check::CheckOptions check_options_for(const EnvironmentState& state,
+                                      const project::Lockfile& contents, const Session& session) {
+  const project::Project& project = session.project();
   const python::Interpreter& python = state.python;
-  check::CheckOptions options{.facts = session.session().cache().facts(),
+  check::CheckOptions options{.facts = session.cache().facts(),
                               .settings = project.check_settings(state.prefix, contents),
                               .import_folders = import_folders_of(project)};
   if (!state.is_native_only) {
@@ -104,6 +101,15 @@ StagedCheck check_staged(const env::Transaction& transaction, check::Policy poli
       options.site_folders.push_back(python.platlib);
     }
   }
+  return options;
+}
+
+StagedCheck check_staged(const env::Transaction& transaction, check::Policy policy,
+                         const project::Lockfile& contents, const EnvironmentState& state,
+                         const TargetSession& session) {
+  const project::Project& project = session.session().project();
+  const target::Machine& target = session.target();
+  const check::CheckOptions options = check_options_for(state, contents, session.session());
   const auto check_files = [&](const FileTree& tree) {
     return check::check_environment(tree, state.prefix, target, project.catalog, options);
   };

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
+#include "check/check.hpp"
 #include "check/findings/policy.hpp"
 #include "env/transaction/transaction.hpp"
 #include "install/target_session.hpp"
@@ -11,6 +13,12 @@ namespace sw::install {
 
 // Returns the value for CheckOptions::import_folders.
 Strings import_folders_of(const project::Project& project);
+
+// Returns how the environment is checked when it holds `contents`.
+check::CheckOptions check_options_for(const EnvironmentState& state,
+                                      const project::Lockfile& contents, const Session& session);
+// Returns this machine's files as they will be once `transaction` is committed.
+std::unique_ptr<FileTree> files_after(const env::Transaction& transaction);
 
 // What the check says between staging a change and committing it.
 struct StagedCheck {

@@ -9,6 +9,7 @@
 
 #include "catalog/catalog.hpp"
 #include "gpu/gpu.hpp"
+#include "project/traced_need.hpp"
 #include "python/requirement.hpp"
 #include "util/json.hpp"
 #include "util/text.hpp"
@@ -42,6 +43,7 @@ struct CheckSettings {
   std::optional<Strings> requested;
   // More roots: modules, and the paths of scripts and of projects' folders.
   Strings imports;
+  std::vector<TracedNeed> needs;
   // The manifest's requirements and constraints, if `sync` holds the environment to them.
   std::optional<std::vector<python::Requirement>> manifest_entries;
 

@@ -117,7 +117,7 @@ CheckSettings Project::check_settings(const fs::path& prefix, const Lockfile& co
 }
 
 CheckSettings Project::check_settings() const {
-  CheckSettings settings{.imports = imports};
+  CheckSettings settings{.imports = imports, .needs = needs};
   settings.allowed = allowed;
   if (manifest) {
     std::ranges::copy(manifest->allowed, std::back_inserter(settings.allowed));

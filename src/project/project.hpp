@@ -19,6 +19,7 @@ struct Project {
   std::map<std::string, PackageSettings> packages;  // the manifest's, under the modes of --from
   std::vector<Waiver> allowed;                      // beside those of the manifest
   Strings imports;                                  // likewise
+  std::vector<TracedNeed> needs;                    // that a traceback has shown
 
   // Each of `modes` is NAME=MODE.
   static Project load(const std::vector<std::filesystem::path>& extra_catalog_files,

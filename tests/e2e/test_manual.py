@@ -86,6 +86,7 @@ class TestWithStandIns:
     OPTIONS = re.compile(r"--(from|push|executor|prefix|system|team-cache|python|arch)\b|://|=/| /")
     PACKAGES = re.compile(r"(torch|torchvision)\b.*|bash|zsh|fish")
     FILES = {
+        "job.log": "ModuleNotFoundError: No module named 'yaml'\n",
         "requirements.txt": "torchvision\n",
         "constraints.txt": "torch<2.11\n",
         "node.toml": 'gpus = ["A100"]\ndriver = "570"\n',

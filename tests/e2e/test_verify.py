@@ -123,3 +123,28 @@ def devices():
 """
     Venv(sw).add("jax", {"jax.py": jax}, "0.4.30")
     assert "started for cpu" in sw("verify", "--gpu", "none", "--json", status=1).stdout
+
+
+def test_every_root_is_imported_by_itself(sw):
+    venv = Venv(sw)
+    venv.add("sound", {"sound/__init__.py": "import needed"}, requires=["needed"])
+    venv.add("needed", {"needed/__init__.py": ""})
+    for name, code in {
+        "broken": "raise ValueError('no good')",
+        "crashing": "import os; os.kill(os.getpid(), 11)",
+        "gpu": "raise RuntimeError('Found no NVIDIA driver on your system')",
+        "serving": "import os, time\nif os.fork() == 0:\n    time.sleep(5)\n    os._exit(0)",
+    }.items():
+        venv.add(name, {f"{name}/__init__.py": code})
+    sw.write("train.py", "import sound\nopen('started', 'w')\nraise SystemExit(3)")
+    results = sw("verify", "--json", "--import", "train.py", status=1).json["results"]
+    assert {each["package"]: each["verdict"] for each in results} == {
+        "broken": "fails",
+        "crashing": "fails",
+        "gpu": "unknown",
+        "serving": "ok",
+        "sound": "ok",
+        "train.py": "ok",
+    }
+    assert "ValueError: no good" in results[0]["problem"]
+    assert not list(venv.site.rglob("*.pyc"))

@@ -8,6 +8,7 @@
 #include "check/loader/named_libraries.hpp"
 #include "check/loader/preloading.hpp"
 #include "check/loader/python_loads.hpp"
+#include "check/traceback/needs.hpp"
 
 namespace sw::check {
 namespace {
@@ -72,6 +73,15 @@ ModuleLoads::ModuleLoads(const Installation& installation)
   follow_imports();
   settle_criticality(installation, *this, attempts_);
   open_named_gpu_libraries();
+  open_traced_libraries();
+}
+
+void ModuleLoads::open_traced_libraries() {
+  for (const project::TracedNeed& need : installation_.options.settings.needs) {
+    if (need.kind == project::TracedNeed::Kind::Library && is_still_needed(installation_, need)) {
+      record(open_by_name(consumer_of(installation_, need), need.name));
+    }
+  }
 }
 
 void ModuleLoads::follow_imports() {

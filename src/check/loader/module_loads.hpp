@@ -65,6 +65,7 @@ class ModuleLoads {
   void run_openings(Process& process, const Package& package, bool keep_record);
   void open_gpu_libraries(Process& process, const Package& package);
   void open_named_gpu_libraries();
+  void open_traced_libraries();
   void follow_imports();
   void replay_import(Process& process, const Package& package);
   void try_modules(const Package& package);

@@ -21,6 +21,8 @@ RULE(find_old_driver, "driver")
 RULE(find_unusable_driver, "driver")
 RULE(find_new_ptx, "ptx-driver")
 RULE(find_failed_imports, "missing-module", "missing-name")
+// traced_need.cpp has this one, and ../traceback/explain.cpp gives its last code.
+RULE(find_unmet_needs, "missing-module", "missing-name", "version-conflict", "runtime-error")
 RULE(find_version_conflicts, "version-conflict")
 RULE(find_syntax_errors, "syntax-error")
 RULE(find_failed_optional_roots, "missing-module", "missing-name", "version-conflict")

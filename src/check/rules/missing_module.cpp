@@ -53,7 +53,9 @@ struct FailedImport {
     if (!history.empty()) {
       lines.push_back(history);
     }
-    lines.push_back("so importing " + first_few(roots) + " fails");
+    if (!roots.empty()) {
+      lines.push_back("so importing " + first_few(roots) + " fails");
+    }
     return join(lines, "\n");
   }
 };
@@ -290,6 +292,15 @@ class ImportFindings {
 };
 
 }  // namespace
+
+Finding describe_unmet_need(const Evidence& evidence, const ImportCause& cause) {
+  const Root root{.name = split(cause.module, '.').front()};
+  Finding finding = ImportFindings(evidence).describe({root, {cause}});
+  FailedImport details = *finding.details.as<FailedImport>();
+  details.roots.clear();
+  finding.details = std::move(details);
+  return finding;
+}
 
 void find_failed_imports(const Evidence& evidence, Findings& findings) {
   if (evidence.imports.model().failures.empty()) {

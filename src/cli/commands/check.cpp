@@ -4,6 +4,7 @@
 #include "check/findings/policy.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "cli/pasted_failures.hpp"
 #include "cli/report_text.hpp"
 
 namespace sw::cli {
@@ -15,14 +16,19 @@ int run_check(const Arguments& arguments, Console& console) {
                                 .environment = arguments.value("--env"),
                                 .root = arguments.value("--root"),
                                 .target = read_target_options(arguments, session.catalog()),
-                                .hash_everything = arguments.has("--hash")};
+                                .hash_everything = arguments.has("--hash"),
+                                .failures = read_pasted_failures(arguments)};
   if (request.path.empty() && arguments.has("--system")) {
     request.path = read_environment_options(arguments).prefix(session.project());
   } else if (request.path.empty() && !request.environment) {
     request.path = request.target.python_executable.value_or("");
   }
   auto activity = console.begin_activity("Checking");
-  const auto [target, report] = commands::check_path(request, session);
+  const auto [target, report, diagnosis, environment] = commands::check_path(request, session);
+  if (!environment && !request.failures.empty()) {
+    throw bad_input("--traceback needs a Python environment on this machine",
+                    "name the one that the program ran in");
+  }
   activity.reset();
   if (console.wants_json()) {
     Json json = report_json(report);
@@ -57,6 +63,7 @@ CliCommand check_command() {
         {"--for-image", Nothing, "", "Exit 1 only for what keeps a lock from becoming an image"},
         allow_option(),
         import_option(),
+        traceback_option(),
         {"--hash", Nothing, "", "Compare all code with its recorded hash, not only newer files"}},
        environment_options(),
        target_options()},

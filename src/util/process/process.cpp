@@ -13,6 +13,7 @@
 
 #include "util/error.hpp"
 #include "util/fs/files.hpp"
+#include "util/process/own_network.hpp"
 #include "util/process/own_program.hpp"
 
 namespace sw::util {
@@ -70,6 +71,7 @@ pid_t spawn(const Command& command, const Pipe* output, const Pipe* errors,
   const char* program = arguments.at(0).c_str();
   const auto argument_list = c_strings(arguments);
   const auto environment_list = c_strings(environment);
+  const OwnNetwork network;
   Pipe failure;
   const pid_t child = ::fork();
   if (child < 0) {
@@ -82,6 +84,9 @@ pid_t spawn(const Command& command, const Pipe* output, const Pipe* errors,
       ::dup2(errors->writing_end(), STDERR_FILENO);
       ::close(STDIN_FILENO);
       ::open("/dev/null", O_RDONLY);
+    }
+    if (!command.has_network) {
+      network.enter();
     }
     if (command.directory.empty() || ::chdir(command.directory.c_str()) == 0) {
       ::execvpe(program, argument_list.data(), environment_list.data());

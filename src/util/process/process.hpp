@@ -18,6 +18,7 @@ struct Command {
   VariableChanges variables;
   std::filesystem::path directory;  // empty: ours
   std::optional<std::chrono::seconds> time_limit;
+  bool has_network = true;  // See OwnNetwork.
 };
 
 struct ProcessResult {
