@@ -6,6 +6,7 @@
 
 #include "cli/building.hpp"
 #include "cli/options.hpp"
+#include "cli/part_options.hpp"
 #include "cli/report_text.hpp"
 #include "cli/version_json.hpp"
 #include "index/uv/pip_settings.hpp"
@@ -118,6 +119,7 @@ install::ChangeOptions read_change_options(const Arguments& arguments,
                    .reinstall = arguments.has("--reinstall"),
                    .reinstall_packages =
                        transformed(arguments.list("--reinstall-package"), python::normalize_name)},
+          .parts = read_part_options(arguments),
           .build = read_build_options(arguments, project),
           .locked = arguments.has("--locked"),
           .upgrade = arguments.has("--upgrade"),

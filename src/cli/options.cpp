@@ -47,8 +47,7 @@ void read_waivers(const Arguments& arguments, project::Project& project) {
       check::require_known_codes(project.manifest->allowed, project.catalog);
     }
   } catch (const Error& cause) {
-    throw cause.within(
-        fmt::format("`allow` in {}", display_path(project.root / project::Manifest::kFileName)));
+    throw cause.within(fmt::format("`allow` in {}", display_path(project.manifest->file.path())));
   }
 }
 

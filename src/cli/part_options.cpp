@@ -1,5 +1,6 @@
 #include "cli/part_options.hpp"
 
+#include "cli/options.hpp"
 #include "python/requirement.hpp"
 #include "util/ranges.hpp"
 
@@ -25,6 +26,15 @@ project::PartChoice read_part_options(const Arguments& arguments) {
           .all_groups = arguments.has("--all-groups"),
           .default_groups = !arguments.has("--no-default-groups"),
           .without_groups = names("--no-group")};
+}
+
+install::Session open_session_with_parts(const Arguments& arguments, Console& console) {
+  const install::Session session = open_session(arguments, console);
+  project::Project project = session.project();
+  if (project.manifest && !arguments.has("lock")) {
+    project.manifest->select(read_part_options(arguments));
+  }
+  return session.with_project(std::move(project));
 }
 
 }  // namespace sw::cli

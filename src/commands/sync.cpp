@@ -4,6 +4,8 @@
 #include "export/bundle/bundle_sync.hpp"
 #include "install/locking/locked_project.hpp"
 #include "install/locking/project_sync.hpp"
+#include "project/lock_parts.hpp"
+#include "util/fs/files.hpp"
 
 namespace sw::commands {
 namespace {
@@ -23,7 +25,12 @@ install::ChangeOutcome sync_lock(const fs::path& file, const install::ChangeOpti
       install::PythonPreference::of_lock(lock, file, target::Machine::of(spec))};
   install::TargetSession target(session, environment.resolve_target(spec, python, session),
                                 options.build, {}, &environment.state());
-  return install::Pipeline(options, environment, target).apply({lock});
+  const project::ProjectParts parts =
+      options.parts.among(lock.parts, lock.default_groups, display_path(file));
+  const auto markers =
+      python::MarkerEnvironment::of_cpython(target.target().python, target.target().arch);
+  return install::Pipeline(options, environment, target)
+      .apply({project::select_parts(lock, parts, markers)});
 }
 
 // The lock does not depend on what a prefix holds, so it is settled first.
@@ -53,6 +60,10 @@ install::ChangeOutcome sync_environment(const std::optional<fs::path>& file,
   const auto bundle = exports::find_bundle(*file);
   if (bundle && is_prefix) {
     throw bad_input("a bundle is installed into an environment", "name it with --env DIR");
+  }
+  if (bundle && !options.parts.is_default()) {
+    throw bad_input("a bundle has no extras or groups to choose from",
+                    "choose them when you export it");
   }
   return bundle ? exports::sync_bundle(*bundle, options, session)
                 : sync_lock(*file, options, session);

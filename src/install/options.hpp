@@ -12,6 +12,7 @@ struct ChangeOptions {
   TargetOptions target;
   EnvironmentOptions environment;
   KeepOptions keep;
+  project::PartChoice parts;  // for a lock that is given; a manifest has been told already
   build::BuildOptions build;  // Its `check` is --no-check, for the whole command.
   bool locked = false;        // refuse a lock that is out of date
   bool upgrade = false;

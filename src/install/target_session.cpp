@@ -13,6 +13,15 @@ std::optional<build::ExternalPackages> packages_to_borrow(const EnvironmentState
   return build::ExternalPackages{environment->python, environment->installed};
 }
 
+// The ties depend on the extras and groups, and one command may lock for several choices of them.
+index::SourceOptions sources_of_project(const Session& session) {
+  index::SourceOptions sources = session.sources();
+  if (const auto& manifest = session.project().manifest; manifest && manifest->declared) {
+    sources.project_indexes.add_weaker({.ties = manifest->declared->ties()});
+  }
+  return sources;
+}
+
 }  // namespace
 
 TargetSession::TargetSession(Session session, ResolvedTarget resolved,
@@ -23,7 +32,7 @@ TargetSession::TargetSession(Session session, ResolvedTarget resolved,
       resolved_(std::move(resolved)),
       uses_check_results_(options.check),
       clients_(index::NetworkClients::open(
-          session_.sources(), session_.reporter(),
+          sources_of_project(session_), session_.reporter(),
           resolved_.has_python() ? resolved_.python.base_executable : resolved_.python.executable,
           session_.project().with_source_urls(requests))),
       builds_({session_.catalog(), clients_.http, clients_.uv, session_.reporter(),

@@ -9,6 +9,7 @@
 #include "catalog/recipe.hpp"
 #include "net/artifact.hpp"
 #include "project/indexes.hpp"
+#include "project/parts.hpp"
 #include "project/sdk.hpp"
 #include "python/wheel_name.hpp"
 #include "target/target.hpp"
@@ -107,6 +108,7 @@ struct Rejection {
 struct Lockfile {
   std::string requires_python;
   Strings environments;
+  ProjectParts parts;  // that it can install; in a record, those that are installed
   Strings default_groups;
   std::vector<LockedPackage> packages;
 

@@ -204,6 +204,7 @@ Lockfile Lockfile::read(const fs::path& file, const catalog::Catalog& catalog) {
   }
   Lockfile lock{.requires_python = document.text_at("requires-python"),
                 .environments = document.texts_at("environments"),
+                .parts = {document.texts_at("extras"), document.texts_at("dependency-groups")},
                 .default_groups = document.texts_at("default-groups"),
                 .packages = read_packages(document, absolute_path(file).parent_path())};
   if (const auto tool = document.find_path({"tool", "stackwright"})) {

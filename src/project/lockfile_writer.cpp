@@ -151,6 +151,8 @@ std::string Lockfile::to_toml(const fs::path& folder) const {
                    {"created-by", "stackwright"},
                    {"requires-python", or_null(requires_python)},
                    {"environments", or_null(environments)},
+                   {"extras", or_null(parts.extras)},
+                   {"dependency-groups", or_null(parts.groups)},
                    {"default-groups", or_null(default_groups)},
                    {"packages", Json::array()},
                    {"tool", {{"stackwright", tool_table(*this, folder)}}}};

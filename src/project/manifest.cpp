@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "project/pyproject.hpp"
 #include "project/uv_table.hpp"
 #include "python/requirement_line.hpp"
 #include "util/format_version.hpp"
@@ -116,6 +117,52 @@ Manifest::NamedTarget read_named_target(const std::string& name, const TomlValue
   return {target, read_requires(table, folder)};
 }
 
+// Someone else's pyproject.toml may lie above us, so only one that names us has to be readable.
+std::optional<TomlValue> find_our_table(const fs::path& folder) {
+  const std::string bytes = try_read_file(folder / Pyproject::kFileName).value_or("");
+  // UTF-16 has a zero beside each letter.
+  if (!contains(to_lower(replace_all(bytes, std::string(1, '\0'), "")), "stackwright")) {
+    return std::nullopt;
+  }
+  const TomlValue document = TomlValue::read(folder / Pyproject::kFileName);
+  for (const auto& [outer, table] : document.entries()) {
+    if (!table.is_table() || !to_lower(outer).starts_with("tool")) {
+      continue;
+    }
+    for (const auto& [inner, value] : table.entries()) {
+      if (to_lower(inner) == "stackwright" && (outer != "tool" || inner != "stackwright")) {
+        throw value.error(fmt::format("unknown table [{}.{}]", outer, inner),
+                          "did you mean [tool.stackwright]?");
+      }
+    }
+  }
+  return document.find_path({"tool", "stackwright"});
+}
+
+// The file is pyenv's and uv's, and may also name what is no plain version, such as pypy3.10.
+std::optional<python::Version> pinned_python(const fs::path& folder) {
+  const fs::path file = folder / ".python-version";
+  for (const auto& line : split_lines(fs::is_regular_file(file) ? read_text_file(file) : "")) {
+    if (const auto version = python::Version::try_parse(trim(line));
+        version && version->release().size() > 1) {
+      return version->truncated(2);
+    }
+  }
+  return std::nullopt;
+}
+
+void add_pyproject(Manifest& manifest) {
+  DeclaredProject& declared =
+      manifest.declared.emplace(DeclaredProject::read(manifest.file.folder));
+  std::ranges::copy(manifest.requirements, std::back_inserter(declared.dependencies));
+  manifest.requirements = declared.requirements_with(declared.selected);
+  manifest.requires_python = manifest.requires_python.intersection(declared.requires_python);
+  manifest.indexes.prereleases |= declared.allows_prereleases;
+  if (!manifest.python) {
+    manifest.python = pinned_python(manifest.file.folder);
+  }
+}
+
 }  // namespace
 
 void PackageSettings::set_mode(std::string_view value) {
@@ -138,15 +185,29 @@ void PackageSettings::set_mode(std::string_view value) {
   }
 }
 
-std::optional<ManifestFile> ManifestFile::find() {
-  fs::path folder = fs::current_path();
-  while (!fs::exists(folder / Manifest::kFileName)) {
-    if (folder == folder.root_path()) {
-      return std::nullopt;
-    }
-    folder = folder.parent_path();
+std::string ManifestFile::name() const {
+  return std::string(is_pyproject ? Pyproject::kFileName : Manifest::kFileName);
+}
+
+std::optional<ManifestFile> ManifestFile::in_folder(const fs::path& folder) {
+  const auto table = find_our_table(folder);
+  const fs::path own = folder / Manifest::kFileName;
+  if (!fs::exists(own)) {
+    return table ? std::optional(ManifestFile{*table, folder, true}) : std::nullopt;
   }
-  return ManifestFile{TomlValue::read(folder / Manifest::kFileName), folder};
+  if (table) {
+    throw table->error(fmt::format("this table and {} are both the manifest", display_path(own)),
+                       "keep one of them");
+  }
+  return ManifestFile{TomlValue::read(own), folder};
+}
+
+std::optional<ManifestFile> ManifestFile::find() {
+  for (fs::path folder = fs::current_path();; folder = folder.parent_path()) {
+    if (auto file = in_folder(folder); file || folder == folder.root_path()) {
+      return file;
+    }
+  }
 }
 
 std::vector<fs::path> ManifestFile::catalog_files() const {
@@ -224,7 +285,20 @@ Manifest Manifest::read(const ManifestFile& file, const catalog::Catalog& catalo
   if (const auto table = document.find("prefix")) {
     manifest.prefix = read_prefix_table(*table, folder);
   }
+  if (file.is_pyproject) {
+    add_pyproject(manifest);
+  }
   return manifest;
+}
+
+void Manifest::select(const PartChoice& choice) {
+  if (declared) {
+    declared->select(choice);
+    requirements = declared->requirements_with(declared->selected);
+  } else if (!choice.named.empty()) {
+    throw bad_input(fmt::format("{} has no extras or dependency groups", file.name()),
+                    "they are for a pyproject.toml that has [tool.stackwright]");
+  }
 }
 
 const Manifest::NamedTarget* Manifest::find_target(std::string_view name) const {

@@ -9,6 +9,7 @@
 #include "catalog/catalog.hpp"
 #include "catalog/recipe.hpp"
 #include "project/check_settings.hpp"
+#include "project/declared_project.hpp"
 #include "project/indexes.hpp"
 #include "project/sdk.hpp"
 #include "python/file_rules.hpp"
@@ -52,16 +53,21 @@ struct PrefixSettings {
 // A manifest as TOML. The parts that only some commands need, such as [matrix] and [uv], are read
 // from here when they are needed.
 struct ManifestFile {
-  TomlValue document;
+  TomlValue document;  // of a pyproject.toml, only [tool.stackwright]
   std::filesystem::path folder;
+  bool is_pyproject = false;
 
+  std::string name() const;
+  std::filesystem::path path() const { return folder / name(); }
+
+  static std::optional<ManifestFile> in_folder(const std::filesystem::path& folder);
   // The nearest one, from the working directory upward.
   static std::optional<ManifestFile> find();
   // The manifest's GPU names may come from these, so they are read first.
   std::vector<std::filesystem::path> catalog_files() const;
 };
 
-// stackwright.toml
+// stackwright.toml, or a pyproject.toml that has [tool.stackwright].
 struct Manifest {
   static constexpr std::string_view kFileName = "stackwright.toml";
 
@@ -72,7 +78,8 @@ struct Manifest {
 
   ManifestFile file;
   std::optional<python::Version> python;
-  std::vector<python::Requirement> requirements;
+  std::vector<python::Requirement> requirements;  // with those of the selected extras and groups
+  std::optional<DeclaredProject> declared;        // set for a pyproject.toml
   bool vendor_indexes = true;
   std::vector<NamedTarget> targets;
   std::map<std::string, PackageSettings> packages;
@@ -88,6 +95,8 @@ struct Manifest {
   std::string indexes_as_written;  // with no variable expanded; empty if there are none
 
   static Manifest read(const ManifestFile& file, const catalog::Catalog& catalog);
+
+  void select(const PartChoice& choice);
 
   const NamedTarget* find_target(std::string_view name) const;
 };

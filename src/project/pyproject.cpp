@@ -1,10 +1,46 @@
 #include "project/pyproject.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "python/requirement.hpp"
 
 namespace sw::project {
+namespace {
+
+Strings normalised_keys(const std::optional<TomlValue>& table) {
+  Strings names;
+  if (!table) {
+    return names;
+  }
+  for (const auto& [key, value] : table->entries()) {
+    const std::string name = python::normalize_name(key);
+    if (contains(names, name)) {
+      throw value.error(fmt::format("`{}` is another spelling of a name above", key),
+                        "merge the two lists");
+    }
+    names.push_back(name);
+  }
+  return names;
+}
+
+// Other tools have keys of their own here, so only a slip of a letter or two counts.
+void refuse_near_misses(const std::optional<TomlValue>& table, const Strings& known) {
+  if (!table) {
+    return;
+  }
+  for (const auto& [key, value] : table->entries()) {
+    const auto meant = contains(known, key) ? std::nullopt : nearest_match(key, known);
+    if (meant && to_lower(key).starts_with(meant->substr(0, 3)) &&
+        std::max(key.size(), meant->size()) - std::min(key.size(), meant->size()) < 2) {
+      throw value.error(fmt::format("unknown key `{}`", key),
+                        fmt::format("did you mean `{}`?", *meant));
+    }
+  }
+}
+
+}  // namespace
 
 std::optional<Pyproject> Pyproject::in_folder(const std::filesystem::path& folder) {
   const std::filesystem::path file = folder / kFileName;
@@ -13,6 +49,10 @@ std::optional<Pyproject> Pyproject::in_folder(const std::filesystem::path& folde
 
 std::optional<TomlValue> Pyproject::tool(const std::string& name) const {
   return document_.find_path({"tool", name});
+}
+
+std::optional<TomlValue> Pyproject::uv_setting(const std::string& key) const {
+  return document_.find_path({"tool", "uv", key});
 }
 
 std::optional<TomlValue> Pyproject::field(const std::string& key) const {
@@ -41,6 +81,61 @@ Strings Pyproject::dependencies(const Strings& extras) const {
     }
   }
   return texts;
+}
+
+python::Specifier Pyproject::requires_python() const {
+  const auto value = field("requires-python");
+  return value ? value->parsed(python::Specifier::parse) : python::Specifier();
+}
+
+ProjectParts Pyproject::parts() const {
+  const ProjectParts stated{normalised_keys(field("optional-dependencies")),
+                            normalised_keys(dependency_groups())};
+  return stated.with({.groups = uv_setting("dev-dependencies") ? Strings{"dev"} : Strings()});
+}
+
+std::vector<TomlValue> Pyproject::items_of(const ProjectParts& part) const {
+  std::vector<TomlValue> items;
+  const auto add = [&](const std::optional<TomlValue>& list) {
+    if (list) {
+      std::ranges::move(list->items(), std::back_inserter(items));
+    }
+  };
+  for (const auto& extra : part.extras) {
+    add(find_by_name(field("optional-dependencies"), extra));
+  }
+  for (const auto& group : part.groups) {
+    add(find_by_name(dependency_groups(), group));
+    add(group == "dev" ? uv_setting("dev-dependencies") : std::nullopt);
+  }
+  return items;
+}
+
+void Pyproject::refuse_misspelt_keys() const {
+  refuse_near_misses(document_, {"project", "dependency-groups", "build-system"});
+  refuse_near_misses(project(),
+                     {"dependencies", "optional-dependencies", "requires-python", "dynamic"});
+  refuse_near_misses(tool("uv"), {"sources", "workspace", "default-groups", "dev-dependencies",
+                                  "conflicts", "constraint-dependencies", "override-dependencies"});
+  // These land elsewhere when a table's heading is missing, or another has come between.
+  for (const auto& stray : {document_.find("dependencies"), document_.find("optional-dependencies"),
+                            document_.find_path({"project", "urls", "dependencies"})}) {
+    if (stray) {
+      throw stray->error("these dependencies are not directly under [project]", "move them there");
+    }
+  }
+}
+
+std::optional<TomlValue> find_by_name(const std::optional<TomlValue>& table,
+                                      const std::string& name) {
+  if (table) {
+    for (const auto& [key, value] : table->entries()) {
+      if (python::normalize_name(key) == name) {
+        return value;
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace sw::project

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "project/parts.hpp"
+#include "python/specifier.hpp"
 #include "util/toml.hpp"
 
 namespace sw::project {
@@ -23,6 +25,8 @@ class Pyproject {
   std::optional<TomlValue> build_system() const { return document_.find("build-system"); }
   std::optional<TomlValue> dependency_groups() const { return document_.find("dependency-groups"); }
   std::optional<TomlValue> tool(const std::string& name) const;
+  // A key of [tool.uv].
+  std::optional<TomlValue> uv_setting(const std::string& key) const;
   // A key of [project].
   std::optional<TomlValue> field(const std::string& key) const;
 
@@ -32,9 +36,21 @@ class Pyproject {
   bool is_dynamic(const std::string& key) const;
   // What the project requires with these normalised extras, as written.
   Strings dependencies(const Strings& extras) const;
+  python::Specifier requires_python() const;
+  // Its extras and groups. uv's `dev-dependencies` belong to the group `dev`.
+  ProjectParts parts() const;
+  // The entries of one of them.
+  std::vector<TomlValue> items_of(const ProjectParts& part) const;
+
+  // A key that is nearly one of those that we read would otherwise count for nothing.
+  void refuse_misspelt_keys() const;
 
  private:
   TomlValue document_;
 };
+
+// The value of the key that normalises to `name`, in a table that may be absent.
+std::optional<TomlValue> find_by_name(const std::optional<TomlValue>& table,
+                                      const std::string& name);
 
 }  // namespace sw::project

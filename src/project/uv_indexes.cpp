@@ -30,15 +30,6 @@ std::optional<IndexTie> tie_to_named_index(const std::string& name,
   return std::nullopt;
 }
 
-bool source_applies_to(const TomlValue& source, const ProjectParts& parts) {
-  const auto is_among = [&](const char* key, const Strings& chosen) {
-    return !source.find(key) || std::ranges::any_of(chosen, [&](const std::string& each) {
-      return python::normalize_name(each) == python::normalize_name(source.text_at(key));
-    });
-  };
-  return is_among("extra", parts.extras) && is_among("group", parts.groups);
-}
-
 }  // namespace
 
 std::vector<UvConfigTable> uv_project_tables(const fs::path& pyproject) {
@@ -133,6 +124,15 @@ std::optional<fs::path> find_uv_workspace(const fs::path& folder) {
     }
   }
   return std::nullopt;
+}
+
+bool source_applies_to(const TomlValue& source, const ProjectParts& parts) {
+  const auto is_among = [&](const char* key, const Strings& chosen) {
+    return !source.find(key) || std::ranges::any_of(chosen, [&](const std::string& each) {
+      return python::normalize_name(each) == python::normalize_name(source.text_at(key));
+    });
+  };
+  return is_among("extra", parts.extras) && is_among("group", parts.groups);
 }
 
 UvTies read_uv_ties(const fs::path& pyproject, const ProjectParts& parts) {

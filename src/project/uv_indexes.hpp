@@ -38,12 +38,14 @@ void add_uv_indexes(IndexChoice& choice, const TomlValue& table,
 // The pyproject.toml of the uv workspace that lies above `folder`.
 std::optional<std::filesystem::path> find_uv_workspace(const std::filesystem::path& folder);
 
+// Whether an entry of [tool.uv.sources] holds when these are being installed.
+bool source_applies_to(const TomlValue& source, const ProjectParts& parts);
+
 struct UvTies {
   std::vector<IndexTie> ties;
   std::optional<Error> undeclared;  // for the first source that names an index that is not there
 };
-// The ties to indexes in the [tool.uv.sources] of a pyproject.toml, and of its workspace. A
-// source may hold for only one of the `parts` that are being installed.
+// The ties to indexes in the [tool.uv.sources] of a pyproject.toml, and of its workspace.
 UvTies read_uv_ties(const std::filesystem::path& pyproject, const ProjectParts& parts);
 
 }  // namespace sw::project

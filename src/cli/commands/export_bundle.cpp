@@ -4,6 +4,7 @@
 #include "cli/changing.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "cli/part_options.hpp"
 #include "export/bundle/bundle.hpp"
 #include "export/bundle/bundling.hpp"
 #include "util/ranges.hpp"
@@ -31,7 +32,7 @@ int run_export_bundle(const Arguments& arguments, Console& console) {
   const OutputFile output_file(output, {read_cache(arguments).folder(cache::Folder::OutputDigests),
                                         arguments.has("--force")});
   const fs::path& file = output_file.path();
-  const install::Session session = open_session(arguments, console);
+  const install::Session session = open_session_with_parts(arguments, console);
   install::ChangeOptions options = read_change_options(arguments, session.project());
   options.keep = {};  // Here, --force is about the output.
   const exports::BundleOutcome outcome = exports::export_bundle(output_file, options, session);
@@ -65,6 +66,7 @@ CliCommand export_bundle_command() {
             locked_option(),
             {"--no-check", Nothing, "", "Write it without checking the binaries"},
             allow_option()},
+           part_options(),
            target_options(),
            environment_options(),
            build_options(),

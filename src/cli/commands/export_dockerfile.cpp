@@ -5,6 +5,7 @@
 #include "cli/changing.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "cli/part_options.hpp"
 #include "export/dockerfile/dockerfile.hpp"
 #include "export/image/export_image.hpp"
 
@@ -12,7 +13,7 @@ namespace sw::cli {
 namespace {
 
 int run_export_dockerfile(const Arguments& arguments, Console& console) {
-  const install::Session session = open_session(arguments, console);
+  const install::Session session = open_session_with_parts(arguments, console);
   const exports::DockerfileRequest request{
       .lock = arguments.value("lock"),
       .base = arguments.value("--base"),
@@ -67,6 +68,7 @@ CliCommand export_dockerfile_command() {
             {"--no-check", Nothing, "", "Leave the checks out of the build"},
             allow_option(),
             {"--force", Nothing, "", "Replace a file that was written or edited by hand"}},
+           part_options(),
            target_options(),
            index_options(),
            {dry_run_option()}},

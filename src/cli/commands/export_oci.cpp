@@ -4,6 +4,7 @@
 #include "cli/changing.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "cli/part_options.hpp"
 #include "cli/report_text.hpp"
 #include "export/image/export_image.hpp"
 #include "util/ranges.hpp"
@@ -59,7 +60,7 @@ Json image_json(const exports::ImageOutcome& outcome, const exports::ImageReques
 
 int run_export_oci(const Arguments& arguments, Console& console) {
   const exports::ImageRequest request = read_image_request(arguments);
-  const install::Session session = open_session(arguments, console);
+  const install::Session session = open_session_with_parts(arguments, console);
   install::ChangeOptions options = read_change_options(arguments, session.project());
   options.environment = {};
   options.keep = {};  // Here, --force is about the output.
@@ -94,6 +95,7 @@ CliCommand export_oci_command() {
             locked_option(),
             {"--no-check", Nothing, "", "Make it even if it fails the check"},
             allow_option()},
+           part_options(),
            target_options(),
            build_options(),
            index_options(),

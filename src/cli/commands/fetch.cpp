@@ -4,6 +4,7 @@
 #include "cli/changing.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "cli/part_options.hpp"
 #include "commands/fetch.hpp"
 #include "util/stopwatch.hpp"
 
@@ -12,7 +13,7 @@ namespace {
 
 int run_fetch(const Arguments& arguments, Console& console) {
   const Stopwatch fetching;
-  const install::Session session = open_session(arguments, console);
+  const install::Session session = open_session_with_parts(arguments, console);
   const install::ChangeOptions options = read_change_options(arguments, session.project());
   const std::size_t count = commands::fetch_project(options, session);
   console.status(options.dry_run
@@ -32,6 +33,7 @@ CliCommand fetch_command() {
           "Download all that the lock and its builds need, for --offline",
           {{locked_option(), replace_lock_option()},
            build_options(),
+           part_options(),
            target_options(),
            index_options(),
            {dry_run_option()}},

@@ -3,6 +3,7 @@
 #include "cli/changing.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "cli/part_options.hpp"
 #include "commands/lock.hpp"
 #include "util/fs/files.hpp"
 
@@ -33,7 +34,7 @@ void print_lock_outcome(const commands::LockOutcome& outcome, bool dry_run, Cons
 }
 
 int run_lock(const Arguments& arguments, Console& console) {
-  const install::Session session = open_session(arguments, console);
+  const install::Session session = open_session_with_parts(arguments, console);
   const install::ChangeOptions options = read_change_options(arguments, session.project());
   Json results = Json::array();
   for (const auto& outcome : commands::lock_project(options, session)) {
@@ -50,11 +51,11 @@ int run_lock(const Arguments& arguments, Console& console) {
 }  // namespace
 
 CliCommand lock_command() {
-  return {"lock", "Resolve the manifest into a lock for each of its targets",
-          with_lock_options(
-              {{"--locked", Option::Takes::Nothing, "", "Only check that the locks are up to date"},
-               replace_lock_option()}),
-          run_lock};
+  std::vector<Options> options = with_lock_options(
+      {{"--locked", Option::Takes::Nothing, "", "Only check that the locks are up to date"},
+       replace_lock_option()});
+  options.insert(options.begin() + 1, part_options());
+  return {"lock", "Resolve the manifest into a lock for each of its targets", options, run_lock};
 }
 
 }  // namespace sw::cli

@@ -3,6 +3,7 @@
 #include "cli/changing.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "cli/part_options.hpp"
 #include "index/configured_requests.hpp"
 #include "util/fs/files.hpp"
 
@@ -10,7 +11,7 @@ namespace sw::cli {
 namespace {
 
 int run_sync(const Arguments& arguments, Console& console) {
-  const install::Session session = open_session(arguments, console);
+  const install::Session session = open_session_with_parts(arguments, console);
   install::ChangeOptions options = read_change_options(arguments, session.project());
   options.require_hashes = arguments.has("--require-hashes") || index::are_hashes_required();
   auto lock = arguments.value("lock");
@@ -33,12 +34,13 @@ int run_sync(const Arguments& arguments, Console& console) {
 
 CliCommand sync_command() {
   using enum Option::Takes;
-  return {"sync", "Make an environment match the manifest, any PEP 751 lock, or a bundle",
-          with_change_options(
-              {{"lock", One, "FILE", "A pylock.toml or a bundle, to install just as it is"},
-               locked_option(),
-               {"--require-hashes", Nothing, "", "Refuse any file that has no hash in the lock"},
-               {"--no-editable", Nothing, "", "Install editable projects as plain wheels"}}),
+  std::vector<Options> options = with_change_options(
+      {{"lock", One, "FILE", "A pylock.toml or a bundle, to install just as it is"},
+       locked_option(),
+       {"--require-hashes", Nothing, "", "Refuse any file that has no hash in the lock"},
+       {"--no-editable", Nothing, "", "Install editable projects as plain wheels"}});
+  options.insert(options.begin() + 1, part_options());
+  return {"sync", "Make an environment match the manifest, any PEP 751 lock, or a bundle", options,
           run_sync};
 }
 

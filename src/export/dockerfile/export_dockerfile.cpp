@@ -59,7 +59,7 @@ bool builds_anything(const project::Lockfile& lock) {
 // The build fetches what the project names, so it needs the variables in those URLs.
 Strings url_variables_of_project(const project::Lockfile& lock, const project::Project& project) {
   std::vector<fs::path> files = project.require_manifest().file.catalog_files();
-  files.push_back(project.root / project::Manifest::kFileName);
+  files.push_back(project.manifest->file.path());
   for (const auto& input : local_inputs_of(lock)) {
     if (std::error_code absent; fs::exists(input / "pyproject.toml", absent)) {
       files.push_back(input / "pyproject.toml");
@@ -76,7 +76,7 @@ std::vector<fs::path> files_to_copy(const ImageLock& image_lock, bool is_project
   const bool has_own_gpus =
       !project.check_settings().own_gpus.empty() && image_lock.file().parent_path() == project.root;
   if (is_projects || has_own_gpus) {
-    const fs::path manifest = project.root / project::Manifest::kFileName;
+    const fs::path manifest = project.manifest->file.path();
     const auto catalogs = project.manifest->file.catalog_files();
     paths.insert(paths.end(), catalogs.begin(), catalogs.end());
     const bool has_variables = !url_variables_of_project(image_lock.lock(), project).empty();
@@ -102,6 +102,15 @@ Strings flags_for_sync(const target::Target& target, const project::Lockfile& lo
   }
   if (target.driver && target.driver != locked.driver) {
     append(flags, {"--driver", target.driver->text()});
+  }
+  if (!options.parts.is_default()) {
+    flags.emplace_back("--no-default-groups");
+    for (const auto& extra : lock.parts.extras) {
+      append(flags, {"--extra", extra});
+    }
+    for (const auto& group : lock.parts.groups) {
+      append(flags, {"--group", group});
+    }
   }
   if (compiles) {
     // With a declared glibc, a build bundles the libraries that the last stage will lack.

@@ -31,11 +31,15 @@ ImageLock::ImageLock(const std::optional<fs::path>& file, const install::ChangeO
     if (const auto staleness = own_->staleness(install::ProjectLock::Compare::DeclaredValues);
         !staleness) {
       if (options.locked || !own_->has_new_index_option()) {
-        on_disk_ = own_->existing();
+        on_disk_ = own_->selected_from(*own_->existing());
       }
     } else if (options.locked) {
       throw own_->stale_error(*staleness);
     }
+  }
+  if (!own_ && !options.parts.is_default()) {
+    throw bad_input("an image takes a lock that is given with its default groups and no extras",
+                    "leave the lock out to choose among those of the project");
   }
   lock_ = on_disk_;
   existed_ = on_disk_.has_value();

@@ -80,6 +80,17 @@ std::vector<UvConfigFile> find_uv_configs() {
   // A manifest has the same settings from whichever of its folders a command is run.
   std::vector<UvConfigFile> files =
       find_uvs_own_configs(manifest ? manifest->folder : fs::current_path());
+  // The [tool.uv] of our own project counts even where uv's files are switched off.
+  if (manifest && manifest->is_pyproject) {
+    for (const auto& own : project::uv_project_tables(manifest->path())) {
+      const auto is_own = [&](const UvConfigFile& file) {
+        return file.scope == UvConfigFile::Scope::Pyproject && file.config.folder == own.folder;
+      };
+      std::erase_if(files, is_own);
+      const auto place = std::ranges::find(files, UvConfigFile::Scope::User, &UvConfigFile::scope);
+      files.insert(place, {own, UvConfigFile::Scope::Given});
+    }
+  }
   if (const auto table = manifest ? manifest->document.find("uv") : std::nullopt) {
     files.insert(files.begin(), {{*table, manifest->folder}, UvConfigFile::Scope::Given});
   }

@@ -4,9 +4,12 @@
 #include <algorithm>
 
 #include "build/source/sources.hpp"
+#include "project/pyproject.hpp"
 #include "python/requirement_line.hpp"
 #include "util/hash.hpp"
+#include "util/ranges.hpp"
 #include "util/secrets.hpp"
+#include "util/toml_to_json.hpp"
 
 namespace sw::install {
 namespace {
@@ -18,19 +21,43 @@ std::string local_source_input(const fs::path& path, const fs::path& root) {
                                                        : build::digest_project_metadata(path));
 }
 
-std::string requirement_input(const python::Requirement& requirement, const fs::path& root) {
+// What a pyproject.toml says about its needs. Its layout and other tools' settings are left out.
+std::string pyproject_input(const fs::path& folder, const fs::path& root) {
+  const project::Pyproject pyproject(folder / project::Pyproject::kFileName);
+  nlohmann::json input = {{"folder", folder.lexically_relative(root).string()}};
+  const auto add = [&](const char* key, const std::optional<TomlValue>& value) {
+    if (value) {
+      input[key] = toml_to_json(*value);
+    }
+  };
+  for (const char* key :
+       {"name", "version", "dynamic", "requires-python", "dependencies", "optional-dependencies"}) {
+    add(key, pyproject.field(key));
+  }
+  add("groups", pyproject.dependency_groups());
+  add("build-system", pyproject.build_system());
+  add("uv", pyproject.tool("uv"));
+  return join(transformed(split_lines(input.dump(0)), redact_for_digest), "");
+}
+
+std::string requirement_input(const python::Requirement& requirement,
+                              const project::Manifest& manifest) {
+  const fs::path& root = manifest.file.folder;
   std::string input = redact_for_digest(requirement.text());
   if (const auto path = requirement.local_path()) {
-    input = replace_all(input, requirement.url, local_source_input(*path, root));
+    const bool is_listed = manifest.declared && manifest.declared->lists_needs_of(*path);
+    input = replace_all(
+        input, requirement.url,
+        is_listed ? path->lexically_relative(root).string() : local_source_input(*path, root));
   }
   return input + python::options_text(requirement);
 }
 
 // Empty for a manifest that has no constraints and no file rules.
-Strings restriction_inputs(const project::Manifest& manifest, const fs::path& root) {
+Strings restriction_inputs(const project::Manifest& manifest) {
   Strings inputs;
   for (const auto& constraint : manifest.constraints) {
-    inputs.push_back("constraint " + requirement_input(constraint, root));
+    inputs.push_back("constraint " + requirement_input(constraint, manifest));
   }
   for (const auto& [name, format] : manifest.file_rules.formats()) {
     inputs.push_back((format == python::FileRules::Format::Source ? "no-binary " : "only-binary ") +
@@ -75,9 +102,14 @@ std::string digest_lock_inputs(const project::Project& project,
   const project::Manifest& manifest = *project.manifest;
   Strings inputs = {fmt::format("vendor-indexes {}", manifest.vendor_indexes)};
   for (const auto& requirement : requirements) {
-    inputs.push_back(requirement_input(requirement, project.root));
+    inputs.push_back(requirement_input(requirement, manifest));
   }
-  append(inputs, restriction_inputs(manifest, project.root));
+  append(inputs, restriction_inputs(manifest));
+  if (manifest.declared) {
+    for (const auto& folder : manifest.declared->folders) {
+      inputs.push_back(pyproject_input(folder, project.root));
+    }
+  }
   if (!manifest.indexes_as_written.empty()) {
     inputs.push_back("indexes " + manifest.indexes_as_written);
   }

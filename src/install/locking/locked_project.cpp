@@ -6,8 +6,7 @@ namespace sw::install {
 
 LockedProject::LockedProject(const ChangeOptions& options, const Session& session)
     : file_(options, session), is_fixed_(options.locked) {
-  ResolvedTarget resolved =
-      session.resolve_target(file_.target(), {options.target.python_executable});
+  ResolvedTarget resolved = session.resolve_target(file_.target(), file_.python_request());
   file_.set_python(resolved.target.python, resolved.target.origins.at(target::Field::Python));
   const auto is_skipped = [](const auto& each) { return each.second.skip; };
   if (std::ranges::any_of(session.project().packages, is_skipped)) {
@@ -22,19 +21,21 @@ LockedProject::LockedProject(const ChangeOptions& options, const Session& sessio
     keep_skipped(problem, environment_->state());
   }
   is_new_ = file_.needs_resolving(target);
-  lock_ = is_new_ ? file_.stamp(file_.resolve(problem, target)) : *file_.existing();
+  whole_ = is_new_ ? file_.resolve_whole(problem, target) : *file_.existing();
+  lock_ = file_.selected_from(whole_);
 }
 
 void LockedProject::pin_tools_of(const Strings& names) {
   if (!names.empty() && !is_fixed_) {
     builds().engine().plan(names);
-    is_new_ = (builds().add_tool_pins(lock_) && file_.is_replaceable()) || is_new_;
+    is_new_ = (builds().add_tool_pins(whole_) && file_.is_replaceable()) || is_new_;
+    lock_.tools = whole_.tools;
   }
 }
 
 void LockedProject::save() const {
   if (is_new_) {
-    file_.save(lock_);
+    file_.save(whole_);
   }
 }
 

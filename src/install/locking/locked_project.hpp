@@ -13,7 +13,9 @@ class LockedProject {
   LockedProject(const ChangeOptions& options, const Session& session);
 
   const ProjectLock& file() const { return file_; }
+  // Returns the part for the selected extras and groups.
   const project::Lockfile& lock() const { return lock_; }
+  const project::Lockfile& whole_lock() const { return whole_; }
   TargetSession& target() { return *target_; }
   Builds& builds() { return target_->builds(); }
 
@@ -21,7 +23,7 @@ class LockedProject {
   void pin_tools_of(const Strings& names);
   bool is_new() const { return is_new_; }
   // Returns whether that changes the file.
-  bool write() const { return is_new_ && file_.write(lock_); }
+  bool write() const { return is_new_ && file_.write(whole_); }
   // The same, and says so.
   void save() const;
 
@@ -30,6 +32,7 @@ class LockedProject {
   bool is_fixed_;
   std::optional<Environment> environment_;  // that has the packages which the manifest skips
   std::optional<TargetSession> target_;
+  project::Lockfile whole_;
   project::Lockfile lock_;
   bool is_new_ = false;
 };

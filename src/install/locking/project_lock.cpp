@@ -6,7 +6,9 @@
 #include "index/uv/uv_settings.hpp"
 #include "install/locking/lock_files.hpp"
 #include "install/locking/lock_inputs.hpp"
+#include "install/locking/shared_lock.hpp"
 #include "install/locking/staleness.hpp"
+#include "project/lock_parts.hpp"
 #include "util/fs/durability.hpp"
 
 namespace sw::install {
@@ -33,6 +35,14 @@ std::vector<Url> urls_asked_by(const project::IndexChoice& choice) {
   return urls;
 }
 
+project::Lockfile with_parts(const project::Lockfile& lock, const project::ProjectParts& parts) {
+  if (!lock.target || !lock.target->python || !lock.target->arch) {
+    return lock;
+  }
+  return project::select_parts(
+      lock, parts, python::MarkerEnvironment::of_cpython(*lock.target->python, *lock.target->arch));
+}
+
 // With --force, even a file that a merge has left unreadable is replaced.
 std::optional<project::Lockfile> read_unless_forced(const fs::path& file,
                                                     const catalog::Catalog& catalog,
@@ -54,32 +64,62 @@ ProjectLock::ProjectLock(const ChangeOptions& options, const Session& session)
       session_(session),
       project_(session_.project()),
       uv_input_(index::UvSettings::read().project_input) {
-  const project::Manifest& manifest = project_.require_manifest();
-  const TargetOptions& chosen = options.target;
-  const auto* named = manifest.find_target(chosen.name_or_file);
-  file_ = project_.lock_file(named != nullptr ? named->target : target::TargetSpec(),
-                             chosen.lock_variant);
+  const std::string& variant = options.target.lock_variant;
+  is_shared_ = project_.require_manifest().declared && variant.empty();
+  open(variant);
+  if (is_shared_ && needs_lock_apart()) {
+    is_shared_ = false;
+    project::Lockfile usual = std::move(earlier_);
+    open(lock_variant_of(*project_.manifest->declared));
+    if (!existing_) {
+      earlier_ = std::move(usual);
+    }
+  }
+}
+
+fs::path ProjectLock::file_of(const std::string& variant) const {
+  const auto* named = project_.manifest->find_target(options_.target.name_or_file);
+  return project_.lock_file(named != nullptr ? named->target : target::TargetSpec(), variant);
+}
+
+bool ProjectLock::needs_lock_apart() const {
+  const project::DeclaredProject& declared = *project_.manifest->declared;
+  const std::string variant = lock_variant_of(declared);
+  const bool was_left_out =
+      existing_ && !existing_->parts.includes(declared.selected) && has_same_inputs(*existing_);
+  return !variant.empty() && (!declared.shared().includes(declared.selected) || was_left_out ||
+                              fs::exists(file_of(variant)));
+}
+
+void ProjectLock::open(const std::string& variant) {
+  const project::Manifest& manifest = *project_.manifest;
+  const TargetOptions& chosen = options_.target;
+  // The lock that parts have to themselves is for the target that the usual one has recorded.
+  std::optional<target::TargetSpec> recorded = existing_ ? existing_->target : std::nullopt;
+  file_ = file_of(variant);
+  existing_.reset();
+  former_file_.reset();
   if (fs::exists(file_)) {
     existing_ = read_unless_forced(file_, project_.catalog, chosen);
   }
-  std::optional<target::TargetSpec> recorded;
-  if (existing_ && existing_->target && existing_->target->name.empty()) {
+  if (existing_) {
     recorded = existing_->target;
-    if (manifest.python) {
-      recorded->python.reset();
-    }
   }
-  target_ = session.choose_target(chosen, recorded);
+  if (recorded && !recorded->name.empty()) {
+    recorded.reset();
+  } else if (recorded && manifest.python) {
+    recorded->python.reset();
+  }
+  target_ = session_.choose_target(chosen, recorded);
   if (manifest.python) {
-    set_python(*manifest.python,
-               target::Origin::declared(std::string(project::Manifest::kFileName)));
+    set_python(*manifest.python, target::Origin::declared(manifest.file.name()));
   }
   if (chosen.python_executable) {
     target_.python.reset();
   }
   earlier_ = existing_.value_or(project::Lockfile());
   if (!existing_ || (existing_->target && existing_->target->name != target_.name)) {
-    find_earlier(chosen.lock_variant);
+    find_earlier(variant);
   }
 }
 
@@ -120,8 +160,19 @@ void ProjectLock::set_python(const python::Version& version, const target::Origi
   target_.fill_from(target::TargetSpec{.python = version}.from(origin));
 }
 
+PythonRequest ProjectLock::python_request() const {
+  return {options_.target.python_executable,
+          PythonPreference::of_project(project_.manifest->requires_python)};
+}
+
 std::vector<python::Requirement> ProjectLock::requirements() const {
-  std::vector<python::Requirement> all = project_.manifest->requirements;
+  const auto& declared = project_.manifest->declared;
+  return with_targets_own(is_shared_ ? declared->requirements_with(declared->shared())
+                                     : project_.manifest->requirements);
+}
+
+std::vector<python::Requirement> ProjectLock::with_targets_own(
+    std::vector<python::Requirement> all) const {
   if (const auto* named = project_.manifest->find_target(target_.name)) {
     all.insert(all.end(), named->requirements.begin(), named->requirements.end());
   }
@@ -137,7 +188,8 @@ bool ProjectLock::has_same_inputs(const project::Lockfile& lock) const {
 resolve::Problem ProjectLock::start(TargetSession& target) const {
   const target::Target locked_for = target::Target::of(target_);
   require_python(project_.manifest->requires_python, locked_for.python);
-  resolve::Problem problem = target.problem({.requirements = requirements()}, locked_for);
+  resolve::Problem problem = target.problem(
+      {.requirements = with_targets_own(project_.manifest->requirements)}, locked_for);
   resolve::prefer_locked_versions(problem.preferences, earlier_);
   resolve::release_pins(problem, options_.upgrade, options_.upgrade_packages);
 
@@ -155,7 +207,7 @@ resolve::Problem ProjectLock::start(TargetSession& target) const {
 bool ProjectLock::needs_resolving(TargetSession& target) const {
   auto cause = staleness(options_.locked ? Compare::DeclaredValues : Compare::DetectedValuesToo);
   if (!cause) {
-    cause = find_changed_metadata(*existing_, target);
+    cause = find_changed_metadata(with_parts(*existing_, existing_->parts), target);
   }
   if (cause && options_.locked) {
     throw stale_error(*cause);
@@ -170,13 +222,37 @@ project::Lockfile ProjectLock::resolve(const resolve::Problem& problem,
        resolve::without_released_pins(earlier_, options_.upgrade, options_.upgrade_packages)});
 }
 
+project::Lockfile ProjectLock::resolve_whole(const resolve::Problem& problem,
+                                             TargetSession& target) const {
+  std::optional<project::DeclaredProject> declared = project_.manifest->declared;
+  if (!is_shared_) {
+    project::Lockfile lock = stamp(resolve(problem, target));
+    if (declared && options_.target.lock_variant.empty()) {
+      lock.parts = declared->selected;
+      lock.default_groups = declared->selected.groups;
+    }
+    return lock;
+  }
+  declared->dependencies = with_targets_own(declared->dependencies);
+  const auto resolve_requests = [&](std::vector<python::Requirement> requests) {
+    resolve::Problem wider = problem;
+    wider.requests = std::move(requests);
+    return resolve(wider, target);
+  };
+  return stamp(resolve_shared_lock(*declared, resolve_requests, target));
+}
+
+project::Lockfile ProjectLock::selected_from(const project::Lockfile& whole) const {
+  return is_shared_ ? with_parts(whole, project_.manifest->declared->selected) : whole;
+}
+
 std::optional<std::string> ProjectLock::staleness(Compare compare) const {
   if (!existing_) {
     return "does not exist";
   }
   if (!existing_->target || !has_same_inputs(*existing_)) {
     return fmt::format("does not match {} or its local projects as they are now",
-                       project::Manifest::kFileName);
+                       project_.manifest->file.name());
   }
   // These differ from machine to machine, so they count only if the lock breaks them.
   if (auto broken = broken_constraint(*existing_, session_.configured().constraints)) {
@@ -274,10 +350,14 @@ void ProjectLock::save(const project::Lockfile& lock) const {
 }
 
 Error ProjectLock::stale_error(const std::string& cause) const {
+  std::string hint = "run `stackwright lock`";
+  if (contains(file_.filename().string(), "cell-")) {
+    hint = "run `stackwright matrix lock`";
+  } else if (!is_shared_ && !existing_ && project_.manifest->declared) {
+    hint += " with the same extras and groups";
+  }
   return incompatible(
-      fmt::format("{} {}, and --locked forbids changing it", display_path(file_), cause),
-      contains(file_.filename().string(), "cell-") ? "run `stackwright matrix lock`"
-                                                   : "run `stackwright lock`");
+      fmt::format("{} {}, and --locked forbids changing it", display_path(file_), cause), hint);
 }
 
 }  // namespace sw::install

@@ -18,6 +18,7 @@ class ProjectLock {
   const std::filesystem::path& file() const { return file_; }
   const std::optional<project::Lockfile>& existing() const { return existing_; }
   const target::TargetSpec& target() const { return target_; }
+  // Returns all that the lock is to answer.
   std::vector<python::Requirement> requirements() const;
   // Completes the target, unless it names a Python.
   void set_python(const python::Version& version, const target::Origin& origin);
@@ -29,8 +30,11 @@ class ProjectLock {
   bool needs_resolving(TargetSession& target) const;
   // Resolves, keeping what it can of the earlier lock.
   project::Lockfile resolve(const resolve::Problem& problem, TargetSession& target) const;
-  // Marks a new resolution as the answer to this manifest.
-  project::Lockfile stamp(project::Lockfile lock) const;
+  // The same for the file, which also has the extras and groups that are not selected.
+  project::Lockfile resolve_whole(const resolve::Problem& problem, TargetSession& target) const;
+  // Returns the part of the file's lock that this command installs.
+  project::Lockfile selected_from(const project::Lockfile& whole) const;
+  PythonRequest python_request() const;
 
   enum class Compare { DeclaredValues, DetectedValuesToo };
   // Returns what makes the lock out of date, in words that continue "pylock.toml ...".
@@ -48,12 +52,19 @@ class ProjectLock {
   void save(const project::Lockfile& lock) const;
 
  private:
+  // Marks a new resolution as the answer to this manifest.
+  project::Lockfile stamp(project::Lockfile lock) const;
+  std::filesystem::path file_of(const std::string& variant) const;
+  void open(const std::string& variant);
+  bool needs_lock_apart() const;
+  std::vector<python::Requirement> with_targets_own(std::vector<python::Requirement> all) const;
   bool has_same_inputs(const project::Lockfile& lock) const;
   void find_earlier(const std::string& variant);
 
   ChangeOptions options_;
   Session session_;
   const project::Project& project_;
+  bool is_shared_ = false;  // among the extras and groups of a pyproject.toml
   std::filesystem::path file_;
   std::optional<project::Lockfile> existing_;
   target::TargetSpec target_;

@@ -57,7 +57,7 @@ void reclaim_locked_packages(resolve::Problem& problem, const project::Lockfile&
                              !requirement.specifier.admits(*locked->version);
       if (is_broken && python::marker_holds(requirement.marker, problem.markers())) {
         session.reporter().warning(fmt::format(
-            "{0} needs {1}, and the lock has {2}; add {0} to `requires` to have both fit",
+            "{0} needs {1}, and the lock has {2}; add {0} to the project to have both fit",
             external.name, requirement.display(), locked->display()));
       }
       return is_broken;
@@ -91,7 +91,7 @@ DesiredState fit_to_environment(const DesiredState& locked, resolve::Problem pro
   }
   session.reporter().note(
       fmt::format("{} {} is being kept, so this environment differs from the lock; to let it "
-                  "change, add it to `requires`",
+                  "change, add it to the project",
                   pin->name, pin->version.text()));
   const std::string digest = digest_with_external(lock, problem);
   const auto is_obtainable = [&](const auto& each) {
@@ -103,6 +103,7 @@ DesiredState fit_to_environment(const DesiredState& locked, resolve::Problem pro
   }
   DesiredState own{.lock = file.resolve(problem, target), .lock_existed = false};
   own.lock.inputs = digest;
+  own.lock.parts = lock.parts;
   return own;
 }
 
@@ -113,7 +114,7 @@ ChangeOutcome sync_project(const ChangeOptions& given, const Session& session) {
   Environment environment(options.environment, options.access(), session);
   const EnvironmentState& state = environment.state();
   ProjectLock file(options, session);
-  PythonRequest python{options.target.python_executable};
+  PythonRequest python = file.python_request();
   if (options.locked && file.existing()) {
     python.preference = PythonPreference::of_lock(*file.existing(), file.file(),
                                                   target::Machine::of(file.target()));
@@ -126,7 +127,7 @@ ChangeOutcome sync_project(const ChangeOptions& given, const Session& session) {
   const bool needs_resolving = file.needs_resolving(target);
   Pipeline pipeline(options, environment, target);
   if (options.locked) {
-    return pipeline.apply({*file.existing()});
+    return pipeline.apply({file.selected_from(*file.existing())});
   }
 
   DesiredState locked{file.existing().value_or(project::Lockfile())};
@@ -134,9 +135,11 @@ ChangeOutcome sync_project(const ChangeOptions& given, const Session& session) {
     problem.rejected = rejected;
     if (needs_resolving || !rejected.empty()) {
       file.require_replaceable();
-      locked = {.lock = file.stamp(file.resolve(problem, target)), .lock_existed = false};
+      locked = {.lock = file.resolve_whole(problem, target), .lock_existed = false};
     }
-    return fit_to_environment(locked, problem, file, state, target);
+    DesiredState selected = locked;
+    selected.lock = file.selected_from(locked.lock);
+    return fit_to_environment(selected, problem, file, state, target);
   };
   ChangeOutcome outcome = pipeline.apply(resolve({}), resolve);
   if ((target.builds().add_tool_pins(locked.lock) && file.is_replaceable()) ||

@@ -15,7 +15,7 @@ void fill_from_manifest_target(target::TargetSpec& target, const target::TargetS
   target.name = named.name;
   target.fill_from(named);
   target.fill_from(target::TargetSpec{.python = manifest.python}.from(
-      target::Origin::declared(std::string(project::Manifest::kFileName))));
+      target::Origin::declared(manifest.file.name())));
   target.fill_from(default_target().spec());
 }
 
