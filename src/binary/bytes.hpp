@@ -39,6 +39,11 @@ Record take(std::string_view bytes, std::uint64_t offset, std::string_view what)
   return peek<Record>(slice(bytes, offset, sizeof(Record), what), 0);
 }
 
+template <typename Record>
+std::string_view bytes_of(const Record& record) {
+  return {reinterpret_cast<const char*>(&record), sizeof record};
+}
+
 // The text up to the next NUL. Its length is capped, so that a table of garbage reads quickly.
 inline std::string_view c_string_at(std::string_view bytes, std::uint64_t offset) {
   constexpr std::size_t kLongest = std::size_t{1} << 16;

@@ -17,12 +17,16 @@ struct ElfImport {
   std::string_view version;  // empty if any will do
   std::string_view library;  // the one that the version was taken from
   bool weak = false;
+
+  bool operator==(const ElfImport&) const = default;
 };
 
 struct ElfVersionNeed {
   std::string_view library;
   std::string_view version;
   bool weak = false;
+
+  bool operator==(const ElfVersionNeed&) const = default;
 };
 
 struct ElfSection {
@@ -44,6 +48,8 @@ struct ElfLinkage {
   int x86_level = 0;  // 3 for a file marked as needing x86-64-v3
   std::vector<ElfVersionNeed> version_needs;
   std::vector<std::string_view> versions;  // that it defines
+
+  bool operator==(const ElfLinkage&) const = default;
 };
 
 // A symbol's name with its hash, to be looked up in many files.

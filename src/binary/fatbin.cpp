@@ -17,6 +17,8 @@ constexpr std::uint16_t kPtxKind = 1;
 constexpr std::uint16_t kCubinKind = 2;
 constexpr std::uint64_t kChipSpecific = 0x100000;
 constexpr std::uint64_t kFamilySpecific = 0x200000;
+constexpr std::uint64_t kLargestEmptyCubin = 4096;
+constexpr std::uint64_t kBannerReach = 1 << 16;  // from the start of the first cubin
 
 struct FatbinHeader {
   std::uint32_t magic;
@@ -105,8 +107,7 @@ class FatbinReader {
         entries.insert(describe(header));
       }
       if (header.kind == kCubinKind && !std::exchange(seen_cubin_, true)) {
-        found_.toolkit =
-            find_toolkit_banner(read_(at, std::min<std::uint64_t>(header.size, 1 << 16)));
+        found_.toolkit = find_toolkit_banner(read_(at, std::min(header.size, kBannerReach)));
       }
       at += header.size;
     }
@@ -116,7 +117,6 @@ class FatbinReader {
   // Whenever nvcc links, it adds a fatbin for its device linker's output. Without separate
   // compilation that is empty, and may well be for nvcc's default GPU alone.
   bool is_without_code(std::uint64_t at, std::uint64_t end) const {
-    constexpr std::uint64_t kLargestEmptyCubin = 4096;
     const auto header = header_at<EntryHeader>(at, end);
     if (header.kind != kCubinKind || header.compressed_size != 0 ||
         header.size > kLargestEmptyCubin) {
@@ -180,7 +180,42 @@ FatbinCounts with_ptx_of_objects(const FatbinCounts& fatbins, const FatbinCounts
   return completed;
 }
 
+// Of the code, it keeps what FatbinReader looks into: the start of the section's first cubin, and
+// a fatbin's first entry if that may be an empty cubin.
+std::string outline_entries(std::string_view entries, bool& seen_cubin) {
+  std::string outline;
+  for (std::uint64_t at = 0; at < entries.size();) {
+    auto header = peek<EntryHeader>(entries, at);
+    const std::string_view code = entries.substr(at + header.header_size, header.size);
+    const bool may_be_empty =
+        at == 0 && header.compressed_size == 0 && header.size <= kLargestEmptyCubin;
+    const bool is_read =
+        header.kind == kCubinKind && (!std::exchange(seen_cubin, true) || may_be_empty);
+    at += header.header_size + header.size;
+    header.header_size = sizeof header;
+    header.size = is_read ? std::min(header.size, kBannerReach) : 0;
+    outline.append(bytes_of(header)).append(code.substr(0, header.size));
+  }
+  return outline;
+}
+
 }  // namespace
+
+std::string outline_fatbins(std::string_view section) {
+  std::string outline;
+  bool seen_cubin = false;
+  for (auto at = section.find_first_not_of('\0'); at != std::string_view::npos;
+       at = section.find_first_not_of('\0', at)) {
+    auto header = peek<FatbinHeader>(section, at);
+    const std::string entries =
+        outline_entries(section.substr(at + header.header_size, header.size), seen_cubin);
+    at += header.header_size + header.size;
+    header.header_size = sizeof header;
+    header.size = entries.size();
+    outline.append(bytes_of(header)).append(entries);
+  }
+  return outline;
+}
 
 Fatbins read_fatbins(std::span<const ElfSection> sections, const ReadBytes& read) {
   FatbinReader linked(read);

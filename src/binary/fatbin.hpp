@@ -44,6 +44,10 @@ using ReadBytes = std::function<std::string(std::uint64_t offset, std::size_t si
 // The GPU code that the driver can be given. Throws if a fatbin is garbled.
 Fatbins read_fatbins(std::span<const ElfSection> sections, const ReadBytes& read);
 
+// A section of GPU code without its kernels, of which read_fatbins() says the same. That function
+// must have accepted the section.
+std::string outline_fatbins(std::string_view section);
+
 // "12.8", from the banner that NVIDIA's compilers leave in themselves and in their output.
 std::string find_toolkit_banner(std::string_view bytes);
 

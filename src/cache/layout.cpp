@@ -43,6 +43,7 @@ std::string_view path_of(BucketName bucket) {
   // clang-format off
   switch (bucket) {
     case BucketName::Wheels:      return "store-v1/wheels";
+    case BucketName::Outlines:    return "store-v1/outlines-v1";
     case BucketName::Files:       return "store-v1/files";
     case BucketName::Sources:     return "builds-v1/sources";
     case BucketName::Artifacts:   return "builds-v1/products";

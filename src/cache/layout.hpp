@@ -42,6 +42,7 @@ enum class Folder {
 // A bucket is a folder of entries, each under a key.
 enum class BucketName {
   Wheels,
+  Outlines,  // what a check reads of each wheel
   Files,
   Sources,
   Artifacts,
@@ -54,9 +55,9 @@ enum class BucketName {
 };
 
 inline constexpr std::array kBuckets = {
-    BucketName::Wheels,     BucketName::Files,      BucketName::Sources, BucketName::Artifacts,
-    BucketName::Metadata,   BucketName::Sdks,       BucketName::Bundled, BucketName::Tasks,
-    BucketName::ImageBlobs, BucketName::ImageLayers};
+    BucketName::Wheels,    BucketName::Outlines,   BucketName::Files,      BucketName::Sources,
+    BucketName::Artifacts, BucketName::Metadata,   BucketName::Sdks,       BucketName::Bundled,
+    BucketName::Tasks,     BucketName::ImageBlobs, BucketName::ImageLayers};
 
 // The top folders that we tag, and that `cache prune --all` empties.
 inline constexpr std::array kTaggedFolders = {

@@ -114,6 +114,7 @@ class Pruner {
       ++freed_.wheels;
       discard(entry);
     }
+    empty(Bucket(cache_, BucketName::Outlines).folder());
     empty(Bucket(cache_, BucketName::Files).folder());
     empty(cache_.folder(Folder::Downloads));
     if (request_.everything) {

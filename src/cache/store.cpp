@@ -31,12 +31,15 @@ StoredWheel to_stored_wheel(const std::string& file_name, StoredDownload entry) 
 }
 
 Tree unpack_wheel(const net::Artifact& wheel, const fs::path& source, const fs::path& root,
-                  UnpackPool& pool) {
+                  UnpackPool& pool, const WriteOutline& outline) {
   const std::string& file_name = wheel.file_name;
   const archive::ZipReader archive(archive::file_source(source), file_name);
   const std::string info =
       python::find_dist_info(python::metadata_paths(archive.members()), file_name);
   python::require_matching_metadata(archive.read(*archive.find(info + "/METADATA")), file_name);
+  if (outline) {
+    return outline(archive, root);
+  }
   // A wheel that was just built or patched is the likeliest to have a stale RECORD.
   return unpack_archive(
       archive, root, pool,
@@ -70,7 +73,8 @@ std::uint64_t bytes_to_download(const std::vector<const FetchJob*>& jobs) {
 }
 
 std::optional<StoredDownload> fetch_wheel(const FetchJob& job, net::DownloadGroup& group,
-                                          UnpackPool& pool, FetchTally& tally, TeamWheels* team) {
+                                          const FetchJob::Fill& fill, FetchTally& tally,
+                                          TeamWheels* team) {
   const net::Artifact& wheel = job.artifact();
   FetchJob::Team hooks;
   if (team != nullptr) {
@@ -81,7 +85,7 @@ std::optional<StoredDownload> fetch_wheel(const FetchJob& job, net::DownloadGrou
   }
   const auto unpack = [&](const fs::path& source, const fs::path& root) {
     tally.begin_unpacking();
-    Tree files = unpack_wheel(wheel, source, root, pool);
+    Tree files = fill(source, root);
     tally.end_unpacking();
     return files;
   };
@@ -108,6 +112,28 @@ std::vector<StoredWheel> Store::fetch_wheels(const std::vector<net::Artifact>& w
   }
   team.report();
   return stored;
+}
+
+std::vector<StoredWheel> Store::fetch_outlines(const std::vector<net::Artifact>& wheels,
+                                               const WriteOutline& write) {
+  std::optional<TeamWheels> team;
+  if (team_ != nullptr) {
+    team.emplace(*team_, reporter_);
+  }
+  return gather_wheels(wheels, team ? &*team : nullptr, write);
+}
+
+std::optional<StoredWheel> Store::find_outline(const net::Artifact& wheel) const {
+  if (auto found = FetchJob(cache_, BucketName::Outlines, wheel).find(http_)) {
+    return StoredWheel{std::move(*found), wheel.file_name, /*is_outline=*/true};
+  }
+  return std::nullopt;
+}
+
+bool Store::has_outlines(const std::vector<net::Artifact>& wheels) const {
+  return std::ranges::all_of(wheels, [&](const net::Artifact& wheel) {
+    return find_outline(wheel) || wheel_job(wheel).find(http_);
+  });
 }
 
 void Store::push_wheels(const std::vector<net::Artifact>& wheels) {
@@ -144,14 +170,20 @@ void Store::push_to(TeamWheels& team, const std::vector<net::Artifact>& wheels,
 }
 
 std::vector<StoredWheel> Store::gather_wheels(const std::vector<net::Artifact>& wheels,
-                                              TeamWheels* team) {
+                                              TeamWheels* team, const WriteOutline& outline) {
   std::vector<StoredWheel> stored(wheels.size());
   std::vector<std::optional<FetchJob>> jobs(wheels.size());
   const auto look_up = [&](std::size_t index) {
-    jobs[index].emplace(wheel_job(wheels[index]));
-    if (auto found = jobs[index]->find(http_)) {
-      stored[index] = to_stored_wheel(wheels[index].file_name, std::move(*found));
-      jobs[index].reset();
+    const net::Artifact& wheel = wheels[index];
+    if (auto kept = outline ? find_outline(wheel) : std::nullopt) {
+      stored[index] = std::move(*kept);
+      return;
+    }
+    FetchJob job = wheel_job(wheel);
+    if (auto found = job.find(http_)) {
+      stored[index] = to_stored_wheel(wheel.file_name, std::move(*found));
+    } else {
+      jobs[index].emplace(outline ? FetchJob(cache_, BucketName::Outlines, wheel) : std::move(job));
     }
   };
   auto looking = reporter_.begin_activity("Looking for wheels in the cache");
@@ -168,7 +200,8 @@ std::vector<StoredWheel> Store::gather_wheels(const std::vector<net::Artifact>& 
     return stored;
   }
   std::ranges::sort(missing, std::greater<>(), &FetchJob::size);
-  require_space_for(missing, cache_.folder(Folder::Store));
+  // An outline takes next to no space, so only the largest download has to fit.
+  require_space_for(outline ? std::vector{missing.front()} : missing, cache_.folder(Folder::Store));
 
   FetchTally tally(missing.size(), bytes_to_download(missing), reporter_);
   net::DownloadGroup group{.http = http_,
@@ -178,9 +211,14 @@ std::vector<StoredWheel> Store::gather_wheels(const std::vector<net::Artifact>& 
   UnpackPool pool;
   const auto fetch = [&](std::size_t rank) {
     const net::Artifact& wheel = missing[rank]->artifact();
+    const auto fill = [&](const fs::path& source, const fs::path& root) {
+      return unpack_wheel(wheel, source, root, pool, outline);
+    };
     try {
-      if (auto fetched = fetch_wheel(*missing[rank], group, pool, tally, team)) {
-        stored[&wheel - wheels.data()] = to_stored_wheel(wheel.file_name, std::move(*fetched));
+      if (auto fetched = fetch_wheel(*missing[rank], group, fill, tally, team)) {
+        stored[&wheel - wheels.data()] =
+            outline ? StoredWheel{std::move(*fetched), wheel.file_name, /*is_outline=*/true}
+                    : to_stored_wheel(wheel.file_name, std::move(*fetched));
         tally.add_ready();
       }
     } catch (...) {

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "archive/zip_reader.hpp"
 #include "cache/cache.hpp"
 #include "cache/entry.hpp"
 #include "cache/team/team_settings.hpp"
@@ -28,7 +30,12 @@ struct StoredDownload : Entry {
 // The files are the wheel's members.
 struct StoredWheel : StoredDownload {
   std::string file_name;
+  bool is_outline = false;  // Then the files are those that a WriteOutline has made.
 };
+
+// Writes and seals what a check needs of a wheel, below the new folder `root`.
+using WriteOutline =
+    std::function<Tree(const archive::ZipReader& wheel, const std::filesystem::path& root)>;
 
 // The content-addressed part of the cache. Nothing is pruned while a Store is open.
 class Store {
@@ -38,6 +45,11 @@ class Store {
 
   // Downloads, verifies and unpacks those that are missing. The result is in the same order.
   std::vector<StoredWheel> fetch_wheels(const std::vector<net::Artifact>& wheels);
+  // The same, but it keeps only the outline of a wheel that the cache does not have whole.
+  std::vector<StoredWheel> fetch_outlines(const std::vector<net::Artifact>& wheels,
+                                          const WriteOutline& write);
+  // Whether fetch_outlines() would download nothing.
+  bool has_outlines(const std::vector<net::Artifact>& wheels) const;
   // Pushes those that the team cache lacks, if that was asked for. It fetches only those.
   void push_wheels(const std::vector<net::Artifact>& wheels);
   // Any other file, verified and kept whole under its own name.
@@ -45,9 +57,10 @@ class Store {
 
  private:
   FetchJob wheel_job(const net::Artifact& wheel) const;
-  // `team` is null if there is no team cache.
-  std::vector<StoredWheel> gather_wheels(const std::vector<net::Artifact>& wheels,
-                                         TeamWheels* team);
+  std::optional<StoredWheel> find_outline(const net::Artifact& wheel) const;
+  // `team` is null if there is no team cache. Without `outline`, the wheels are unpacked.
+  std::vector<StoredWheel> gather_wheels(const std::vector<net::Artifact>& wheels, TeamWheels* team,
+                                         const WriteOutline& outline = nullptr);
   void push_to(TeamWheels& team, const std::vector<net::Artifact>& wheels,
                const std::vector<StoredWheel>& stored);
 

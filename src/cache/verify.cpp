@@ -25,7 +25,8 @@ std::string name_for_audit(BucketName bucket, const fs::path& folder) {
   }
   const std::vector<fs::path> tops = list_folder(files_of_entry(folder));
   for (const auto& top : tops) {
-    if (bucket == BucketName::Wheels && top.extension() == ".dist-info") {
+    if ((bucket == BucketName::Wheels && top.extension() == ".dist-info") ||
+        (bucket == BucketName::Outlines && top.extension() == ".members")) {
       return top.stem();
     }
   }

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "binary/bytes.hpp"
+#include "binary/elf_outline.hpp"
 #include "binary/fatbin.hpp"
 #include "binary/loader_cache.hpp"
 #include "binary/mapped_file.hpp"
@@ -58,6 +59,7 @@ RC_GTEST_PROP(Fatbin, CountsContainersWhateverThePadding, ()) {
     section.append(*rc::gen::inRange<std::size_t>(0, 200), '\0');
   }
   RC_ASSERT(read_as_section(section) == expected);
+  RC_ASSERT(read_as_section(binary::outline_fatbins(section)) == expected);
 }
 
 TEST(Fatbin, RefusesEveryTruncation) {
@@ -96,6 +98,17 @@ TEST(Elf, ReadsTheRunningProgramAndItsLibrary) {
     }
   }
   EXPECT_GT(providers, 0);
+}
+
+TEST(ElfOutline, IsSmallAndLinksAsTheOriginal) {
+  const binary::MappedFile program("/proc/self/exe");
+  const auto outline = binary::outline_elf(
+      program.bytes(), [](std::string_view text) { return contains(text, "/proc/self"); });
+  ASSERT_TRUE(outline);
+  EXPECT_LT(outline->size(), program.bytes().size() / 10);
+  EXPECT_EQ(binary::ElfFile(*outline).imports(), binary::ElfFile(program.bytes()).imports());
+  EXPECT_TRUE(contains(*outline, std::string_view("/proc/self/exe\0", 15)));
+  EXPECT_FALSE(binary::outline_elf(program.bytes().substr(0, 5000), nullptr));
 }
 
 RC_GTEST_PROP(LoaderCache, GarbageIsAnEmptyCache, (const std::string& tail)) {

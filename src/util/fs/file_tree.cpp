@@ -93,7 +93,11 @@ FileTree::Listing FileTree::list(const std::string& folder) const {
 
 std::optional<std::string> FileTree::read(const std::string& path) const {
   const Entry entry = stat(path);
-  return entry.kind == Kind::File ? try_read_file(entry.source) : std::nullopt;
+  return entry.kind == Kind::File ? content_of(entry) : std::nullopt;
+}
+
+std::optional<std::string> FileTree::content_of(const Entry& file) const {
+  return try_read_file(file.source);
 }
 
 Strings FileTree::glob(const std::string& folder, std::string_view pattern) const {

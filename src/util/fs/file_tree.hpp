@@ -47,6 +47,8 @@ class FileTree {
   Entry stat(const std::string& path) const;
   Listing list(const std::string& folder) const;
   std::optional<std::string> read(const std::string& path) const;
+  // The content of a file that stat() has found. A tree may keep it elsewhere than at `source`.
+  virtual std::optional<std::string> content_of(const Entry& file) const;
   bool is_file(const std::string& path) const { return stat(path).kind == Kind::File; }
   bool is_folder(const std::string& path) const { return stat(path).kind == Kind::Folder; }
   // The paths that match, where each part of `pattern` may hold `*`.
