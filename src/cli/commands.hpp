@@ -9,6 +9,7 @@ CliCommand install_command();
 CliCommand init_command();
 CliCommand lock_command();
 CliCommand sync_command();
+CliCommand rollback_command();
 CliCommand fetch_command();
 CliCommand build_command();
 CliCommand run_command();

@@ -24,4 +24,9 @@ std::string format_origins(const Origins& origins) {
   return format_json({{"format", kOriginsFormat}, {"origins", origins}});
 }
 
+std::string sha256_of_origin(const std::string& origin) {
+  constexpr std::string_view kHashPrefix = "sha256:";
+  return origin.starts_with(kHashPrefix) ? origin.substr(kHashPrefix.size()) : "";
+}
+
 }  // namespace sw::env

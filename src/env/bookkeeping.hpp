@@ -18,5 +18,7 @@ using Origins = std::map<std::string, std::string>;
 // There are none if the file is absent, damaged or of another format.
 Origins read_origins(const std::filesystem::path& prefix);
 std::string format_origins(const Origins& origins);
+// The hash of the file that was locked. It is empty for an origin of any other kind.
+std::string sha256_of_origin(const std::string& origin);
 
 }  // namespace sw::env

@@ -2,11 +2,11 @@
 
 #include "cache/environments.hpp"
 #include "env/bookkeeping.hpp"
+#include "env/history/history.hpp"
 
 namespace sw::env {
 
 cache::WheelsInUse find_wheels_in_use(const cache::Cache& cache) {
-  constexpr std::string_view kHashPrefix = "sha256:";
   cache::WheelsInUse wheels;
   for (const python::Interpreter& python : cache::registered_environments(cache)) {
     for (const auto& [dist_info, origin] : read_origins(python.prefix)) {
@@ -14,8 +14,14 @@ cache::WheelsInUse find_wheels_in_use(const cache::Cache& cache) {
         return try_read_file(site / name / "INSTALLER") == kInstallerName + "\n";
       };
       if (is_ours_in(python.purelib) || is_ours_in(python.platlib)) {
-        wheels.push_back(
-            {dist_info, origin.starts_with(kHashPrefix) ? origin.substr(kHashPrefix.size()) : ""});
+        wheels.push_back({dist_info, sha256_of_origin(origin)});
+      }
+    }
+    for (const auto& change : read_history(python.prefix)) {
+      for (const auto& package : change.removed) {
+        if (!package.cached_members.empty()) {
+          wheels.push_back({.sha256 = package.wheel_sha256});
+        }
       }
     }
   }

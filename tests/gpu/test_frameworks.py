@@ -78,7 +78,13 @@ def test_framework(kind: str, runner: Runner, findings: Any, trials: Any, row: R
 
 def test_other_packages(runner: Runner, findings: Any, trials: Any, row: Row) -> None:
     """Here `verify` stands for the launch. What it has no trial for is listed, but not compared."""
-    faulted = {each["package"] for each in findings}
+    # A build for the CPU is said to use no GPU, and its trial on the CPU does not dispute that.
+    on_gpu = {each["package"] for each in trials if each["device"].startswith("GPU")}
+    faulted = {
+        each["package"]
+        for each in findings
+        if each["code"] != "cpu-only" or each["package"] in on_gpu
+    }
     tried = {each["package"] for each in trials}
     failed = {each["package"] for each in trials if each["verdict"] == "fails"}
     others = {name for name in tried if not any(is_about(each, name) for each in PACKAGES)}

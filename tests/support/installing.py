@@ -42,9 +42,14 @@ def write_lock(
 
 
 def contents(folder: Path) -> dict[str, object]:
-    """Each link's target, and each file's hash and whether it can be run. Folders hold None."""
+    """Each link's target, and each file's hash and whether it can be run. Folders hold None.
+
+    The history for `rollback` is left out, since it tells how an environment came to be as it is.
+    """
     found: dict[str, object] = {}
     for parent, folders, files in os.walk(folder):
+        if Path(parent).name == ".stackwright":
+            folders[:] = [name for name in folders if not name.startswith("history-")]
         for path in (Path(parent, name) for name in folders + files):
             key = str(path.relative_to(folder))
             if path.is_symlink():

@@ -5,6 +5,9 @@
 //
 // So recovery only ever adds to the environment, and renaming the journal needs no free space.
 // Every step can be repeated, because recovery may be killed too.
+//
+// A change's description is written after the journal's draft, and is deleted if the commit is
+// undone. So one that has outlived the draft and the journal is of a commit that is complete.
 
 #include "env/transaction/journal.hpp"
 
@@ -15,6 +18,7 @@
 #include <csignal>
 
 #include "env/environment.hpp"
+#include "env/history/history.hpp"
 #include "env/transaction/move.hpp"
 #include "util/error.hpp"
 #include "util/fs/disk.hpp"
@@ -82,11 +86,17 @@ class HeldSignals {
 
 }  // namespace
 
+std::string retired_name(std::size_t index) {
+  return fmt::format("old-{}", index);
+}
+
 Journal::Journal(const fs::path& prefix)
     : prefix_(absolute_path(prefix)),
       work_(bookkeeping_folder(prefix_) / "work"),
       retiring_(bookkeeping_folder(prefix_) / "journal.retiring"),
-      placing_(bookkeeping_folder(prefix_) / "journal.placing") {}
+      placing_(bookkeeping_folder(prefix_) / "journal.placing"),
+      draft_(work_ + "/journal"),
+      description_(child_of(work_, PastChange::kFileName)) {}
 
 std::string Journal::staged_tree() const {
   return work_ + "/new";
@@ -97,18 +107,21 @@ std::string Journal::live(const std::string& path) const {
 }
 
 std::string Journal::retired(std::size_t index) const {
-  return fmt::format("{}/old-{}", work_, index);
+  return child_of(work_, retired_name(index));
 }
 
 bool Journal::is_interrupted() const {
   return status_of(retiring_) || status_of(placing_);
 }
 
-void Journal::commit(const Moves& moves) const {
-  const File draft(work_ + "/journal", O_WRONLY | O_CREAT | O_TRUNC);
+void Journal::commit(const Moves& moves, const std::optional<std::string>& description) const {
+  const File draft(draft_, O_WRONLY | O_CREAT | O_TRUNC);
   draft.write_at(0, format_journal(moves));
   if (!moves.retire.empty()) {
     draft.sync();  // It alone says where the old files belong.
+  }
+  if (description) {
+    write_file(description_, *description);
   }
   const HeldSignals held;
   rename_path(draft.path(), retiring_);
@@ -153,6 +166,7 @@ void Journal::restore(const Moves& moves) const {
   for (std::size_t index = 0; index < moves.retire.size(); ++index) {
     move_tree(retired(index), live(moves.retire[index]));
   }
+  remove_tree(description_);
   remove_tree(retiring_);
 }
 
@@ -178,9 +192,15 @@ void Journal::recover(Reporter& reporter) const {
 
 void Journal::clean() const {
   try {
-    if (!is_interrupted()) {
-      remove_tree(work_);
+    if (is_interrupted()) {
+      return;
     }
+    if (status_of(description_) && !status_of(draft_)) {
+      remove_tree(staged_tree());
+      move_tree(work_, next_history_folder(prefix_));
+    }
+    remove_tree(description_);
+    remove_tree(work_);
   } catch (const std::exception&) {
     return;  // The next change tries again.
   }

@@ -57,6 +57,12 @@ void merge_folder(const std::string& from, const std::string& to, const struct s
 
 }  // namespace
 
+void duplicate_file(const std::string& from, const std::string& to) {
+  if (::link(from.c_str(), to.c_str()) != 0) {
+    copy_into_place(from, to, status_of(from).value());
+  }
+}
+
 void move_tree(const std::string& from, const std::string& to) {
   if (std::rename(from.c_str(), to.c_str()) == 0) {
     return;

@@ -9,4 +9,7 @@ namespace sw::env {
 // the two places at all times. Calling it again, in either direction, completes the move.
 void move_tree(const std::string& from, const std::string& to);
 
+// Makes a new file with the content, mode and times of `from`, as a hard link if it can.
+void duplicate_file(const std::string& from, const std::string& to);
+
 }  // namespace sw::env

@@ -19,6 +19,7 @@ struct PlannedFile {
     Written,  // `source` is the content
     Symlink,  // `source` is the target
     Folder,
+    Saved,     // `source` names a file of the history, which comes back with its mode and time
     Compiled,  // bytecode, which Python has written into the staged tree
   };
 

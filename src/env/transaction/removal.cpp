@@ -81,8 +81,8 @@ void add_cached_bytecode(PathSet& files, const Layout& layout) {
   }
 }
 
-PathSet plan_removal(const std::vector<InstalledPackage>& packages, RemainingFiles& remaining,
-                     Layout& layout) {
+PathSet plan_removal(const std::vector<InstalledPackage>& packages, PathSet others,
+                     RemainingFiles& remaining, Layout& layout) {
   OwnedFiles owned;
   for (const auto& package : packages) {
     owned.add(package, layout);
@@ -93,6 +93,7 @@ PathSet plan_removal(const std::vector<InstalledPackage>& packages, RemainingFil
                 [&](const auto& path) { return remaining.get().listed.contains(path); });
   std::erase_if(owned.inferred, [&](const auto& path) { return remaining.get().contains(path); });
   owned.listed.merge(owned.inferred);
+  owned.listed.merge(others);
   add_cached_bytecode(owned.listed, layout);
   PathSet gone = existing_files(owned.listed, layout);
   add_emptied_folders(gone, [&](const std::string& folder) {

@@ -8,9 +8,9 @@
 
 namespace sw::env {
 
-// The files that go with `packages`, with their bytecode and the folders that they leave empty.
-PathSet plan_removal(const std::vector<InstalledPackage>& packages, RemainingFiles& remaining,
-                     Layout& layout);
+// The files of `packages` and `others`, with their bytecode and the folders that they leave empty.
+PathSet plan_removal(const std::vector<InstalledPackage>& packages, PathSet others,
+                     RemainingFiles& remaining, Layout& layout);
 
 // Adds the folders above the paths in `gone` for which `goes_too` holds, from the deepest upward.
 void add_emptied_folders(PathSet& gone, const std::function<bool(const std::string&)>& goes_too);

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <unordered_map>
 
+#include "env/transaction/move.hpp"
 #include "util/error.hpp"
 #include "util/fs/disk.hpp"
 #include "util/fs/relative_path.hpp"
@@ -51,6 +52,8 @@ void stage_own_file(const PlannedFile& file, const std::string& path) {
     create_staged_file(path, file.executable).write_at(0, file.source);
   } else if (file.kind == PlannedFile::Kind::Folder) {
     make_folders(path);
+  } else if (file.kind == PlannedFile::Kind::Saved) {
+    duplicate_file(file.source, path);
   } else if (file.kind == PlannedFile::Kind::Symlink &&
              ::symlink(file.source.c_str(), path.c_str()) != 0) {
     throw file_fault("create the link", path, errno);

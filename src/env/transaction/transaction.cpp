@@ -13,6 +13,8 @@
 
 #include "env/bookkeeping.hpp"
 #include "env/conda_meta.hpp"
+#include "env/history/history.hpp"
+#include "env/history/trimming.hpp"
 #include "env/recovery/power_loss.hpp"
 #include "env/transaction/bytecode.hpp"
 #include "env/transaction/placement.hpp"
@@ -24,6 +26,7 @@
 #include "util/fs/disk.hpp"
 #include "util/fs/durability.hpp"
 #include "util/fs/relative_path.hpp"
+#include "util/ranges.hpp"
 #include "util/workers.hpp"
 
 namespace sw::env {
@@ -102,6 +105,10 @@ void shed_memory(PlannedFiles& files) {
   ::malloc_trim(0);
 }
 
+Strings paths_of(const PlannedFiles& files) {
+  return transformed(files, [](const auto& entry) { return entry.first; });
+}
+
 Origins origins_of(const std::vector<InstalledPackage>& packages) {
   Origins origins;
   for (const auto& package : packages) {
@@ -110,6 +117,41 @@ Origins origins_of(const std::vector<InstalledPackage>& packages) {
     }
   }
   return origins;
+}
+
+// What it takes to put a change into the history.
+struct Remembered {
+  PastChange change;
+  cache::Cache cache;
+  HistoryLimits limits;
+  Reporter* reporter = nullptr;
+};
+
+// A change to our own records alone is nothing that a user would want to undo.
+std::optional<Remembered> begin_remembering(const EnvironmentChange& change, Layout& layout,
+                                            Reporter& reporter) {
+  if (!change.history_cache || (change.add.empty() && change.remove.empty() &&
+                                change.add_native.empty() && change.remove_native.empty())) {
+    return std::nullopt;
+  }
+  PastChange past;
+  for (const auto& package : change.add) {
+    past.added.push_back(PastPackage::of_added(package.wheel));
+  }
+  for (const auto& package : change.remove) {
+    past.removed.push_back(PastPackage::of_removed(package, layout));
+  }
+  return Remembered{std::move(past), *change.history_cache, HistoryLimits::read(), &reporter};
+}
+
+// The change has been made by now, so trouble with the history must not pass for its failure.
+void finish_remembering(const Remembered& remembered, const fs::path& prefix) {
+  try {
+    trim_history(prefix, remembered.cache, remembered.limits, *remembered.reporter);
+  } catch (const std::runtime_error& cause) {
+    remembered.reporter->warning(
+        fmt::format("the history for `rollback` could not be trimmed: {}", cause.what()));
+  }
 }
 
 }  // namespace
@@ -125,6 +167,7 @@ struct Transaction::Staged {
   PlannedFiles files;
   PathSet gone;
   Moves moves;
+  std::optional<Remembered> remembered;
 };
 
 Transaction::Transaction(EnvironmentChange change, Reporter& reporter, const Inspect& inspect)
@@ -134,26 +177,37 @@ Transaction::Transaction(EnvironmentChange change, Reporter& reporter, const Ins
   PlannedFiles& files = staged_->files;
   RemainingFiles remaining(change.python, change.remove);
 
-  staged_->gone = plan_removal(change.remove, remaining, layout);
+  staged_->remembered = begin_remembering(change, layout, reporter);
+
+  staged_->gone = plan_removal(change.remove, std::move(change.discard), remaining, layout);
   files = plan_easy_install(change.remove, layout);
   files.merge(plan_conda_records(change.remove, staged_->gone, layout));
-  staged_->gone.merge(change.discard);
   layout.assume_removed(staged_->gone);
-  if (change.create_venv) {
-    files.merge(plan_venv_files(change.python, layout));
-  }
+  // A rollback leaves a new venv in place, with no packages.
+  PlannedFiles venv = change.create_venv ? plan_venv_files(change.python, layout) : PlannedFiles();
+  const Strings venv_paths = paths_of(venv);
+  files.merge(venv);
   if (!change.add_native.empty() || !change.remove_native.empty()) {
     plan_native_packages(change.add_native, change.remove_native, layout, files, staged_->gone);
   }
+  Strings other_files = paths_of(files);
+  std::erase_if(other_files, [&](const std::string& path) { return contains(venv_paths, path); });
   Origins origins = origins_of(remaining.packages());
   plan_packages(change, layout, files, origins);
   files.merge(change.restore);
-  if (!change.add.empty() || !change.remove.empty()) {
+  if (!change.restores_origins && (!change.add.empty() || !change.remove.empty())) {
     files[kOriginsPath] = {.source = format_origins(origins)};
   }
   for (auto& [name, content] : change.bookkeeping) {
     files[child_of(kBookkeepingName, RelativePath::parse(name).text())] = {.source =
                                                                                std::move(content)};
+  }
+  if (staged_->remembered) {
+    for (auto own = files.lower_bound(kBookkeepingName + "/");
+         own != files.end() && lies_below(own->first, kBookkeepingName); ++own) {
+      add_once(other_files, own->first);
+    }
+    staged_->remembered->change.other_files = std::move(other_files);
   }
 
   const std::string tree = staged_->journal.staged_tree();
@@ -211,12 +265,22 @@ void Transaction::commit() {
   const bool was_noted = status_of(note).has_value();
   try {
     File(note, O_WRONLY | O_CREAT).write_at(0, this_boot());
-    staged_->journal.commit(std::exchange(staged_->moves, {}));
+    std::optional<std::string> description;
+    if (auto& remembered = staged_->remembered) {
+      remembered->change.time = std::time(nullptr);
+      remembered->change.retired = staged_->moves.retire;
+      description = remembered->change.to_json();
+    }
+    staged_->journal.commit(std::exchange(staged_->moves, {}), description);
   } catch (const Error&) {
     if (!was_noted) {
       ::unlink(note.c_str());
     }
     throw;
+  }
+  if (staged_->remembered) {
+    staged_->journal.clean();
+    finish_remembering(*staged_->remembered, staged_->layout.prefix);
   }
 }
 

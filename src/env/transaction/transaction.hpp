@@ -35,6 +35,9 @@ struct EnvironmentChange {
   std::map<std::string, std::string> bookkeeping;  // files for bookkeeping_folder, by name
   PlannedFiles restore;                            // single files of packages that stay
   PathSet discard;                                 // files that go although they were edited
+  bool restores_origins = false;                   // by `restore` and `discard`, as a rollback does
+  // With a cache, the change can be rolled back. The history leaves out what that cache has.
+  std::optional<cache::Cache> history_cache;
   bool compile_bytecode = false;
   LinkMode link_mode = LinkMode::Clone;
 };

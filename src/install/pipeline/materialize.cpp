@@ -50,6 +50,9 @@ env::EnvironmentChange materialize(Plan& plan, const EnvironmentState& state, Ta
                                 .create_venv = state.is_new,
                                 .remove = plan.remove,
                                 .add_native = plan.native.prebuilt};
+  if (!state.is_native_only) {
+    change.history_cache = target.session().cache();
+  }
   for (const auto& name : plan.native.add) {
     change.add_native.push_back(builds.native_package(name, built.at(name)));
     builds.record(name, built.at(name), change);
