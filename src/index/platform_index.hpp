@@ -47,6 +47,8 @@ class PlatformIndex {
 
   // Nothing if it cannot be had without downloading the wheel.
   const std::optional<python::Metadata>& metadata(const Release& release) const;
+  // Fetches side by side what releases() is about to be asked for.
+  void prefetch_releases(const Strings& names) const { index_.prefetch_listings(names); }
   // Fetches side by side what metadata() is about to be asked for.
   void prefetch(const std::vector<Release>& releases) const;
 

@@ -1,6 +1,21 @@
 #include "index/solver.hpp"
 
+#include "util/hash.hpp"
+#include "util/json.hpp"
+#include "util/ranges.hpp"
+
 namespace sw::index {
+
+std::string SolveRequest::digest() const {
+  const auto pin = [](const auto& each) { return each.first + "==" + each.second.text(); };
+  const auto address = [](const net::Artifact& each) { return each.url.address(); };
+  return sha256_hex(format_json(
+      Json::array({platform.python.text(), platform.free_threaded, platform.arch,
+                   platform.glibc.text(), transformed(requirements, &python::Requirement::text),
+                   constraints, transformed(preferences, pin), transformed(extra_wheels, address),
+                   excluded, kept_from_builds, from_source, any_source, without_dependencies,
+                   only_binary, unread_placeholders, for_build})));
+}
 
 std::optional<python::Version> Solution::version_of(const std::string& name) const {
   return packages.contains(name) ? packages.at(name).version : std::nullopt;

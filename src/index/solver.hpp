@@ -28,6 +28,9 @@ struct SolveRequest {
   // having no requirements, so that their scripts are not run.
   Strings unread_placeholders;
   bool for_build = false;  // these are build requirements
+
+  // It is the same for two requests if they ask the same.
+  std::string digest() const;
 };
 
 // The solver's own account of why there is no solution.
@@ -50,9 +53,12 @@ struct Solution {
     std::optional<python::Version> version;  // unset for a path or URL
     Strings required_by;
     Strings needs;  // sorted
+    project::LockedPackage files;
   };
 
   std::map<std::string, Package> packages;
+  // The packages of which a release was tried and given up, with all that those releases require.
+  std::map<std::string, std::set<std::string>> abandoned;
   std::vector<UnknownExtra> unknown_extras;
   std::optional<SolveConflict> conflict;
 
@@ -103,8 +109,6 @@ class Solver {
 
   // A conflict is an answer. Any other failure is thrown.
   virtual Solution solve(const SolveRequest& request) const = 0;
-  // The files of the same solution. Throws Unresolvable if there is none.
-  virtual std::vector<project::LockedPackage> lock(const SolveRequest& request) const = 0;
   // The name of the package at a bare path or URL.
   virtual std::string name_of(const python::Requirement& location,
                               const python::WheelPlatform& platform) const = 0;

@@ -6,7 +6,6 @@
 
 namespace sw::resolve {
 
-// `own` holds the builds of one release that need no vendor.
 std::optional<python::Version> BuildCandidates::choose_build(
     const std::string& name, const std::vector<python::Version>& own) {
   const Problem& problem = with_.problem;
@@ -80,23 +79,39 @@ net::Artifact BuildCandidates::stub_for(const std::string& name, const python::V
   return with_.solver.stub(metadata);
 }
 
-void BuildCandidates::add_to_request(const std::string& name, index::SolveRequest& request) {
-  std::map<python::Version, std::vector<python::Version>> builds_by_release;
+BuildCandidates::OwnBuilds BuildCandidates::own_builds(const std::string& name) const {
+  OwnBuilds builds;
   for (const auto& release : with_.fitness.candidates(name)) {
-    builds_by_release[release.version.without_local()].push_back(release.version);
+    builds[release.version.without_local()].push_back(release.version);
   }
   for (const auto& metadata : with_.problem.installed) {
     if (metadata.name == name) {
-      builds_by_release[metadata.version.without_local()].push_back(metadata.version);
+      builds[metadata.version.without_local()].push_back(metadata.version);
     }
   }
+  return builds;
+}
+
+std::optional<python::Version> BuildCandidates::choose(const std::string& name,
+                                                       const std::vector<python::Version>& own) {
   const catalog::PackageFacts* package = with_.catalog.package(name);
   const bool is_companion = package != nullptr && !package->companion_of.empty();
+  return is_companion ? choose_companion_build(name, own) : choose_build(name, own);
+}
+
+bool BuildCandidates::offers(const std::string& name, const python::Version& build) {
+  const OwnBuilds builds = own_builds(name);
+  const auto own = builds.find(build.without_local());
+  return own == builds.end() || choose(name, own->second) == build;
+}
+
+void BuildCandidates::add_to_request(const std::string& name, index::SolveRequest& request) {
+  with_.fitness.prefetch(name, with_.fitness.candidates(name));
   const auto exclude = [&](const python::Version& version) {
     request.constraints.push_back(fmt::format("{}!={}", name, version.text()));
   };
-  for (const auto& [release, own] : builds_by_release) {
-    const auto chosen = is_companion ? choose_companion_build(name, own) : choose_build(name, own);
+  for (const auto& [release, own] : own_builds(name)) {
+    const auto chosen = choose(name, own);
     if (!chosen) {
       exclude(release);
       continue;

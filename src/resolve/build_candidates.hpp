@@ -29,6 +29,8 @@ class BuildCandidates {
   BuildCandidates(const Resolving& resolving, SeriesFilter series)
       : with_(resolving), series_(series) {}
 
+  // Whether add_to_request() would leave uv this build of its release.
+  bool offers(const std::string& name, const python::Version& build);
   // Adds the constraints, stubs and vendor wheels for `name` to the request.
   void add_to_request(const std::string& name, index::SolveRequest& request);
 
@@ -48,7 +50,12 @@ class BuildCandidates {
 
  private:
   using Build = std::pair<std::string, python::Version>;
+  // By their release, the builds that need no vendor.
+  using OwnBuilds = std::map<python::Version, std::vector<python::Version>>;
 
+  OwnBuilds own_builds(const std::string& name) const;
+  std::optional<python::Version> choose(const std::string& name,
+                                        const std::vector<python::Version>& own);
   std::optional<python::Version> choose_build(const std::string& name,
                                               const std::vector<python::Version>& own);
   std::optional<python::Version> choose_companion_build(const std::string& name,

@@ -120,7 +120,9 @@ class Diagnosis {
         (request.specifier.empty() && catalog_.package(request.name) == nullptr)) {
       return {};
     }
-    return fitness_.candidates(request.name);
+    std::vector<index::Release> candidates = fitness_.candidates(request.name);
+    fitness_.prefetch(request.name, candidates);
+    return candidates;
   }
 
   bool has_fitting_build(const std::string& name, const std::vector<index::Release>& releases,

@@ -112,6 +112,19 @@ hint::Any hint_without_series(const target::Target& target,
   return target.cuda || target.cudnn ? hint::Plain::DropCudaRequest : hint::Plain::TargetForEachGpu;
 }
 
+// What a requirement on one of NVIDIA's libraries gives away about the build that has it.
+catalog::BuildFacts stated_by(const python::Requirement& requirement,
+                              const catalog::PackageFacts& library, const std::string& arch) {
+  if (const auto pin = requirement.specifier.pin(true)) {
+    return known_facts(library, *pin, arch);
+  }
+  catalog::BuildFacts stated;
+  if (library.cuda_major) {
+    stated.cuda = python::Version::of_major(*library.cuda_major);
+  }
+  return stated;
+}
+
 }  // namespace
 
 catalog::BuildFacts known_facts(const catalog::PackageFacts& package,
@@ -135,6 +148,28 @@ catalog::BuildFacts known_facts(const catalog::PackageFacts& package,
   }
   if (!build.cuda && package.cuda_major) {
     build.cuda = python::Version::of_major(*package.cuda_major);
+  }
+  return build;
+}
+
+catalog::BuildFacts with_stated_facts(catalog::BuildFacts build,
+                                      const std::vector<python::Requirement>& requirements,
+                                      const catalog::Catalog& catalog, const std::string& arch) {
+  for (const auto& requirement : requirements) {
+    const catalog::PackageFacts* library = catalog.package(requirement.name);
+    if (library == nullptr || library->role != catalog::PackageFacts::Role::Library) {
+      continue;
+    }
+    const catalog::BuildFacts stated = stated_by(requirement, *library, arch);
+    if (stated.cuda &&
+        (build.cpu_only || (build.cuda && build.cuda->major() != stated.cuda->major()))) {
+      build = {};  // the catalog describes some other build
+    }
+    if (stated.cuda && (!build.cuda || stated.fixes_cuda)) {
+      build.cuda = stated.cuda;
+      build.fixes_cuda = stated.fixes_cuda;
+    }
+    build.cudnn = stated.cudnn ? stated.cudnn : build.cudnn;
   }
   return build;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "catalog/catalog.hpp"
+#include "python/requirement.hpp"
 #include "resolve/reason.hpp"
 #include "target/target.hpp"
 
@@ -19,6 +20,11 @@ inline constexpr SeriesFilter kAnySeries;
 // What the catalog, the package's name and the version's suffix say.
 catalog::BuildFacts known_facts(const catalog::PackageFacts& package,
                                 const python::Version& version, const std::string& arch);
+
+// The same, corrected by what the build requires of NVIDIA's libraries.
+catalog::BuildFacts with_stated_facts(catalog::BuildFacts build,
+                                      const std::vector<python::Requirement>& requirements,
+                                      const catalog::Catalog& catalog, const std::string& arch);
 
 std::optional<Reason> judge_build(const catalog::BuildFacts& build, const target::Target& target,
                                   const SeriesFilter& series, const catalog::Catalog& catalog);

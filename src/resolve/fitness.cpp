@@ -10,19 +10,6 @@
 namespace sw::resolve {
 namespace {
 
-// What a requirement on one of NVIDIA's libraries gives away about the build that has it.
-catalog::BuildFacts stated_by(const python::Requirement& requirement,
-                              const catalog::PackageFacts& library, const std::string& arch) {
-  if (const auto pin = requirement.specifier.pin(true)) {
-    return known_facts(library, *pin, arch);
-  }
-  catalog::BuildFacts stated;
-  if (library.cuda_major) {
-    stated.cuda = python::Version::of_major(*library.cuda_major);
-  }
-  return stated;
-}
-
 std::optional<python::Requirement> first_demand_against(
     const std::vector<python::Requirement>& needs, const std::string& other,
     const python::Version& unwanted) {
@@ -63,24 +50,8 @@ catalog::BuildFacts Fitness::facts(const std::string& name, const python::Versio
     return {};
   }
   const std::string& arch = problem_.target.arch;
-  catalog::BuildFacts build = known_facts(*package, version, arch);
-  for (const auto& requirement : requirements(name, version, kAnySeries)) {
-    const catalog::PackageFacts* library = catalog_.package(requirement.name);
-    if (library == nullptr || library->role != catalog::PackageFacts::Role::Library) {
-      continue;
-    }
-    const catalog::BuildFacts stated = stated_by(requirement, *library, arch);
-    if (stated.cuda &&
-        (build.cpu_only || (build.cuda && build.cuda->major() != stated.cuda->major()))) {
-      build = {};  // the catalog describes some other build
-    }
-    if (stated.cuda && (!build.cuda || stated.fixes_cuda)) {
-      build.cuda = stated.cuda;
-      build.fixes_cuda = stated.fixes_cuda;
-    }
-    build.cudnn = stated.cudnn ? stated.cudnn : build.cudnn;
-  }
-  return build;
+  return with_stated_facts(known_facts(*package, version, arch),
+                           requirements(name, version, kAnySeries), catalog_, arch);
 }
 
 std::optional<Reason> Fitness::judge_facts(const std::string& name,
@@ -229,13 +200,17 @@ bool Fitness::contradicts_a_pin(const std::string& name, const python::Version& 
 std::optional<python::Version> Fitness::newest_fitting(const std::string& name,
                                                        const SeriesFilter& series) {
   std::optional<python::Version> last_resort;
-  for (const auto& release : candidates(name)) {
+  const std::vector<index::Release> releases = candidates(name);
+  for (const auto& release : releases) {
     const auto build = fitting_build(name, release.version, series);
     if (build && !build->is_prerelease() && !release.yanked &&
         !contradicts_a_pin(name, release.version)) {
       return build;
     }
     last_resort = last_resort ? last_resort : build;
+    if (&release == &releases.front()) {
+      prefetch(name, releases);
+    }
   }
   return last_resort;
 }
@@ -302,11 +277,14 @@ std::vector<index::Release> Fitness::candidates(const std::string& name) {
   if (!std::ranges::all_of(found, is_old)) {
     std::erase_if(found, is_old);
   }
+  return found;
+}
+
+void Fitness::prefetch(const std::string& name, const std::vector<index::Release>& releases) const {
   const catalog::PackageFacts* package = catalog_.package(name);
   if (package == nullptr || package->role != catalog::PackageFacts::Role::Library) {
-    index_.prefetch(found);
+    index_.prefetch(releases);
   }
-  return found;
 }
 
 }  // namespace sw::resolve

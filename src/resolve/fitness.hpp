@@ -55,6 +55,8 @@ class Fitness {
   Strings gpu_extras(const std::string& name, const SeriesFilter& series) const;
   // The releases with a wheel that the requests allow, from the minimum version on. Newest first.
   std::vector<index::Release> candidates(const std::string& name);
+  // Fetches side by side what it takes to judge these releases.
+  void prefetch(const std::string& name, const std::vector<index::Release>& releases) const;
   bool is_below_minimum(const std::string& name, const python::Version& version) const;
 
  private:

@@ -1,9 +1,10 @@
-// Builds the request that every solve of one problem starts from, and remembers uv's answers.
+// Builds the request that every solve of one problem starts from.
 //
 // Packages that are installed or fixed reach uv as stub wheels, which hold only their metadata. The
-// first solves disregard the GPU. They show which packages have to come from their vendor's index
+// first solve disregards the GPU. It shows which packages have to come from their vendor's index
 // or be built from source, and in which order uv should settle the requests. All that goes into the
-// base request, to which each SeriesSearch adds its own constraints.
+// base request, to which each SeriesSearch adds its own constraints. The problem is solved again
+// only if what was learned would change the answer.
 
 #include "resolve/problem_solver.hpp"
 
@@ -19,20 +20,12 @@
 namespace sw::resolve {
 namespace {
 
-std::string request_key(const index::SolveRequest& request) {
-  Strings parts = request.constraints;
-  for (const auto& requirement : request.requirements) {
-    parts.push_back(requirement.text());
-  }
-  for (const auto& wheel : request.extra_wheels) {
-    parts.push_back(wheel.url.address());
-  }
-  for (const auto& [name, version] : request.preferences) {
-    parts.push_back("prefer " + name + version.text());
-  }
-  append(parts, request.unread_placeholders);
-  return fmt::format("{} {} {}", join(parts, "\n"), join(request.from_source, " "),
-                     request.any_source);
+python::Requirement exactly(const std::string& name, const python::Version& version) {
+  return {.name = name, .specifier = python::Specifier::parse("==" + version.text())};
+}
+
+bool names_a_url(const std::vector<python::Requirement>& requirements) {
+  return std::ranges::any_of(requirements, [](const auto& each) { return !each.url.empty(); });
 }
 
 void hash_if_local(net::Artifact& file) {
@@ -172,18 +165,14 @@ bool ProblemSolver::is_installed(const std::string& name, const python::Version&
   });
 }
 
-index::Solution ProblemSolver::solve(const index::SolveRequest& request) {
-  const std::string key = request_key(request);
-  if (!answers_.contains(key)) {
-    index::Solution solution = solver_.solve(request);
-    if (solution.found()) {
-      for (const auto& metadata : problem_.fixed()) {
-        solution.packages[metadata.name].version = metadata.version;
-      }
+index::Solution ProblemSolver::solve(const index::SolveRequest& request) const {
+  index::Solution solution = solver_.solve(request);
+  if (solution.found()) {
+    for (const auto& metadata : problem_.fixed()) {
+      solution.packages[metadata.name].version = metadata.version;
     }
-    answers_[key] = solution;
   }
-  return answers_.at(key);
+  return solution;
 }
 
 Strings ProblemSolver::variants_to_ask(const catalog::Vendor& vendor,
@@ -229,10 +218,18 @@ bool ProblemSolver::adopt_from_vendor(const python::Requirement& requirement) {
   return false;
 }
 
-bool ProblemSolver::adopt_those_named_in(const index::SolveConflict& conflict) {
-  return std::ranges::any_of(conflict.requirements, [&](const python::Requirement& each) {
-    return adopt_from_vendor(each);
-  });
+bool ProblemSolver::adopt_from_conflict(const index::Solution& solution) {
+  return solution.conflict &&
+         std::ranges::any_of(solution.conflict->requirements,
+                             [&](const auto& each) { return adopt_from_vendor(each); });
+}
+
+index::Solution ProblemSolver::solve_with_wheels() {
+  index::Solution solution = solve(base_);
+  while (adopt_from_conflict(solution)) {
+    solution = solve(base_);
+  }
+  return solution;
 }
 
 // A placeholder's script is never run, so at first each is taken to need nothing. Those that turn
@@ -250,12 +247,12 @@ index::Solution ProblemSolver::solve_with_sources() {
     const auto has_turned_up = [&](const std::string& name) {
       const auto version = solution.version_of(name);
       if (version) {
-        adopt_from_vendor(
-            {.name = name, .specifier = python::Specifier::parse("==" + version->text())});
+        adopt_from_vendor(exactly(name, *version));
       }
       return version.has_value();
     };
-    if (std::erase_if(request.unread_placeholders, has_turned_up) == 0) {
+    if (std::erase_if(request.unread_placeholders, has_turned_up) == 0 &&
+        !adopt_from_conflict(solution)) {
       return solution;
     }
   }
@@ -271,58 +268,77 @@ std::optional<python::Requirement> ProblemSolver::sdk_placeholder_in(
     }
     if (const index::Release* release = index_.find(name, *version);
         release == nullptr || !release->wheel) {
-      return python::Requirement{.name = name,
-                                 .specifier = python::Specifier::parse("==" + version->text())};
+      return exactly(name, *version);
     }
   }
   return std::nullopt;
 }
 
+// A path or URL may lead to a source tree. uv refuses to build that in a solve with wheels alone,
+// and so leaves it to us.
+bool ProblemSolver::may_reach_source_trees() const {
+  return names_a_url(problem_.requests) || names_a_url(problem_.constraints) ||
+         std::ranges::any_of(problem_.fixed(), names_a_url, &python::Metadata::requirements);
+}
+
 // Wheels alone would quietly push back whatever needs a package that is published only as source.
 // So a solve that allows sources shows which those are, and only they are then built.
-index::Solution ProblemSolver::allow_needed_sources(index::Solution strict) {
+index::Solution ProblemSolver::solve_with_needed_sources() {
   const python::FileRules& rules = problem_.file_rules;
-  if (!rules.allows(python::FileRules::Format::Source, python::FileRules::kAll) ||
-      (rules.prefer_binary && strict.found())) {
-    return strict;
+  if (!rules.allows(python::FileRules::Format::Source, python::FileRules::kAll)) {
+    return solve_with_wheels();
+  }
+  if (rules.prefer_binary || may_reach_source_trees()) {
+    if (index::Solution strict = solve_with_wheels(); strict.found() && rules.prefer_binary) {
+      return strict;
+    }
   }
   index::Solution loose;
   try {
     loose = solve_with_sources();
   } catch (const Error& failure) {
-    if (!strict.found() || failure.kind() != Error::Kind::Incompatible) {
+    if (failure.kind() != Error::Kind::Incompatible || !solve_with_wheels().found()) {
       throw;
     }
+    return solve(base_);
   }
   if (const auto pin = sdk_placeholder_in(loose)) {
     throw index::UnreadableSource(
         fmt::format("{} has only a placeholder, which is never run", pin->text()), *pin);
   }
-  if (!loose.found()) {
-    return strict.found() ? strict : loose;
-  }
-  Strings unbuilt_for_target;
+  return loose.found() ? keep_needed_sources(std::move(loose)) : loose;
+}
+
+index::Solution ProblemSolver::keep_needed_sources(index::Solution loose) {
+  Strings without_wheel;
   for (const auto& [name, package] : loose.packages) {
-    if (!package.version || package.version == strict.version_of(name) ||
-        catalog_.package(name) != nullptr || is_installed(name, *package.version) ||
-        problem_.is_fixed(name)) {
+    if (package.version && package.files.wheel_for(base_.platform) == nullptr &&
+        !problem_.is_fixed(name) && !contains(base_.from_source, name)) {
+      without_wheel.push_back(name);
+    }
+  }
+  index_.prefetch_releases(without_wheel);
+  Strings avoidable;
+  for (const auto& name : without_wheel) {
+    const python::Version version = *loose.version_of(name);
+    const index::Release* release = index_.find(name, version);
+    if (catalog_.package(name) != nullptr || release == nullptr || release->wheel) {
       continue;
     }
-    const index::Release* release = index_.find(name, *package.version);
-    const python::Requirement exactly{
-        .name = name, .specifier = python::Specifier::parse("==" + package.version->text())};
-    if (release != nullptr && !release->wheel && !adopt_from_vendor(exactly)) {
-      const bool can_do_without =
-          release->has_wheels || (rules.prefer_binary && has_admitted_wheel(name));
-      (can_do_without ? unbuilt_for_target : base_.from_source).push_back(name);
+    const bool can_do_without =
+        release->has_wheels || (problem_.file_rules.prefer_binary && has_admitted_wheel(name));
+    if (!adopt_from_vendor(exactly(name, version))) {
+      (can_do_without ? avoidable : base_.from_source).push_back(name);
     }
   }
-  strict = solve(base_);
-  if (!strict.found()) {
-    append(base_.from_source, unbuilt_for_target);
-    strict = solve(base_);
+  if (std::ranges::all_of(without_wheel,
+                          [&](const auto& name) { return contains(base_.from_source, name); })) {
+    return loose;
   }
-  return strict;
+  if (!solve_with_wheels().found()) {
+    append(base_.from_source, avoidable);
+  }
+  return solve(base_);
 }
 
 bool ProblemSolver::has_admitted_wheel(const std::string& name) {
@@ -343,42 +359,51 @@ bool ProblemSolver::refuse_wheels_in(const index::Solution& solution) {
   return base_.from_source.size() > before;
 }
 
-// In `protobuf tensorflow`, the newest protobuf must not push TensorFlow back.
-void ProblemSolver::put_dependents_first(const index::Solution& solution) {
+// In `protobuf tensorflow`, the newest protobuf must not push TensorFlow back. Returns whether a
+// package that was pushed back now comes before one that it followed.
+bool ProblemSolver::put_dependents_first(const index::Solution& solution) {
   std::map<std::string, int> dependents = count_dependents(solution, problem_.requests);
+  bool may_gain = false;
+  int most_so_far = 0;
+  for (const auto& each : base_.requirements) {
+    const int own = dependents[each.name];
+    may_gain = may_gain || (own < most_so_far && solution.abandoned.contains(each.name));
+    most_so_far = std::max(most_so_far, own);
+  }
   std::ranges::stable_sort(base_.requirements, {},
                            [&](const python::Requirement& each) { return dependents[each.name]; });
+  return may_gain;
 }
 
 index::Solution ProblemSolver::solve_as_requested() {
   for (const auto& request : problem_.requests) {
     adopt_from_vendor(request);
   }
-  index::Solution solution = solve(base_);
-  while (!solution.found() && adopt_those_named_in(*solution.conflict)) {
-    solution = solve(base_);
-  }
-  solution = allow_needed_sources(solution);
+  index::Solution solution = solve_with_needed_sources();
   while (refuse_wheels_in(solution)) {
-    solution = allow_needed_sources(solve(base_));
+    solution = solve_with_needed_sources();
   }
-  if (solution.found()) {
-    put_dependents_first(solution);
-    solution = solve(base_);
-  }
-  return solution;
+  return solution.found() && put_dependents_first(solution) ? solve(base_) : solution;
 }
 
-index::Solution ProblemSolver::solve_without_gpu_pins() {
+index::Solution ProblemSolver::solve_without_gpu_pins(const index::Solution& as_requested) const {
   index::SolveRequest request = base_;
+  bool has_pins = false;
   for (auto& requirement : request.requirements) {
-    const bool is_needed_by_others = layer_of(requirement.name, catalog_) > Layer::Framework;
+    const std::string name = requirement.name;
+    const bool is_needed_by_others = layer_of(name, catalog_) > Layer::Framework;
     if (is_needed_by_others && problem_.requests.size() + problem_.fixed().size() > 1) {
-      requirement = {.name = requirement.name, .extras = requirement.extras};
-      request.preferences.erase(requirement.name);
+      const bool was_preferred = request.preferences.erase(name) != 0;
+      has_pins =
+          has_pins || was_preferred || !requirement.specifier.empty() || !requirement.url.empty();
+      requirement = {.name = name, .extras = requirement.extras};
     }
   }
-  return solve(request);
+  if (!has_pins) {
+    return as_requested;
+  }
+  const index::Solution unpinned = solve(request);
+  return unpinned.found() ? unpinned : as_requested;
 }
 
 // A page of links may have a file of the same release, and uv takes either.
@@ -393,16 +418,13 @@ void ProblemSolver::take_file_from_tied_index(project::LockedPackage& package) c
   }
 }
 
-std::vector<project::LockedPackage> ProblemSolver::lock(index::SolveRequest request,
-                                                        const index::Solution& solution) const {
-  for (const auto& [name, package] : solution.packages) {
-    if (package.version) {
-      request.constraints.push_back(fmt::format("{}=={}", name, package.version->text()));
+std::vector<project::LockedPackage> ProblemSolver::files_of(const index::Solution& solution) const {
+  std::vector<project::LockedPackage> packages;
+  for (const auto& [name, solved] : solution.packages) {
+    if (problem_.is_fixed(name)) {
+      continue;
     }
-  }
-  std::vector<project::LockedPackage> packages = solver_.lock(request);
-  std::erase_if(packages, [&](const auto& each) { return problem_.is_fixed(each.name); });
-  for (auto& package : packages) {
+    project::LockedPackage& package = packages.emplace_back(solved.files);
     if (!package.is_direct() && package.version && is_installed(package.name, *package.version)) {
       package = {.name = package.name, .version = package.version};
     }
@@ -410,12 +432,9 @@ std::vector<project::LockedPackage> ProblemSolver::lock(index::SolveRequest requ
         package.sdist) {
       package.wheels.clear();
     }
-    keep_only_usable_files(package, request.platform);
+    keep_only_usable_files(package, base_.platform);
     take_file_from_tied_index(package);
-    if (const auto solved = solution.packages.find(package.name);
-        solved != solution.packages.end()) {
-      package.dependencies = solved->second.needs;
-    }
+    package.dependencies = solved.needs;
   }
   return packages;
 }

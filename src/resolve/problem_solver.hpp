@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <string>
 
 #include "index/vendor_indexes.hpp"
@@ -20,13 +19,12 @@ class ProblemSolver {
   // source or fetched from their vendor. Call it first.
   index::Solution solve_as_requested();
   // The same without the user's pins on GPU packages, to show what those pins push aside.
-  index::Solution solve_without_gpu_pins();
+  index::Solution solve_without_gpu_pins(const index::Solution& as_requested) const;
 
   const index::SolveRequest& base() const { return base_; }
-  index::Solution solve(const index::SolveRequest& request);
+  index::Solution solve(const index::SolveRequest& request) const;
   // The files of a solution. Fixed packages are left out, and installed ones come without files.
-  std::vector<project::LockedPackage> lock(index::SolveRequest request,
-                                           const index::Solution& solution) const;
+  std::vector<project::LockedPackage> files_of(const index::Solution& solution) const;
 
   // A wheel that holds nothing but this metadata.
   net::Artifact stub(const python::Metadata& metadata);
@@ -36,15 +34,18 @@ class ProblemSolver {
   Strings variants_to_ask(const catalog::Vendor& vendor,
                           const python::Requirement& requirement) const;
   bool adopt_from_vendor(const python::Requirement& requirement);
-  bool adopt_those_named_in(const index::SolveConflict& conflict);
+  bool adopt_from_conflict(const index::Solution& solution);
+  index::Solution solve_with_wheels();
   index::Solution solve_with_sources();
   // "tensorrt==10.4.0", if that release has no wheel.
   std::optional<python::Requirement> sdk_placeholder_in(const index::Solution& solution);
   void take_file_from_tied_index(project::LockedPackage& package) const;
-  index::Solution allow_needed_sources(index::Solution strict);
+  bool may_reach_source_trees() const;
+  index::Solution solve_with_needed_sources();
+  index::Solution keep_needed_sources(index::Solution loose);
   bool refuse_wheels_in(const index::Solution& solution);
   bool has_admitted_wheel(const std::string& name);
-  void put_dependents_first(const index::Solution& solution);
+  bool put_dependents_first(const index::Solution& solution);
 
   const Problem& problem_;
   const catalog::Catalog& catalog_;
@@ -54,7 +55,6 @@ class ProblemSolver {
   Fitness& fitness_;
   fs::path stubs_;
   index::SolveRequest base_;
-  std::map<std::string, index::Solution> answers_;
 };
 
 // uv favours what it settles first, so the order is ours and not the user's: packages that need

@@ -42,6 +42,19 @@ void prepare_requests(Problem& problem, const index::Solver& solver) {
   }
 }
 
+// Whether a pin on a GPU package may have pushed another package back. A companion package always
+// follows its framework.
+bool has_yielded_to_gpu_package(const index::Solution& solution, const catalog::Catalog& catalog) {
+  const auto is_gpu_package = [&](const std::string& name) {
+    return catalog.package(name) != nullptr;
+  };
+  return std::ranges::any_of(solution.abandoned, [&](const auto& entry) {
+    const catalog::PackageFacts* facts = catalog.package(entry.first);
+    return (facts == nullptr || facts->companion_of.empty()) &&
+           std::ranges::any_of(entry.second, is_gpu_package);
+  });
+}
+
 }  // namespace
 
 void require_gpu_answer(const std::string& package, const target::Target& target) {
@@ -77,14 +90,17 @@ Resolver::Outcome Resolver::search(const Problem& problem, Goal goal) {
       require_gpu_answer(name, problem.target);
     }
   }
-  const index::Solution loose = solver.solve_without_gpu_pins();
-  Attempts attempts{as_requested, loose.found() ? loose : as_requested};
+  index_.prefetch_releases(gpu_packages_in(as_requested, with));
+  const Baseline baseline{as_requested, has_yielded_to_gpu_package(as_requested, catalog_)
+                                            ? solver.solve_without_gpu_pins(as_requested)
+                                            : as_requested};
+  Attempts attempts{as_requested, baseline.unpinned};
   for (const auto& group : series_groups(with, as_requested)) {
-    SeriesSelection selection(with, group, as_requested, attempts.unpinned, memory_);
+    SeriesSelection selection(with, group, baseline, memory_);
     while (SeriesSearch* best = selection.best()) {
       if (const auto packages =
               goal == Goal::Plan ? std::vector<project::LockedPackage>() : best->settle()) {
-        Resolution resolution = summarise(with, *best, as_requested, attempts.unpinned);
+        Resolution resolution = summarise(with, *best, baseline);
         resolution.lock.packages = *packages;
         describe_problem(resolution.lock, problem);
         return {resolution, best->plan()};

@@ -1,5 +1,6 @@
-// converge() solves, looks at what uv chose, adds one kind of correction to the request, and solves
-// again until nothing in the answer is wrong. replan() then asks for each requested package to be
+// converge() takes the solution that disregards the GPU if that meets all that is known of the
+// series, and otherwise has uv solve. It adds every correction that the answer calls for, and goes
+// round again until nothing is wrong. replan() then asks for each requested package to be
 // newer, in turn, until it cannot be. A plan may rest on stubs for vendors' builds, so settle()
 // asks the vendor for those and looks at the real files, and plans again if that changes anything.
 
@@ -20,71 +21,120 @@ bool needs_gpu_package(const index::Solution& solution, const std::string& name,
 
 }  // namespace
 
+Strings gpu_packages_in(const index::Solution& solution, const Resolving& with) {
+  Strings names;
+  for (const auto& [name, package] : solution.packages) {
+    if (with.catalog.package(name) != nullptr && package.version && !with.problem.is_fixed(name)) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
 SeriesSearch::SeriesSearch(const Resolving& resolving, const SeriesFilter& series,
-                           const index::Solution& unpinned, const KnownIncompatibilities& memory)
+                           const Baseline& baseline, const KnownIncompatibilities& memory)
     : with_(resolving),
       series_(series),
-      unpinned_(unpinned),
+      as_requested_(baseline.as_requested),
+      unpinned_(baseline.unpinned),
       memory_(memory),
-      build_candidates_(resolving, series),
-      plan_(unpinned) {
+      build_candidates_(resolving, series) {
   for (const auto& rejection : with_.problem.rejected) {
     watched_.insert(rejection.package);
   }
-  // Saves rounds of solving; libraries differ from series to series, so they wait until they
-  // appear.
-  std::erase_if(plan_.packages, [&](const auto& entry) {
-    return layer_of(entry.first, with_.catalog) == Layer::Library;
-  });
-  watch_new_packages();
+  // Libraries differ from series to series, so they wait until they appear.
+  for (const auto& [name, package] : unpinned_.packages) {
+    const Layer layer = layer_of(name, with_.catalog);
+    if (layer == Layer::Plain || layer == Layer::Library || with_.problem.is_fixed(name)) {
+      continue;
+    }
+    if (package.version) {
+      watched_.insert(name);
+    }
+    if (with_.problem.is_requested(name)) {
+      add_requirements_of(name, unpinned_);
+    }
+  }
   replan();
 }
 
-void SeriesSearch::add_min_version(const std::string& name, index::SolveRequest& request) {
+std::optional<python::Version> SeriesSearch::min_version_of(const std::string& name) {
   const catalog::PackageFacts* package = with_.catalog.package(name);
   if (package == nullptr || !package->min_version) {
-    return;
+    return std::nullopt;
   }
   const auto unconstrained = unpinned_.version_of(name);
   const auto candidates = with_.fitness.candidates(name);
   const bool is_wanted_old =
       (unconstrained && *unconstrained < *package->min_version) ||
       (!candidates.empty() && candidates.front().version < *package->min_version);
-  if (!is_wanted_old) {
-    request.constraints.push_back(fmt::format("{}>={}", name, package->min_version->text()));
-  }
+  return is_wanted_old ? std::nullopt : package->min_version;
 }
 
-index::SolveRequest SeriesSearch::build_request() {
-  index::SolveRequest request = with_.solver.base();
-  append(request.constraints, bans_);
+// All but those on single builds, which take the metadata of every release to work out.
+Strings SeriesSearch::constraints() {
+  Strings all = bans_;
   for (const auto& [name, bound] : lower_bounds_) {
-    request.constraints.push_back(name + bound);
-  }
-  for (const auto& [name, requirement] : additions_) {
-    request.requirements.push_back(requirement);
+    all.push_back(name + bound);
   }
   for (const auto& [name, package] : with_.catalog.packages()) {
     if (series_ && package.cuda_major && package.cuda_major != series_->cuda &&
         !with_.problem.is_fixed(name)) {
-      request.constraints.push_back(name + "<0");
+      all.push_back(name + "<0");
     }
   }
   for (const auto& name : watched_) {
-    add_min_version(name, request);
+    if (const auto version = min_version_of(name)) {
+      all.push_back(fmt::format("{}>={}", name, version->text()));
+    }
+  }
+  return all;
+}
+
+index::SolveRequest SeriesSearch::build_request() {
+  index::SolveRequest request = with_.solver.base();
+  append(request.constraints, constraints());
+  for (const auto& [name, requirement] : additions_) {
+    request.requirements.push_back(requirement);
+  }
+  for (const auto& name : watched_) {
     build_candidates_.add_to_request(name, request);
   }
   return request;
 }
 
+// The best solution of a problem is also the best of any narrower one that it meets.
+bool SeriesSearch::is_met_as_requested() {
+  const auto holds = [&](const std::string& text) {
+    const python::Requirement constraint = python::Requirement::parse(text);
+    const auto version = as_requested_.version_of(constraint.name);
+    return version ? constraint.specifier.admits(*version)
+                   : !as_requested_.packages.contains(constraint.name);
+  };
+  const auto is_offered = [&](const std::string& name) {
+    const auto version = as_requested_.version_of(name);
+    // A preference may be for a vendor's build, which uv has not been offered yet.
+    return !version || (build_candidates_.offers(name, *version) &&
+                        (!with_.problem.preferences.contains(name) ||
+                         with_.problem.is_preferred(name, *version)));
+  };
+  return additions_.empty() && std::ranges::all_of(constraints(), holds) &&
+         std::ranges::all_of(watched_, is_offered);
+}
+
+// Each line relies on an answer that the lines before it have found nothing wrong with.
+bool SeriesSearch::correct() {
+  const auto any = [](std::initializer_list<bool> changes) { return std::max(changes); };
+  return any({complete_frameworks(), watch_new_packages()}) || align_companions() ||
+         any({withdraw_incompatible(), spare_compiled_dependents(), ban_backtracks()});
+}
+
 bool SeriesSearch::converge() {
   constexpr int kMostRounds = 60;
   for (int round = 0; round < kMostRounds; ++round) {
-    request_ = build_request();
-    plan_ = with_.solver.solve(request_);
-    if (!plan_.found() ||
-        !(complete_frameworks() || watch_new_packages() || align_companions() ||
-          withdraw_incompatible() || spare_compiled_dependents() || ban_backtracks())) {
+    is_as_requested_ = is_met_as_requested();
+    plan_ = is_as_requested_ ? as_requested_ : with_.solver.solve(build_request());
+    if (!plan_.found() || !correct()) {
       return plan_.found();
     }
   }
@@ -113,11 +163,11 @@ void SeriesSearch::replan() {
   for (const auto& requirement : with_.solver.base().requirements) {
     const std::string& name = requirement.name;
     while (might_be_newer(name)) {
-      const auto settled = std::tuple(plan_, request_, bans_, additions_);
+      const auto settled = std::tuple(plan_, is_as_requested_, bans_, additions_);
       const python::Version chosen = plan_.version_of(name)->without_local();
       lower_bounds_[name] = fmt::format(">={0},!={0}", chosen.text());
       if (!converge()) {
-        std::tie(plan_, request_, bans_, additions_) = settled;
+        std::tie(plan_, is_as_requested_, bans_, additions_) = settled;
         break;
       }
     }
@@ -128,16 +178,35 @@ void SeriesSearch::replan() {
 }
 
 bool SeriesSearch::watch_new_packages() {
+  const Strings names = gpu_packages_in(plan_, with_);
+  with_.index.prefetch_releases(names);
   bool matters = false;
-  for (const auto& [name, package] : plan_.packages) {
-    if (with_.catalog.package(name) == nullptr || !package.version ||
-        with_.problem.is_fixed(name) || !watched_.insert(name).second) {
+  for (const auto& name : names) {
+    if (!watched_.insert(name).second) {
       continue;
     }
     matters = matters || layer_of(name, with_.catalog) != Layer::Library ||
-              with_.fitness.judge(name, *package.version, series_);
+              with_.fitness.judge(name, *plan_.version_of(name), series_);
   }
   return matters;
+}
+
+// A companion package needs its framework, and a framework needs its GPU extras.
+void SeriesSearch::add_requirements_of(const std::string& name, const index::Solution& solution) {
+  const std::string& framework = with_.catalog.package(name)->companion_of;
+  if (!framework.empty() && !solution.packages.contains(framework) &&
+      !contains(with_.solver.base().excluded, framework)) {
+    additions_[framework] = {.name = framework};
+  }
+  // One framework may use another as a mere library, as old TensorFlow does with JAX.
+  const bool is_wanted_for_itself =
+      with_.problem.is_requested(name) ||
+      std::ranges::any_of(solution.packages.at(name).required_by,
+                          [&](const auto& each) { return with_.catalog.package(each) == nullptr; });
+  const Strings extras = with_.fitness.gpu_extras(name, series_);
+  if (is_wanted_for_itself && !extras.empty()) {
+    additions_[name] = {.name = name, .extras = extras};
+  }
 }
 
 bool SeriesSearch::complete_frameworks() {
@@ -147,25 +216,12 @@ bool SeriesSearch::complete_frameworks() {
     if (facts == nullptr || with_.problem.is_fixed(name)) {
       continue;
     }
-    if (!facts->companion_of.empty() && !plan_.packages.contains(facts->companion_of) &&
-        !contains(request_.excluded, facts->companion_of)) {
-      additions_[facts->companion_of] = {.name = facts->companion_of};
-    }
+    add_requirements_of(name, plan_);
     for (const auto& [versions, limit] : facts->limits) {
       if (package.version && versions.admits(*package.version) && !contains(bans_, limit) &&
           !with_.problem.is_pinned(python::Requirement::parse(limit).name)) {
         bans_.push_back(limit);
       }
-    }
-    // One framework may use another as a mere library, as old TensorFlow does with JAX.
-    const bool is_wanted_for_itself =
-        with_.problem.is_requested(name) ||
-        std::ranges::any_of(package.required_by, [&](const auto& each) {
-          return with_.catalog.package(each) == nullptr;
-        });
-    const Strings extras = with_.fitness.gpu_extras(name, series_);
-    if (is_wanted_for_itself && !extras.empty()) {
-      additions_[name] = {.name = name, .extras = extras};
     }
   }
   return additions_.size() + bans_.size() != before;
@@ -219,15 +275,15 @@ bool SeriesSearch::refuses_cuda_of(const catalog::PackageFacts& companion,
 // uv falls back to a release's plain build when the build that it was given conflicts with
 // something.
 bool SeriesSearch::withdraw_incompatible() {
+  const std::size_t before = bans_.size();
   for (const auto& name : watched_) {
     const auto version = plan_.version_of(name);
     if (version && (with_.fitness.judge_alone(name, *version, series_) ||
                     build_candidates_.withdrawn().contains({name, *version}))) {
       bans_.push_back(fmt::format("{}!={}", name, version->text()));
-      return true;
     }
   }
-  return false;
+  return bans_.size() != before;
 }
 
 bool SeriesSearch::spare_compiled_dependents() {
@@ -281,15 +337,15 @@ bool SeriesSearch::has_backtracked(const std::string& name) {
 }
 
 bool SeriesSearch::ban_backtracks() {
+  const std::size_t before = bans_.size();
   for (const auto& [name, package] : plan_.packages) {
     if (has_backtracked(name)) {
       // One such release may be a slip. With a second, all that are older go too.
       const char* comparison = backtracked_.insert(name).second ? "!=" : ">";
       bans_.push_back(name + comparison + package.version->without_local().text());
-      return true;
     }
   }
-  return false;
+  return bans_.size() != before;
 }
 
 bool SeriesSearch::withdraw_unusable_files(const std::vector<project::LockedPackage>& packages) {
@@ -301,7 +357,7 @@ bool SeriesSearch::withdraw_unusable_files(const std::vector<project::LockedPack
   for (const auto& package : packages) {
     const std::string& name = package.name;
     if (package.is_direct() || with_.solver.is_installed(name, *package.version) ||
-        contains(request_.from_source, name)) {
+        contains(with_.solver.base().from_source, name)) {
       continue;
     }
     if (package.wheels.empty()) {
@@ -317,7 +373,7 @@ bool SeriesSearch::withdraw_unusable_files(const std::vector<project::LockedPack
                reason && with_.problem.use_check_results) {
       build_candidates_.withdraw(name, *package.version, *reason);
       watched_.insert(name);
-      return true;
+      return true;  // The others may have failed only beside this one.
     }
   }
   return changed;
@@ -336,8 +392,7 @@ std::optional<std::vector<project::LockedPackage>> SeriesSearch::settle() {
         build_candidates_.ask_vendor(name, *package.version);
       }
     }
-  } else if (auto packages = with_.solver.lock(request_, plan_);
-             !withdraw_unusable_files(packages)) {
+  } else if (auto packages = with_.solver.files_of(plan_); !withdraw_unusable_files(packages)) {
     return packages;
   }
   replan();

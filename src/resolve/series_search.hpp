@@ -9,17 +9,27 @@
 
 namespace sw::resolve {
 
+// The solutions that no GPU has held back, with which each series' is compared.
+struct Baseline {
+  index::Solution as_requested;
+  index::Solution unpinned;  // nor has a pin on a GPU package held this one back
+};
+
+// The packages of a solution that the catalog knows, and whose versions are ours to choose.
+Strings gpu_packages_in(const index::Solution& solution, const Resolving& with);
+
 // The best solution on one CUDA series.
 class SeriesSearch {
  public:
-  // `unpinned` is the solution that no GPU and no pin on a GPU package has held back.
-  SeriesSearch(const Resolving& resolving, const SeriesFilter& series,
-               const index::Solution& unpinned, const KnownIncompatibilities& memory);
+  SeriesSearch(const Resolving& resolving, const SeriesFilter& series, const Baseline& baseline,
+               const KnownIncompatibilities& memory);
 
   const SeriesFilter& series() const { return series_; }
   // May still rest on stubs for vendors' builds. Once nothing is left, it holds the conflict.
   const index::Solution& plan() const { return plan_; }
   bool needs_vendor() const;
+  // Whether the target has cost nothing, so that no other series can do better.
+  bool is_as_requested() const { return is_as_requested_; }
   const BuildCandidates& build_candidates() const { return build_candidates_; }
 
   // The plan's files. Nothing if fetching them changed the plan, which may then be a worse one.
@@ -30,10 +40,14 @@ class SeriesSearch {
   bool converge();
   bool might_be_newer(const std::string& name);
   bool has_backtracked(const std::string& name);
+  std::optional<python::Version> min_version_of(const std::string& name);
+  Strings constraints();
   index::SolveRequest build_request();
-  void add_min_version(const std::string& name, index::SolveRequest& request);
+  bool is_met_as_requested();
+  void add_requirements_of(const std::string& name, const index::Solution& solution);
 
   // Each returns whether it changed the question.
+  bool correct();
   bool watch_new_packages();
   bool complete_frameworks();
   bool align_companions();
@@ -46,6 +60,7 @@ class SeriesSearch {
 
   Resolving with_;
   SeriesFilter series_;
+  const index::Solution& as_requested_;
   const index::Solution& unpinned_;
   const KnownIncompatibilities& memory_;
   BuildCandidates build_candidates_;
@@ -54,8 +69,8 @@ class SeriesSearch {
   Strings bans_;
   std::map<std::string, std::string> lower_bounds_;
   std::set<std::string> backtracked_;
-  index::SolveRequest request_;
   index::Solution plan_;
+  bool is_as_requested_ = false;
 };
 
 }  // namespace sw::resolve

@@ -61,22 +61,22 @@ std::vector<std::vector<SeriesFilter>> series_groups(const Resolving& with,
 }
 
 SeriesSelection::SeriesSelection(const Resolving& resolving, std::vector<SeriesFilter> waiting,
-                                 const index::Solution& as_requested,
-                                 const index::Solution& unpinned,
-                                 const KnownIncompatibilities& memory)
+                                 const Baseline& baseline, const KnownIncompatibilities& memory)
     : with_(resolving),
       waiting_(std::move(waiting)),
-      as_requested_(as_requested),
-      unpinned_(unpinned),
+      baseline_(baseline),
       memory_(memory),
-      principals_(principal_packages(resolving, as_requested)) {}
+      principals_(principal_packages(resolving, baseline.as_requested)) {}
 
 SeriesSearch* SeriesSelection::best() {
   for (auto series = waiting_.begin(); series != waiting_.end();) {
     const SeriesSearch* ahead = best_so_far();
+    if (ahead != nullptr && ahead->is_as_requested()) {
+      break;
+    }
     const auto hope = best_case(*series);
     if (hope && (ahead == nullptr || rank_of(*ahead) < std::pair(*hope, true))) {
-      searches_.emplace_back(with_, *series, unpinned_, memory_);
+      searches_.emplace_back(with_, *series, baseline_, memory_);
       series = waiting_.erase(series);
     } else {
       ++series;
@@ -94,7 +94,7 @@ std::optional<SeriesSelection::Score> SeriesSelection::best_case(const SeriesFil
   const Problem& problem = with_.problem;
   Score score;
   for (const auto& name : principals_) {
-    auto version = as_requested_.version_of(name);
+    auto version = baseline_.as_requested.version_of(name);
     const bool is_open = version && has_gpu_builds(name, problem, with_.catalog) &&
                          !with_.solver.is_installed(name, *version) &&
                          !with_.fitness.candidates(name).empty();

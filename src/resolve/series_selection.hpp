@@ -22,8 +22,7 @@ std::vector<std::vector<SeriesFilter>> series_groups(const Resolving& with,
 class SeriesSelection {
  public:
   SeriesSelection(const Resolving& resolving, std::vector<SeriesFilter> waiting,
-                  const index::Solution& as_requested, const index::Solution& unpinned,
-                  const KnownIncompatibilities& memory);
+                  const Baseline& baseline, const KnownIncompatibilities& memory);
 
   // The search with the best plan, if any has one.
   SeriesSearch* best();
@@ -41,8 +40,7 @@ class SeriesSelection {
 
   Resolving with_;
   std::vector<SeriesFilter> waiting_;
-  const index::Solution& as_requested_;
-  const index::Solution& unpinned_;
+  const Baseline& baseline_;
   const KnownIncompatibilities& memory_;
   Strings principals_;
   std::list<SeriesSearch> searches_;

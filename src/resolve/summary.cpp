@@ -20,13 +20,15 @@ std::optional<Reason> reason_against(const Resolving& with, const SeriesSearch& 
 
 void record_rejections(Resolution& resolution, const Resolving& with, const SeriesSearch& search,
                        const std::string& name, const python::Version& chosen) {
-  for (const auto& release : with.fitness.candidates(name)) {
-    const python::Version& version = release.version;
-    if (version.without_local() >= chosen.without_local() && version != chosen &&
-        !version.is_prerelease()) {
-      if (const auto reason = reason_against(with, search, name, version)) {
-        resolution.passed_over.push_back({name, version, *reason});
-      }
+  std::vector<index::Release> newer = with.fitness.candidates(name);
+  std::erase_if(newer, [&](const index::Release& each) {
+    return each.version.without_local() < chosen.without_local() || each.version == chosen ||
+           each.version.is_prerelease();
+  });
+  with.fitness.prefetch(name, newer);
+  for (const auto& release : newer) {
+    if (const auto reason = reason_against(with, search, name, release.version)) {
+      resolution.passed_over.push_back({name, release.version, *reason});
     }
   }
 }
@@ -57,8 +59,8 @@ void note_cuda(Resolution& resolution, const Resolving& with, const SeriesSearch
 
 }  // namespace
 
-Resolution summarise(const Resolving& with, const SeriesSearch& search,
-                     const index::Solution& as_requested, const index::Solution& unpinned) {
+Resolution summarise(const Resolving& with, const SeriesSearch& search, const Baseline& baseline) {
+  const auto& [as_requested, unpinned] = baseline;
   const Problem& problem = with.problem;
   Resolution resolution;
   for (const auto& unknown : as_requested.unknown_extras) {

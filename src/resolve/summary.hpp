@@ -7,7 +7,6 @@ namespace sw::resolve {
 
 // All of a resolution but its files: the CUDA series, the driver that it needs, and what was passed
 // over.
-Resolution summarise(const Resolving& with, const SeriesSearch& search,
-                     const index::Solution& as_requested, const index::Solution& unpinned);
+Resolution summarise(const Resolving& with, const SeriesSearch& search, const Baseline& baseline);
 
 }  // namespace sw::resolve

@@ -6,11 +6,13 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "index/package_index.hpp"
 #include "index/solver.hpp"
 #include "index/wheel_metadata.hpp"
 #include "util/hash.hpp"
+#include "util/ranges.hpp"
 
 namespace sw::fakes {
 
@@ -63,14 +65,25 @@ class FakeSolver : public index::Solver {
   explicit FakeSolver(FakeIndex& index) : index_(index) {}
 
   index::Solution solve(const index::SolveRequest& request) const override {
+    asked_.insert(request.digest());
     Chosen chosen;
-    index::SolveConflict conflict{.steps = {"the fake solver found no solution"}};
-    if (!search(request, request.requirements, chosen, conflict.packages)) {
-      return {.conflict = conflict};
+    Trail trail;
+    if (!search(request, request.requirements, chosen, trail)) {
+      return {.conflict = index::SolveConflict{.steps = {"the fake solver found no solution"},
+                                               .packages = trail.stuck_on}};
     }
     index::Solution solution;
+    for (const auto& metadata : trail.tried) {
+      if (!chosen.contains(metadata.name) ||
+          metadata_of(chosen.at(metadata.name)).version != metadata.version) {
+        const Strings needs = transformed(metadata.requirements, &python::Requirement::name);
+        solution.abandoned[metadata.name].insert(needs.begin(), needs.end());
+      }
+    }
     for (const auto& [name, wheel] : chosen) {
       solution.packages[name].version = metadata_of(wheel).version;
+      solution.packages[name].files = {
+          .name = name, .version = metadata_of(wheel).version, .wheels = {wheel}};
       for (const auto& need : metadata_of(wheel).requirements) {
         if (chosen.contains(need.name)) {
           solution.packages[name].needs.push_back(need.name);
@@ -81,26 +94,21 @@ class FakeSolver : public index::Solver {
     return solution;
   }
 
-  std::vector<project::LockedPackage> lock(const index::SolveRequest& request) const override {
-    Chosen chosen;
-    if (Strings stuck_on; !search(request, request.requirements, chosen, stuck_on)) {
-      throw index::Unresolvable("the fake solver found no files", "", stuck_on);
-    }
-    std::vector<project::LockedPackage> packages;
-    for (const auto& [name, wheel] : chosen) {
-      packages.push_back({.name = name, .version = metadata_of(wheel).version, .wheels = {wheel}});
-    }
-    return packages;
-  }
-
   std::string name_of(const python::Requirement& location,
                       const python::WheelPlatform& /*platform*/) const override {
     return metadata_of(wheel_at(location.url)).name;
   }
   Strings placeholders() const override { return {}; }
+  // A request that is repeated counts once, since uv is not run for it again.
+  std::size_t solves() const { return asked_.size(); }
 
  private:
   using Chosen = std::map<std::string, net::Artifact>;
+
+  struct Trail {
+    std::vector<python::Metadata> tried;
+    Strings stuck_on;
+  };
 
   static net::Artifact wheel_at(const std::string& url) {
     return {Url::parse(url).file_name(), Url::parse(url)};
@@ -136,14 +144,14 @@ class FakeSolver : public index::Solver {
   }
 
   bool search(const index::SolveRequest& request, std::vector<python::Requirement> pending,
-              Chosen& chosen, Strings& stuck_on) const {
+              Chosen& chosen, Trail& trail) const {
     if (pending.empty()) {
       return true;
     }
     const python::Requirement next = pending.front();
     pending.erase(pending.begin());
     if (contains(request.excluded, next.name)) {
-      return search(request, pending, chosen, stuck_on);
+      return search(request, pending, chosen, trail);
     }
     const bool is_chosen = chosen.contains(next.name);
     const std::vector<net::Artifact> wheels =
@@ -155,8 +163,11 @@ class FakeSolver : public index::Solver {
         std::ranges::copy(metadata_of(wheel).requirements, std::back_inserter(rest));
       }
       if (!next.specifier.admits(metadata_of(wheel).version)) {
-        add_once(stuck_on, next.name);
-      } else if (search(request, rest, attempt, stuck_on)) {
+        add_once(trail.stuck_on, next.name);
+        continue;
+      }
+      trail.tried.push_back(metadata_of(wheel));
+      if (search(request, rest, attempt, trail)) {
         chosen = attempt;
         return true;
       }
@@ -165,6 +176,7 @@ class FakeSolver : public index::Solver {
   }
 
   FakeIndex& index_;
+  mutable std::set<std::string> asked_;
 };
 
 }  // namespace sw::fakes

@@ -111,12 +111,21 @@ python::Requirement quoted_requirement(const std::string& text) {
   return is_named ? python::Requirement::parse(text) : python::Requirement();
 }
 
+bool is_offline_miss(const std::string& message) {
+  return contains(message, "network was disabled") || contains(message, "connectivity is disabled");
+}
+
 }  // namespace
+
+bool is_answer(const ProcessResult& result) {
+  return result.succeeded() ||
+         (contains(result.errors, "No solution found") && !is_offline_miss(result.errors));
+}
 
 // uv gives status 1 for conflicts, refused credentials, offline misses and failed builds alike.
 SolveConflict conflict_or_throw(const ProcessResult& result) {
   const std::string message = plain_message(result.errors);
-  if (contains(message, "network was disabled") || contains(message, "connectivity is disabled")) {
+  if (is_offline_miss(message)) {
     throw fault("the cache lacks what this needs:\n  " + message, "run it once without --offline");
   }
   if (contains(message, "could not be queried") || contains(message, "403 Forbidden") ||

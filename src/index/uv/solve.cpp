@@ -1,4 +1,9 @@
 // `uv pip compile`: writing its input, and reading back its answer.
+//
+// Unless an index sends cache headers, uv asks it for every page again on every run, which takes
+// several times as long as the solve. So once a run has asked, later ones are tried offline.
+// Offline, uv silently makes do with pages of earlier commands and skips releases whose metadata it
+// lacks. Such an answer is thrown away, and the run is repeated online.
 
 #include <fmt/format.h>
 
@@ -8,10 +13,13 @@
 #include "index/uv/diagnostics.hpp"
 #include "index/uv/uv.hpp"
 #include "util/fs/files.hpp"
+#include "util/toml_writer.hpp"
 #include "util/url_variables.hpp"
 
 namespace sw::index {
 namespace {
+
+constexpr std::string_view kSolutionFile = "pylock.toml";
 
 // uv has platforms for glibc 2.17, 2.28, and 2.31 to 2.40. Rounding up loses no wheel that fits,
 // and the caller refuses those that are too new.
@@ -40,36 +48,23 @@ std::string input_line(python::Requirement requirement) {
   return (is_named_editable ? "-e " : "") + requirement.text();
 }
 
-// Lines such as "name==1.0  # via other, -r FILE" and "name @ URL".
-Solution parse_solution(const std::string& text, const SolveRequest& request) {
+// What uv's output file holds beforehand are its preferences.
+std::string preferences_lock(const SolveRequest& request) {
+  Json lock = {{"lock-version", "1.0"}, {"created-by", "stackwright"}, {"packages", Json::array()}};
+  for (const auto& [name, version] : request.preferences) {
+    lock["packages"].push_back({{"name", name}, {"version", version.text()}});
+  }
+  return format_toml(lock);
+}
+
+Solution read_solution(const fs::path& lock, const SolverLog& log) {
   Solution solution;
-  std::map<std::string, Strings> named_after_via;
-  for (const auto& line : split_lines(text)) {
-    const auto comment = line.find(" # via ");
-    const Strings words = split_words(line.substr(0, comment));
-    if (words.empty() || words[0].starts_with('-') || words[0].starts_with('#') ||
-        contains(words[0], "/")) {
-      continue;
-    }
-    const python::Requirement pinned = python::Requirement::parse(words[0]);
-    solution.packages[pinned.name].version = pinned.specifier.pin();
-    if (comment != std::string::npos) {
-      named_after_via[pinned.name] = split(line.substr(comment + 7), ',');
-    }
+  for (auto& files : project::Lockfile::read_packages(TomlValue::read(lock), lock.parent_path())) {
+    Solution::Package& package = solution.packages[files.name];
+    package.version = files.is_direct() ? std::nullopt : files.version;
+    package.files = std::move(files);
   }
-  for (const auto& requirement : request.requirements) {
-    if (requirement.editable) {
-      solution.packages[requirement.name];
-    }
-  }
-  for (const auto& [name, parents] : named_after_via) {
-    for (const auto& parent : parents) {
-      if (trim(parent) != name && solution.packages.contains(std::string(trim(parent)))) {
-        solution.packages[name].required_by.emplace_back(trim(parent));
-        solution.packages[std::string(trim(parent))].needs.push_back(name);
-      }
-    }
-  }
+  log.complete(solution);
   return solution;
 }
 
@@ -100,27 +95,30 @@ std::string Uv::name_of(const python::Requirement& location,
     fs::create_symlink(*path, link);
     plain.url = Url::of_file(link).address();
   }
-  return lock({.platform = platform,
-               .requirements = {plain},
-               .any_source = true,
-               .without_dependencies = true})
-      .at(0)
-      .name;
+  const Solution solution = solve({.platform = platform,
+                                   .requirements = {plain},
+                                   .any_source = true,
+                                   .without_dependencies = true});
+  if (!solution.found()) {
+    throw Unresolvable(*solution.conflict);
+  }
+  return solution.packages.begin()->first;
 }
 
-ProcessResult Uv::compile(const SolveRequest& request, const std::string& output_name,
-                          const fs::path& scratch) const {
+Uv::Compilation Uv::compile(const SolveRequest& request, Network network,
+                            const fs::path& scratch) const {
   Strings requirements;
   for (const auto& requirement : request.requirements) {
     require_whole_url(requirement.url);
     requirements.push_back(input_line(requirement));
   }
   write_file(scratch / "requirements.in", join(requirements, "\n") + "\n");
+  write_file(scratch / kSolutionFile, preferences_lock(request));
   Strings arguments = {"pip",
                        "compile",
                        scratch / "requirements.in",
                        "--output-file",
-                       scratch / output_name,
+                       scratch / kSolutionFile,
                        "--python-version",
                        request.platform.python.text(),
                        "--python-platform",
@@ -128,12 +126,10 @@ ProcessResult Uv::compile(const SolveRequest& request, const std::string& output
                                    uv_glibc_minor(request.platform.glibc)),
                        "--no-universal",
                        "--no-header",
-                       "--strip-extras",
-                       "--strip-markers",
-                       "--annotate",
-                       "--annotation-style",
-                       "line",
-                       "--no-generate-hashes"};
+                       "--strip-markers"};
+  if (network == Network::Off) {
+    arguments.emplace_back("--offline");
+  }
   if (!python_.empty()) {
     // Given a version, uv ignores UV_PYTHON, and fails on a machine whose only Python was fetched.
     append(arguments, {"--python", python_});
@@ -147,36 +143,63 @@ ProcessResult Uv::compile(const SolveRequest& request, const std::string& output
     write_file(scratch / "links.html", links_page(request.extra_wheels));
     run.links.push_back(Url::of_file(scratch / "links.html"));
   }
-  return run_process_(command(arguments, run));
+  Command logged = command(arguments, run);
+  logged.variables["RUST_LOG"] = SolverLog::kFilter;
+  ProcessResult result = run_process_(logged);
+  SolverLog log = SolverLog::take_from(result.errors);
+  return {std::move(result), std::move(log)};
 }
 
-Solution Uv::solve(const SolveRequest& request) const {
-  const TempDir scratch(cache_.scratch_space());
-  const fs::path output = scratch.path() / "solution.txt";
-  // What the output file holds beforehand are uv's preferences.
-  std::string preferences;
-  for (const auto& [name, version] : request.preferences) {
-    preferences += fmt::format("{}=={}\n", name, version.text());
+bool Uv::has_asked_index() const {
+  const std::lock_guard looking(learned_->mutex);
+  return !learned_->fresh.empty();
+}
+
+bool Uv::is_fresh(const std::string& name) const {
+  const std::lock_guard looking(learned_->mutex);
+  return learned_->fresh.contains(name);
+}
+
+Uv::Compilation Uv::compile_from_cache_if_fresh(const SolveRequest& request,
+                                                const fs::path& scratch) const {
+  const auto is_known = [&](const std::string& name) { return is_fresh(name); };
+  if (!settings_.network.offline && has_asked_index()) {
+    Compilation cached = compile(request, Network::Off, scratch);
+    if (is_answer(cached.result) && !cached.log.lacked_metadata() &&
+        std::ranges::all_of(cached.log.consulted(), is_known)) {
+      return cached;
+    }
   }
-  write_file(output, preferences);
-  const ProcessResult result = compile(request, output.filename(), scratch.path());
-  Solution solution = result.succeeded() ? parse_solution(read_file(output), request)
+  Compilation asked = compile(request, Network::AsConfigured, scratch);
+  const std::lock_guard noting(learned_->mutex);
+  for (const auto& name : asked.log.consulted()) {
+    if (!asked.log.has_stale_page(name)) {
+      learned_->fresh.insert(name);
+    }
+  }
+  return asked;
+}
+
+Solution Uv::solve_anew(const SolveRequest& request) const {
+  const TempDir scratch(cache_.scratch_space());
+  const auto [result, log] = compile_from_cache_if_fresh(request, scratch.path());
+  Solution solution = result.succeeded() ? read_solution(scratch.path() / kSolutionFile, log)
                                          : Solution{.conflict = conflict_or_throw(result)};
   if (ties_ != nullptr && !request.for_build && ties_->add_packages(names_in(solution))) {
-    return solve(request);
+    return solve_anew(request);
   }
   solution.unknown_extras = read_unknown_extras(result);
   return solution;
 }
 
-std::vector<project::LockedPackage> Uv::lock(const SolveRequest& request) const {
-  const TempDir scratch(cache_.scratch_space());
-  const fs::path output = scratch.path() / "pylock.toml";
-  const ProcessResult result = compile(request, output.filename(), scratch.path());
-  if (!result.succeeded()) {
-    throw Unresolvable(conflict_or_throw(result));
+Solution Uv::solve(const SolveRequest& request) const {
+  const std::string digest = request.digest();
+  if (const std::lock_guard looking(learned_->mutex); learned_->answers.contains(digest)) {
+    return learned_->answers.at(digest);
   }
-  return project::Lockfile::read_packages(TomlValue::read(output), scratch.path());
+  Solution solution = solve_anew(request);
+  const std::lock_guard noting(learned_->mutex);
+  return learned_->answers[digest] = std::move(solution);
 }
 
 }  // namespace sw::index

@@ -82,8 +82,8 @@ std::vector<Url> Uv::indexes() const {
 }
 
 Url Uv::default_index() const {
-  if (const std::lock_guard looking(default_index_->mutex); default_index_->url) {
-    return *default_index_->url;
+  if (const std::lock_guard looking(learned_->mutex); learned_->default_index) {
+    return *learned_->default_index;
   }
   const TempDir scratch(cache_.scratch_space());
   const ProcessResult result = run_process_(
@@ -92,8 +92,8 @@ Url Uv::default_index() const {
   if (words.size() < 2 || words[0] != "--index-url") {
     throw fault("uv did not name its default index:\n" + std::string(trim(result.errors)));
   }
-  const std::lock_guard noting(default_index_->mutex);
-  return default_index_->url.emplace(Url::parse(words[1]));
+  const std::lock_guard noting(learned_->mutex);
+  return learned_->default_index.emplace(Url::parse(words[1]));
 }
 
 std::vector<Url> Uv::find_links() const {

@@ -2,15 +2,18 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "cache/cache.hpp"
 #include "index/solver.hpp"
 #include "index/uv/settings.hpp"
+#include "index/uv/solver_log.hpp"
 #include "index/uv/ties.hpp"
 #include "util/process/process.hpp"
 
@@ -30,11 +33,14 @@ class Uv : public Solver {
   const TiedPackage* find_tie(const std::string& name) const;
   const IndexSettings& settings() const { return settings_; }
 
+  // Each request is put to uv only once.
   Solution solve(const SolveRequest& request) const override;
-  std::vector<project::LockedPackage> lock(const SolveRequest& request) const override;
   std::string name_of(const python::Requirement& location,
                       const python::WheelPlatform& platform) const override;
   Strings placeholders() const override { return settings_.placeholders(); }
+
+  // The text of a pylock.toml for the uv.lock in this folder.
+  std::string export_lock(const std::filesystem::path& project, const Strings& options) const;
 
   // In the order that uv asks them, its own default last. A vendor's extra index is not among them.
   std::vector<Url> indexes() const;
@@ -57,10 +63,19 @@ class Uv : public Solver {
     Json settings = Json::object();  // keys of uv.toml
   };
 
-  // It takes a run of uv to learn its own default index, so all copies share the answer.
-  struct DefaultIndex {
+  // What runs of uv have shown, which all copies share.
+  struct Learned {
     std::mutex mutex;
-    std::optional<Url> url;
+    std::optional<Url> default_index;
+    std::set<std::string> fresh;  // the packages whose pages this command has asked the index for
+    std::map<std::string, Solution> answers;  // by the request's digest
+  };
+
+  enum class Network { AsConfigured, Off };
+
+  struct Compilation {
+    ProcessResult result;
+    SolverLog log;
   };
 
   Url default_index() const;
@@ -70,8 +85,14 @@ class Uv : public Solver {
   Run plan_run(const SolveRequest& request, const std::filesystem::path& scratch) const;
   // The options that hold a run to the constraints, and keep it from running what it must not.
   Strings restrictions(const SolveRequest& request, const Run& run) const;
-  ProcessResult compile(const SolveRequest& request, const std::string& output_name,
-                        const std::filesystem::path& scratch) const;
+  // These leave the solution in a pylock.toml in `scratch`.
+  Compilation compile(const SolveRequest& request, Network network,
+                      const std::filesystem::path& scratch) const;
+  Compilation compile_from_cache_if_fresh(const SolveRequest& request,
+                                          const std::filesystem::path& scratch) const;
+  Solution solve_anew(const SolveRequest& request) const;
+  bool has_asked_index() const;
+  bool is_fresh(const std::string& name) const;
 
   void run_install(const Strings& where, const Strings& requirements,
                    const Strings& excluded) const;
@@ -81,7 +102,7 @@ class Uv : public Solver {
   std::filesystem::path python_;
   RunProcess run_process_;
   std::shared_ptr<IndexTies> ties_;
-  std::shared_ptr<DefaultIndex> default_index_ = std::make_shared<DefaultIndex>();
+  std::shared_ptr<Learned> learned_ = std::make_shared<Learned>();
 };
 
 }  // namespace sw::index

@@ -12,9 +12,8 @@ namespace sw::resolve {
 namespace {
 
 Strings pin_build_requirements(const build::PlannedBuild& plan, const project::Lockfile& lock,
-                               const project::Lockfile& earlier,
-                               const build::BuildContext& context) {
-  index::SolveRequest request{.platform = context.platform(),
+                               const project::Lockfile& earlier, const ResolveServices& services) {
+  index::SolveRequest request{.platform = services.engine.context().platform(),
                               .excluded = plan.from_stack,
                               .any_source = true,
                               .for_build = true};
@@ -36,7 +35,7 @@ Strings pin_build_requirements(const build::PlannedBuild& plan, const project::L
     }
   }
   const index::Solution solution =
-      request.requirements.empty() ? index::Solution() : context.uv.solve(request);
+      request.requirements.empty() ? index::Solution() : services.solver.solve(request);
   if (!solution.found()) {
     throw index::Unresolvable(
         *solution.conflict,
@@ -65,8 +64,8 @@ void pin_builds(project::Lockfile& lock, const project::Lockfile& earlier,
   build::Planner& planner = services.engine.planner();
   planner.tolerate_missing_tools();
   for (auto& build : lock.builds) {
-    build.build_requires = pin_build_requirements(planner.plan(build.package.name), lock, earlier,
-                                                  services.engine.context());
+    build.build_requires =
+        pin_build_requirements(planner.plan(build.package.name), lock, earlier, services);
   }
   lock.tools = planner.toolbox().pins();
 }
