@@ -9,6 +9,7 @@ from pathlib import Path
 from bench.measure import PYTHON, Command, Cost, measure
 
 TOOLS = Path(sys.executable).parent
+H100 = ["--gpu", "H100", "--driver", "580"]
 
 
 class Installer(ABC):
@@ -47,16 +48,30 @@ class Stackwright(Installer):
         return [self.program, *words, "--cache-dir", self.cache, *self.options]
 
     def commands(self, lock: Path) -> list[Command]:
-        return [self.command("sync", lock, "--python", PYTHON, "--gpu", "H100", "--driver", "580")]
+        return [self.command("sync", lock, "--python", PYTHON, *H100)]
+
+    def request_commands(self, environment: Path, words: Sequence[str]) -> list[Command]:
+        """`words` are requirements, and options that uv has too."""
+        target: Command = ["--python", PYTHON, *H100, "--no-vendor-indexes"]
+        return [self.command("install", *words, "--env", environment, *target)]
 
 
 class Uv(Installer):
     name = "uv"
 
+    def command(self, *words: str | Path) -> Command:
+        return [TOOLS / "uv", "--no-config", "--cache-dir", self.cache, *words]
+
     def commands(self, lock: Path) -> list[Command]:
-        uv: Command = [TOOLS / "uv", "--no-config", "--cache-dir", self.cache]
-        sync = [*uv, "pip", "sync", "--preview-features", "pylock", lock]
-        return [sync] if self.environment.exists() else [[*uv, "venv", "--python", PYTHON], sync]
+        create = self.command("venv", "--python", PYTHON)
+        sync = self.command("pip", "sync", "--preview-features", "pylock", lock)
+        return [sync] if self.environment.exists() else [create, sync]
+
+    def request_commands(self, environment: Path, words: Sequence[str]) -> list[Command]:
+        return [
+            self.command("venv", "--python", PYTHON, environment),
+            self.command("pip", "install", "--python", environment, *words),
+        ]
 
 
 class Pip(Installer):

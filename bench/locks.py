@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -22,21 +23,28 @@ def download_wheels(requirements: Sequence[str], parent: Path) -> Path:
     return folder
 
 
+def project_of(wheel: Path) -> str:
+    return re.sub(r"[_.]+", "-", wheel.name.split("-")[0]).lower()
+
+
+def sha256_of(wheel: Path) -> str:
+    with wheel.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def write_lock(lock: Path, wheels: Path, url: str) -> Path:
     """Locks every wheel of the folder, as served at `url`."""
     lines = ['lock-version = "1.0"', 'created-by = "stackwright bench"']
     for wheel in sorted(wheels.glob("*.whl")):
-        name, version = wheel.name.split("-")[:2]
-        with wheel.open("rb") as file:
-            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        version = wheel.name.split("-")[1]
         lines += [
             "[[packages]]",
-            f"name = {json.dumps(name.lower().replace('_', '-'))}",
+            f"name = {json.dumps(project_of(wheel))}",
             f"version = {json.dumps(version)}",
             "[[packages.wheels]]",
             f'url = "{url}/{quote(wheel.name)}"',
             f"size = {wheel.stat().st_size}",
-            f'hashes = {{ sha256 = "{sha256}" }}',
+            f'hashes = {{ sha256 = "{sha256_of(wheel)}" }}',
         ]
     lock.write_text("\n".join(lines) + "\n")
     return lock

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,11 +52,11 @@ class HeapWatcher(threading.Thread):
                 self.peak = max(self.peak, int(found[1]) * 1024)
 
 
-def measure_one(command: Command, folder: Path) -> Cost:
+def measure_one(command: Command, folder: Path, variables: Mapping[str, str]) -> Cost:
     with tempfile.TemporaryFile("w+") as output:
         user_before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
         start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, env=VARIABLES, stdout=output, stderr=output)
+        process = subprocess.Popen(command, cwd=folder, env=variables, stdout=output, stderr=output)
         watcher = HeapWatcher(process.pid)
         watcher.start()
         # It stays a zombie until the watcher has stopped reading its status.
@@ -71,10 +71,12 @@ def measure_one(command: Command, folder: Path) -> Cost:
     return Cost(seconds, user_seconds, watcher.peak)
 
 
-def measure(commands: Sequence[Command], folder: Path) -> Cost:
+def measure(
+    commands: Sequence[Command], folder: Path, variables: Mapping[str, str] = VARIABLES
+) -> Cost:
     """Of the commands one after another, each of which has to succeed."""
     os.sync()  # What an earlier run wrote or deleted is not this one's to pay for.
-    costs = [measure_one(command, folder) for command in commands]
+    costs = [measure_one(command, folder, variables) for command in commands]
     return Cost(
         sum(cost.seconds for cost in costs),
         sum(cost.user_seconds for cost in costs),

@@ -40,6 +40,15 @@ def many_packages(ours: Stackwright, wheels: Path, count: int) -> Steps:
     pins = json.dumps([f"p{number}==1.0" for number in range(count)])
     (ours.folder / "stackwright.toml").write_text(f"requires = {pins}\n")
     yield "`lock`", run_in_project(ours, wheels, "lock")
+    (ours.folder / "stackwright.toml").unlink()
+    ours.remove_environment()
+    (ours.folder / "requirements.txt").write_text("\n".join(json.loads(pins)))
+    for step in ("`install -r`", "`install -r`, again"):
+        yield step, run_in_project(ours, wheels, "install", "-r", "requirements.txt")
+    made_wheels.make_wheel(wheels, "small", made_wheels.modules("small", 10))
+    yield "`install` of one more", run_in_project(ours, wheels, "install", "small")
+    yield "`why`", run_in_project(ours, wheels, "why", "p0")
+    yield "`cache prune`", measure([ours.command("cache", "prune")], ours.folder)
 
 
 def many_files(ours: Stackwright, wheels: Path, count: int) -> Steps:

@@ -1,17 +1,44 @@
-"""Serves a folder on loopback, with ranges and, if asked, a limit on each connection's rate."""
+"""Serves a folder of wheels on loopback, as files and as an index like PyPI.
 
+It serves ranges and, if asked, limits each connection's rate.
+"""
+
+import hashlib
+import json
 import re
 import socket
 import threading
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
+
+from bench.locks import project_of, sha256_of
 
 # The kernel paces a connection as a whole. A limit on each request, as in nginx, would let a
 # client that asks for many small ranges go faster than the limit.
 SO_MAX_PACING_RATE = 47
+
+
+def describe_wheel(wheel: Path) -> tuple[dict[str, object], bytes]:
+    """Gives its entry on an index's page (PEP 691), and its metadata."""
+    with zipfile.ZipFile(wheel) as archive:
+        name = next(n for n in archive.namelist() if re.fullmatch(r"[^/]+-info/METADATA", n))
+        metadata = archive.read(name)
+    entry = {
+        "filename": wheel.name,
+        "url": f"/{quote(wheel.name)}",
+        "hashes": {"sha256": sha256_of(wheel)},
+        "size": wheel.stat().st_size,
+        "core-metadata": {"sha256": hashlib.sha256(metadata).hexdigest()},
+    }
+    return entry, metadata
+
+
+def index_at(url: str) -> str:
+    return f"{url}/simple"
 
 
 class FolderServer(ThreadingHTTPServer):
@@ -21,6 +48,11 @@ class FolderServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), FileHandler)
         self.folder = folder
         self.bytes_per_second = bytes_per_second
+        self.projects: dict[str, list[dict[str, object]]] = {}
+        self.metadata: dict[str, bytes] = {}
+        for wheel in folder.glob("*.whl"):
+            entry, self.metadata[f"{wheel.name}.metadata"] = describe_wheel(wheel)
+            self.projects.setdefault(project_of(wheel), []).append(entry)
 
 
 class FileHandler(BaseHTTPRequestHandler):
@@ -38,9 +70,27 @@ class FileHandler(BaseHTTPRequestHandler):
         self.send_head()
 
     def do_GET(self) -> None:
-        if wanted := self.send_head():
+        name = self.file().name
+        if self.path.startswith("/simple/") and name in self.server.projects:
+            page = {
+                "meta": {"api-version": "1.1"},
+                "name": name,
+                "files": self.server.projects[name],
+            }
+            self.send_text(json.dumps(page).encode(), "application/vnd.pypi.simple.v1+json")
+        elif name in self.server.metadata:
+            self.send_text(self.server.metadata[name], "text/plain")
+        elif wanted := self.send_head():
             with self.file().open("rb") as file:
                 self.connection.sendfile(file, wanted.start, len(wanted))
+
+    def send_text(self, body: bytes, media_type: str) -> None:
+        self.send_response(200)
+        self.send_header("Content-Type", media_type)
+        self.send_header("Cache-Control", "max-age=600, public")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
 
     def file(self) -> Path:
         return self.server.folder / Path(unquote(self.path)).name
