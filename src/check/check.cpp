@@ -74,9 +74,16 @@ Report run_rules(const FileTree& tree, const std::filesystem::path& prefix,
                  const CheckOptions& options) {
   const Installation installation(tree, prefix, target, catalog, options);
   ModuleLoads imports(installation);
+  Report report;
+  if (options.only_python_code) {
+    const Evidence evidence{installation, imports};
+    find_failed_imports(evidence, report.findings);
+    find_unmet_needs(evidence, report.findings);
+    find_version_conflicts(evidence, report.findings);
+    return report;
+  }
   const Evidence evidence{installation, imports, weigh_failures(installation, imports),
                           find_gpu_libraries(installation, imports)};
-  Report report;
   for (const auto rule : kRules) {
     rule(evidence, report.findings);
   }

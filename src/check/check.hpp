@@ -31,6 +31,8 @@ struct CheckOptions {
   // What is checked has been taken out of its environment, as a wheel has, so the libraries that
   // its requirements would bring are unknown rather than missing.
   bool standalone = false;
+  // Report only failures in Python code, and take every extension module to load.
+  bool only_python_code = false;
 
   project::CheckSettings settings;
   // Where the settings' roots were named. A module among them is looked for here first.

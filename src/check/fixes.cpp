@@ -168,6 +168,7 @@ Fixes fix_needed_ranges(const Installation& installation, std::vector<python::Re
   Fixes fixes = {Manual{"correct the code"}};
   if (std::ranges::any_of(consumers, [](const auto* each) { return each->version.has_value(); })) {
     fixes = fix_other_release(installation, consumers);
+    std::get<Constrain>(fixes.front()).contested_ranges = {needed};
   }
   if (needed.specifier.can_be_met()) {
     Strings names;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "check/preload_file.hpp"
 #include "env/installed.hpp"
 #include "util/error.hpp"
 #include "util/fs/files.hpp"
@@ -143,7 +144,20 @@ Inventory::Inventory(const FileTree& tree, const PrefixLayout& layout, const Bin
     package.loading = hints.package(package.name);
     package.loading.passive |= package.is_conda_library();
   }
+  add_preloads();
   open_natives(binaries);
+}
+
+void Inventory::add_preloads() {
+  for (const auto& site : layout_.site_folders) {
+    const std::string text = tree_.read(path_in(site, kPreloadFile)).value_or("");
+    for (const auto& [name, modules, libraries] : parse_preload_file(text)) {
+      if (const auto package = by_name_.find(name); package != by_name_.end()) {
+        std::ranges::transform(libraries, std::back_inserter(package->second->loading.preloads),
+                               leaf_of);
+      }
+    }
+  }
 }
 
 void Inventory::read_distributions(const std::string& site) {

@@ -83,6 +83,7 @@ class Inventory {
   void walk(const std::string& site, const std::string& folder, int depth);
   void add_file(const std::string& site, const std::string& path);
   void add_sdks();
+  void add_preloads();
   void add_prefix_libraries();
   Package& add_package(Package package);
   Package& package_named(const std::string& name, const std::string& site);

@@ -254,6 +254,12 @@ void print_change(const install::ChangeOutcome& outcome, bool dry_run, Console& 
     result.update(lock_summary_json(outcome.lock));
     result.update({{"added", added}, {"removed", removed}, {"restored", restored}});
     result["check"] = outcome.report ? report_json(*outcome.report) : Json();
+    result["repair"] = {
+        {"learned", transformed(outcome.lock.learned, &project::LearnedConstraint::to_json)},
+        {"solves", outcome.repair.solves},
+        {"probes", outcome.repair.probes},
+        {"discarded_bytes", outcome.repair.discarded_bytes},
+        {"discarded_large_wheels", outcome.repair.discarded_large_wheels}};
     result["builds"] = transformed(outcome.builds, build_json);
     console.print_json(result);
   } else {

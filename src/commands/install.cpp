@@ -25,10 +25,8 @@ install::ChangeOutcome install_packages(const project::Requests& requests,
         .apply(install::resolve_for_prefix(requests, options, state, target));
   }
   install::IncrementalResolution resolution(requests, options, state, target);
-  const auto resolve = [&](const std::vector<resolve::Rejection>& rejected) {
-    return resolution.resolve(rejected);
-  };
-  return install::Pipeline(resolution.options(), environment, target).apply(resolve({}), resolve);
+  const auto resolve = [&](const install::Lessons& lessons) { return resolution.resolve(lessons); };
+  return install::Pipeline(resolution.options(), environment, target).apply(resolve({}), {resolve});
 }
 
 }  // namespace sw::commands

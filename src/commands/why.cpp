@@ -85,6 +85,12 @@ Explanation explain_from(const FoundLock& found, const std::string& name,
       explanation.wanted_because.push_back("you asked for " + request.display());
     }
   }
+  for (const auto& learned : lock.learned) {
+    if (learned.requirement.name == name) {
+      explanation.wanted_because.push_back(
+          fmt::format("the check calls for {}: {}", learned.demand(), learned.reason));
+    }
+  }
   const auto activity = reporter.begin_activity("Reading the releases of " + name);
   try {
     for (const auto& [package, demand] : survey.demands_on(lock, name)) {
@@ -188,6 +194,17 @@ BuildExplanation explain_build(const std::string& name, const project::Lockfile&
 }
 
 }  // namespace
+
+std::vector<project::LearnedConstraint> learned_constraints(const install::ChangeOptions& options,
+                                                            const install::Session& session) {
+  const auto found = find_lock(options, session);
+  if (!found) {
+    throw bad_input(
+        "there is no lock here, and no environment that stackwright has changed",
+        "run `stackwright install` or `stackwright sync` first, or name one with --env");
+  }
+  return found->lock.learned;
+}
 
 Explanation explain_package(const std::string& name, const install::ChangeOptions& options,
                             const install::Session& session) {

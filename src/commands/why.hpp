@@ -23,6 +23,10 @@ struct Explanation {
   std::optional<BuildExplanation> build;  // for a package that is built from source
 };
 
+// Returns those of the manifest's lock, or else of the environment.
+std::vector<project::LearnedConstraint> learned_constraints(const install::ChangeOptions& options,
+                                                            const install::Session& session);
+
 // Looks in the manifest's lock, or else in the environment. If there is neither, or if flags
 // describe another target, it explains what would be chosen for that target.
 Explanation explain_package(const std::string& name, const install::ChangeOptions& options,

@@ -217,18 +217,20 @@ void IncrementalResolution::keep_indexes() {
                                    });
 }
 
-DesiredState IncrementalResolution::resolve(const std::vector<resolve::Rejection>& rejected) {
-  problem_.rejected = rejected;
-  DesiredState desired{.lock = resolve_keeping_pins(), .lock_existed = false};
+DesiredState IncrementalResolution::resolve(const Lessons& lessons) {
+  DesiredState desired{.lock = lessons.empty() ? resolve_giving_up_pins() : resolve_with(lessons),
+                       .lock_existed = false,
+                       .limits = limits_of(whole_problem())};
   desired.left_alone = carry_over_builds(desired.lock, state_, *options_.keep.named);
   carry_over_entries(desired.lock, state_);
   return desired;
 }
 
-// Earlier pins hold for as long as they can, and then give way, as they would in pip.
-project::Lockfile IncrementalResolution::resolve_keeping_pins() {
+// Earlier pins hold for as long as they can, and then give way, as they would in pip. They give
+// way only to the user's new requests, and never to a repair.
+project::Lockfile IncrementalResolution::resolve_giving_up_pins() {
   try {
-    return resolve_with(earlier_requests_);
+    return resolve_with({});
   } catch (const Error& conflict) {
     const bool has_pins = std::ranges::any_of(
         earlier_requests_, [](const auto& each) { return !each.specifier.empty(); });
@@ -236,12 +238,12 @@ project::Lockfile IncrementalResolution::resolve_keeping_pins() {
       throw;
     }
   }
-  std::vector<python::Requirement> unpinned = earlier_requests_;
-  for (auto& request : unpinned) {
+  const std::vector<python::Requirement> pinned = earlier_requests_;
+  for (auto& request : earlier_requests_) {
     request.specifier = {};
   }
-  project::Lockfile lock = resolve_with(unpinned);
-  for (const auto& request : earlier_requests_) {
+  project::Lockfile lock = resolve_with({});
+  for (const auto& request : pinned) {
     const project::LockedPackage* package = lock.find(request.name);
     if (package != nullptr && package->version && !request.specifier.admits(*package->version)) {
       target_.session().reporter().warning(fmt::format(
@@ -251,13 +253,17 @@ project::Lockfile IncrementalResolution::resolve_keeping_pins() {
   return lock;
 }
 
-project::Lockfile IncrementalResolution::resolve_with(
-    const std::vector<python::Requirement>& earlier) {
+resolve::Problem IncrementalResolution::whole_problem() const {
   resolve::Problem problem = problem_;
-  problem.requests.insert(problem.requests.end(), earlier.begin(), earlier.end());
+  std::ranges::copy(earlier_requests_, std::back_inserter(problem.requests));
+  return problem;
+}
+
+project::Lockfile IncrementalResolution::resolve_with(const Lessons& lessons) {
   return target_.resolve(
-      {problem, resolve::SourceScope::Requested,
-       resolve::without_released_pins(state_.record.as_lock(), false, options_.upgrade_packages)});
+      {whole_problem(), resolve::SourceScope::Requested,
+       resolve::without_released_pins(state_.record.as_lock(), false, options_.upgrade_packages)},
+      lessons);
 }
 
 DesiredState resolve_for_prefix(const project::Requests& requests, const ChangeOptions& options,

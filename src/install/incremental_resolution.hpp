@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "install/pipeline/pipeline.hpp"
-#include "resolve/reason.hpp"
 
 namespace sw::install {
 
@@ -16,12 +15,13 @@ class IncrementalResolution {
 
   // Returns the options, with the packages that the requests name for upgrades and reinstalls.
   const ChangeOptions& options() const { return options_; }
-  DesiredState resolve(const std::vector<resolve::Rejection>& rejected);
+  DesiredState resolve(const Lessons& lessons);
 
  private:
   void keep_indexes();
-  project::Lockfile resolve_keeping_pins();
-  project::Lockfile resolve_with(const std::vector<python::Requirement>& earlier);
+  project::Lockfile resolve_giving_up_pins();
+  resolve::Problem whole_problem() const;
+  project::Lockfile resolve_with(const Lessons& lessons);
 
   ChangeOptions options_;
   const EnvironmentState& state_;

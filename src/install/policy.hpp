@@ -7,7 +7,6 @@
 #include "check/findings/policy.hpp"
 #include "env/transaction/transaction.hpp"
 #include "install/target_session.hpp"
-#include "resolve/reason.hpp"
 
 namespace sw::install {
 
@@ -24,6 +23,10 @@ std::unique_ptr<FileTree> files_after(const env::Transaction& transaction);
 struct StagedCheck {
   check::Report report;
   check::Decision decision;
+  // This is what was checked. The files can be read for as long as the transaction lasts.
+  std::shared_ptr<const FileTree> files;
+  std::filesystem::path prefix;
+  check::CheckOptions options;
 };
 
 // `policy` names the packages that change, and this adds what it learns from the environment.
@@ -31,11 +34,5 @@ struct StagedCheck {
 StagedCheck check_staged(const env::Transaction& transaction, check::Policy policy,
                          const project::Lockfile& contents, const EnvironmentState& state,
                          const TargetSession& session);
-
-// The builds to avoid next time, which are also remembered by their hashes. Empty if choosing
-// other builds cannot get rid of every one of the findings.
-std::vector<resolve::Rejection> learn_from(const std::vector<check::Finding>& blocking,
-                                           const project::Lockfile& lock,
-                                           const TargetSession& session);
 
 }  // namespace sw::install

@@ -73,12 +73,29 @@ resolve::ResolveServices TargetSession::resolve_services() {
           builds_.engine()};
 }
 
-project::Lockfile TargetSession::resolve(const resolve::ResolveRequest& request) {
+project::Lockfile TargetSession::resolve(const resolve::ResolveRequest& request,
+                                         const Lessons& lessons) {
   const Stopwatch resolving;
   const auto activity = session_.reporter().begin_activity("Resolving");
-  resolve::Resolution resolution = resolve::resolve(request, resolve_services());
+  const auto solve = [&](const resolve::ResolveRequest& constrained) {
+    ++solves_;
+    return resolve::resolve(constrained, resolve_services());
+  };
+  const RepairMemory remembered = memory();
+  resolve::Resolution resolution =
+      resolve_with_lessons(request, lessons, uses_check_results_ ? &remembered : nullptr, solve);
   resolve::report_resolution(resolution, resolving.text(), session_.reporter());
+  for (const auto& learned : resolution.lock.learned) {
+    if (!has_constraint(request.earlier.learned, learned) && !has_constraint(announced_, learned)) {
+      announced_.push_back(learned);
+      session_.reporter().note(describe_learned(learned, resolution.lock));
+    }
+  }
   return std::move(resolution.lock);
+}
+
+RepairMemory TargetSession::memory() const {
+  return {session_.cache(), target(), session_.project().check_settings()};
 }
 
 }  // namespace sw::install

@@ -6,6 +6,7 @@
 #include "cache/store.hpp"
 #include "install/builds.hpp"
 #include "install/environment/state.hpp"
+#include "install/repair/memory.hpp"
 #include "install/session.hpp"
 #include "resolve/resolve.hpp"
 
@@ -38,7 +39,9 @@ class TargetSession {
   resolve::Problem problem(const project::Requests& requests, const target::Target& target) const;
   resolve::ResolveServices resolve_services();
   // Resolves, and tells the user what came of it.
-  project::Lockfile resolve(const resolve::ResolveRequest& request);
+  project::Lockfile resolve(const resolve::ResolveRequest& request, const Lessons& lessons = {});
+  std::size_t solves() const { return solves_; }
+  RepairMemory memory() const;
 
  private:
   Session session_;
@@ -47,6 +50,8 @@ class TargetSession {
   index::NetworkClients clients_;
   Builds builds_;
   std::optional<cache::Store> store_;
+  std::size_t solves_ = 0;
+  LearnedConstraints announced_;
 };
 
 }  // namespace sw::install

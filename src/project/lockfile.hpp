@@ -9,6 +9,7 @@
 #include "catalog/recipe.hpp"
 #include "net/artifact.hpp"
 #include "project/indexes.hpp"
+#include "project/learned_constraint.hpp"
 #include "project/parts.hpp"
 #include "project/sdk.hpp"
 #include "python/wheel_name.hpp"
@@ -119,6 +120,7 @@ struct Lockfile {
   std::optional<python::Version> driver_needed;
   Strings external;  // in the resolution, but left to whoever installed them
   std::vector<Rejection> rejections;
+  std::vector<LearnedConstraint> learned;
   std::vector<LockedBuild> builds;
   std::vector<ToolPin> tools;
   std::vector<UsedIndex> indexes;  // in the order that they were asked

@@ -173,6 +173,9 @@ void read_tool_table(Lockfile& lock, const TomlValue& tool, const catalog::Catal
   for (const auto& table : tool.items_at("tools")) {
     lock.tools.push_back({table.texts_at("request"), table.texts_at("packages")});
   }
+  for (const auto& table : tool.items_at("learned")) {
+    lock.learned.push_back(LearnedConstraint::from_toml(table));
+  }
   for (const auto& table : tool.items_at("rejected")) {
     lock.rejections.push_back(
         {table.at("package").text(), table.texts_at("versions"), table.at("reason").text()});

@@ -136,6 +136,9 @@ Json tool_table(const Lockfile& lock, const fs::path& folder) {
   for (const auto& pin : lock.tools) {
     table["tools"].push_back({{"request", pin.request}, {"packages", pin.packages}});
   }
+  for (const auto& learned : lock.learned) {
+    table["learned"].push_back(learned.to_json());
+  }
   for (const auto& rejection : lock.rejections) {
     table["rejected"].push_back({{"package", rejection.package},
                                  {"versions", rejection.versions},

@@ -143,7 +143,7 @@ project::Lockfile without_released_pins(project::Lockfile lock, bool all, const 
       return build.package.name == python::normalize_name(name);
     });
   }
-  return all ? project::Lockfile() : lock;
+  return all ? project::Lockfile{.learned = lock.learned} : lock;
 }
 
 }  // namespace sw::resolve

@@ -161,6 +161,12 @@ Reason Survey::reason_against(
       return {cause::Recorded{rejection.reason}};
     }
   }
+  for (const auto& learned : lock.learned) {
+    if (learned.requirement.name == name &&
+        !learned.requirement.specifier.admits(release.version)) {
+      return {cause::Recorded{fmt::format("is ruled out by the check ({})", learned.demand())}};
+    }
+  }
   for (const auto& [package, demand] : demands) {
     if (!demand.specifier.admits(release.version)) {
       return {cause::RuledOutBy{package, demand}};

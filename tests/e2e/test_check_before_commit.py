@@ -39,9 +39,9 @@ def kernels(publish):
 class TestAMisfitThatOnlyTheBinariesShow:
     def test_is_resolved_around_and_remembered(self, sw, index):
         first = sw("install", "kernels", *A100)
-        assert "kernels 2 fails the check [gpu-arch]" in first.stderr
+        assert "kernels 2 has no code for the A100 (sm_80): using kernels 1" in first.stderr
         assert sw.installed() == {"kernels": "1"}
-        assert "fails the check" in sw("why", "kernels").stdout
+        assert "ruled out by the check (kernels<2)" in sw("why", "kernels").stdout
 
         sw("cache", "prune")
         downloads = len(index.requests_for(f"kernels-2-{NATIVE}.whl"))
@@ -114,11 +114,12 @@ def test_a_dependency_gives_way_when_the_package_that_needs_it_is_pinned(
     assert sw.python("import user; print('imported')") == "imported"
 
 
-def test_resolving_again_ends_after_a_few_tries(sw, index, publish):
-    for version in range(1, 10):
-        publish("broken", str(version), module("_core", calling("nowhere")))
-    assert "pin an older release of broken" in sw("install", "broken", status=1).stderr
-    assert index.requests_for(f"broken-3-{NATIVE}.whl") == []
+def test_the_search_for_a_release_ends_after_a_few_downloads(sw, index, publish):
+    core = module("_core", calling("nowhere"))
+    for version in range(1, 30):
+        publish("broken", str(version), core)
+    assert "that were tried fail too" in sw("install", "broken", status=1).stderr
+    assert len({each.path for each in index.requests_for(".whl")}) <= 7
     assert not sw.venv.exists()
 
 

@@ -22,6 +22,7 @@ import threading
 import time
 import zipfile
 from dataclasses import dataclass, field
+from datetime import date, timedelta
 from email.parser import BytesHeaderParser
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -61,6 +62,7 @@ class Published:
     content: bytes
     yanked: bool | str = False
     metadata: bytes | None = None
+    day: int = 1  # of its upload, counted from the start of 2024
     digests: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -159,9 +161,11 @@ class IndexServer:
             self._server.shutdown()
             self._server.server_close()
 
-    def add(self, *files: Path, index: str = "simple", yanked: bool | str = False) -> None:
+    def add(
+        self, *files: Path, index: str = "simple", yanked: bool | str = False, day: int = 1
+    ) -> None:
         for path in files:
-            published = Published(path.name, path.read_bytes(), yanked, _wheel_metadata(path))
+            published = Published(path.name, path.read_bytes(), yanked, _wheel_metadata(path), day)
             self.indexes.setdefault(index.strip("/"), {})[path.name] = published
 
     def index_url(self, index: str = "simple") -> str:
@@ -292,7 +296,7 @@ class _Handler(BaseHTTPRequestHandler):
             "url": f"/files/{index}/{quote(file.name)}",
             "hashes": {algorithm: file.digest(algorithm)} if algorithm else {},
             "size": len(file.content),
-            "upload-time": "2024-01-01T00:00:00Z",
+            "upload-time": f"{date(2023, 12, 31) + timedelta(file.day)}T00:00:00Z",
             "yanked": file.yanked,
         }
         if file.requires_python:

@@ -27,6 +27,8 @@ struct Release {
 struct Constrain {
   // All of these must hold, such as `numpy<2`.
   std::vector<python::Requirement> ranges;
+  // These would cure it too, but only with older releases of packages that are not at fault.
+  std::vector<python::Requirement> contested_ranges;
   // No range is known, but at least one of these builds must go. The first is the likeliest.
   std::vector<Release> unfit;
   // Other installers' packages that the unfit ones keep old. An install moves them only if named.
@@ -63,11 +65,19 @@ struct Remove {
   Strings files;
 };
 
+// Libraries of the environment that are to be loaded just before a package is imported.
+struct Preload {
+  std::string package;
+  Strings modules;
+  Strings libraries;  // below the site folder
+};
+
 // An environment variable that holds a list of paths has to change.
 struct SetEnv {
   std::string name;
-  Strings paths;         // With none, the variable is unset.
-  bool prepend = false;  // The paths go before its present value.
+  Strings paths;                   // With none, the variable is unset.
+  bool prepend = false;            // The paths go before its present value.
+  std::optional<Preload> preload;  // does the same for one environment, with no variable
 };
 
 // Only a person can do it. One of the two fields is set.

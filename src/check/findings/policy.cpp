@@ -9,6 +9,11 @@ bool is_changing(const Policy& policy, const std::string& package) {
   return !policy.changing || policy.changing->contains(package);
 }
 
+bool is_about_change(const Finding& finding, const Policy& policy) {
+  return std::ranges::any_of(finding.packages(),
+                             [&](const std::string& name) { return is_changing(policy, name); });
+}
+
 // An old error in a package that stays as it is must not hold up every other change.
 bool is_due_to_change(const Finding& error, const Policy& policy) {
   const bool is_own = !policy.is_own || policy.is_own(error);
@@ -45,17 +50,29 @@ bool blocks(const Finding& error, const Policy& policy) {
          matters_to_destination(error, policy);
 }
 
+// The versions in an existing lock stay for as long as it can be installed.
+bool calls_for_repair(const Finding& finding, const Policy& policy) {
+  if (finding.severity == Severity::Error) {
+    return policy.repairs_everything || blocks(finding, policy) ||
+           (!policy.lock_existed && is_due_to_change(finding, policy));
+  }
+  return finding.severity == Severity::Warning && finding.code.topic == Topic::Interface &&
+         !finding.allowed &&
+         (policy.repairs_everything || (!policy.lock_existed && is_about_change(finding, policy)));
+}
+
 }  // namespace
 
 Decision decide(const Report& report, const Policy& policy) {
   Decision decision;
   for (const Finding& finding : report.findings) {
-    const bool is_about_change = std::ranges::any_of(
-        finding.packages(), [&](const std::string& name) { return is_changing(policy, name); });
     if (finding.severity == Severity::Error) {
       (blocks(finding, policy) ? decision.blocking : decision.warnings).push_back(finding);
-    } else if (finding.severity == Severity::Warning && is_about_change) {
+    } else if (finding.severity == Severity::Warning && is_about_change(finding, policy)) {
       decision.warnings.push_back(finding);
+    }
+    if (calls_for_repair(finding, policy)) {
+      decision.to_repair.push_back(finding);
     }
   }
   return decision;

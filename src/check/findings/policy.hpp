@@ -27,6 +27,8 @@ struct Policy {
   bool enforce = true;
   // The packages come from a lock or a bundle that this command did not make.
   bool lock_existed = false;
+  // The errors that the destination has already are to be repaired too.
+  bool repairs_everything = false;
   // The packages that the change adds or replaces. Unset means all.
   std::optional<std::set<std::string>> changing;
   // The identities of the errors that the destination has without the change.
@@ -41,6 +43,8 @@ struct Decision {
   Findings blocking;
   // These are the errors that do not block, and the warnings about the packages that change.
   Findings warnings;
+  // These are the ones of both lists that other releases or more packages should get rid of.
+  Findings to_repair;
 };
 
 Decision decide(const Report& report, const Policy& policy);

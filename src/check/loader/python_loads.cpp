@@ -42,6 +42,9 @@ NativeOutcome PythonLoads::answer(const NativeLoad& load) {
   if (is_for_another_system(load.name)) {
     return {Answer::No};
   }
+  if (installation_.options.only_python_code) {
+    return {load.kind == NativeLoad::Kind::Extension ? Answer::Yes : Answer::Unknown};
+  }
   const auto attempt = attempt_for(load);
   if (!attempt) {
     return {};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "check/fixes.hpp"
+#include "check/imports/roots.hpp"
 #include "check/loader/preloading.hpp"
 #include "check/rules.hpp"
 
@@ -342,6 +343,17 @@ class MissingLibraries {
     return nullptr;
   }
 
+  std::optional<Preload> preload_of(const Strings& paths) const {
+    Preload preload{package_.name, main_modules(installation_, package_)};
+    for (const auto& path : paths) {
+      if (lies_in(path, package_.site)) {
+        preload.libraries.push_back(path.substr(package_.site.size() + 1));
+      }
+    }
+    const bool is_possible = !preload.modules.empty() && !preload.libraries.empty();
+    return is_possible && is_meant_to_be_installed() ? std::optional(preload) : std::nullopt;
+  }
+
   void explain_unreachable(Finding& finding, LibraryNotFound& details) const {
     Strings folders;
     bool may_preload = false;
@@ -355,7 +367,10 @@ class MissingLibraries {
       }
     }
     finding.blame = Blame::Usage;
-    finding.fixes = {SetEnv{.name = "LD_LIBRARY_PATH", .paths = folders, .prepend = true}};
+    finding.fixes = {SetEnv{.name = "LD_LIBRARY_PATH",
+                            .paths = folders,
+                            .prepend = true,
+                            .preload = preload_of(details.installed)}};
     const PackageLoading& loading = package_.loading;
     details.cause = Cause::OffSearchPath;
     if (const auto absent = wheels(); !absent.empty()) {

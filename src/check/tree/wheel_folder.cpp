@@ -9,10 +9,8 @@
 #include "util/workers.hpp"
 
 namespace sw::check {
-namespace {
 
-// Empty for what is installed outside the site folder.
-std::string installed_path(const std::string& member) {
+std::string path_in_site(const std::string& member) {
   const Strings parts = split(member, '/');
   if (parts.size() < 3 || !parts[0].ends_with(".data")) {
     return member;
@@ -21,20 +19,27 @@ std::string installed_path(const std::string& member) {
   return in_site ? join({parts.begin() + 2, parts.end()}, "/") : "";
 }
 
-}  // namespace
+std::string record_in_site(std::string_view record) {
+  auto rows = python::parse_record(record);
+  for (auto& row : rows) {
+    row.path = path_in_site(row.path);
+  }
+  std::erase_if(rows, [](const python::RecordEntry& row) { return row.path.empty(); });
+  return python::format_record(rows);
+}
 
 void unpack_for_check(const fs::path& wheel, const fs::path& site) {
   const archive::ZipReader archive(wheel);
   std::vector<const archive::ZipMember*> members;
   std::vector<const archive::ZipMember*> records;
   for (const auto& member : archive.members()) {
-    if (const std::string path = installed_path(member.path); !path.empty()) {
+    if (const std::string path = path_in_site(member.path); !path.empty()) {
       fs::create_directories((site / path).parent_path());
       (path.ends_with(".dist-info/RECORD") ? records : members).push_back(&member);
     }
   }
   parallel_for(members.size(), [&](std::size_t i) {
-    const File file(site / installed_path(members[i]->path), O_WRONLY | O_CREAT | O_TRUNC);
+    const File file(site / path_in_site(members[i]->path), O_WRONLY | O_CREAT | O_TRUNC);
     std::uint64_t written = 0;
     archive.stream(*members[i], [&](std::string_view bytes) {
       file.write_at(written, bytes);
@@ -43,12 +48,7 @@ void unpack_for_check(const fs::path& wheel, const fs::path& site) {
   });
   // Last, as an installer writes it.
   for (const archive::ZipMember* record : records) {
-    auto rows = python::parse_record(archive.read(*record));
-    for (auto& row : rows) {
-      row.path = installed_path(row.path);
-    }
-    std::erase_if(rows, [](const python::RecordEntry& row) { return row.path.empty(); });
-    write_file(site / installed_path(record->path), python::format_record(rows));
+    write_file(site / path_in_site(record->path), record_in_site(archive.read(*record)));
   }
 }
 

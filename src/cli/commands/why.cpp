@@ -6,6 +6,7 @@
 #include "cli/options.hpp"
 #include "cli/version_json.hpp"
 #include "commands/why.hpp"
+#include "util/ranges.hpp"
 
 namespace sw::cli {
 namespace {
@@ -61,12 +62,36 @@ std::string build_explanation_text(const commands::BuildExplanation& explanation
   return text;
 }
 
+// A constraints file cannot ask for a package, or for a build, so comments say that.
+std::string constraints_file_text(const std::vector<project::LearnedConstraint>& all) {
+  std::string text;
+  for (const auto& learned : all) {
+    const python::Requirement& requirement = learned.requirement;
+    text += fmt::format("# {}\n", join(split_words(learned.reason), " "));
+    if (learned.is_added || learned.cuda_major) {
+      text += fmt::format("# Also install {}.\n", learned.demand());
+    }
+    if (!requirement.specifier.empty()) {
+      text += fmt::format("{}{}\n", requirement.name, requirement.specifier.text());
+    }
+  }
+  return text;
+}
+
 int run_why(const Arguments& arguments, Console& console) {
-  if (!arguments.has("name")) {
-    throw bad_input("`why` needs a package", "as in `stackwright why torch`");
+  if (arguments.has("name") == arguments.has("--constraints")) {
+    throw bad_input("`why` needs a package, or else --constraints",
+                    "as in `stackwright why torch`");
   }
   const install::Session session = open_session(arguments, console);
   const install::ChangeOptions options = read_change_options(arguments, session.project());
+  if (arguments.has("--constraints")) {
+    const auto learned = commands::learned_constraints(options, session);
+    const Json rows = transformed(learned, &project::LearnedConstraint::to_json);
+    console.print(console.wants_json() ? format_json({{"learned", rows}})
+                                       : constraints_file_text(learned));
+    return 0;
+  }
   const std::string name = python::parse_package_name(*arguments.value("name"));
   const commands::Explanation explanation = commands::explain_package(name, options, session);
   std::string text = explanation_text(explanation);
@@ -86,7 +111,9 @@ int run_why(const Arguments& arguments, Console& console) {
 CliCommand why_command() {
   return {"why",
           "Say why a package has its version, and why it was rebuilt",
-          {{{"name", Option::Takes::One, "NAME", "The package"}},
+          {{{"name", Option::Takes::One, "NAME", "The package"},
+            {"--constraints", Option::Takes::Nothing, "",
+             "Print what repairs have learned, for pip or uv"}},
            target_options(),
            environment_options(),
            build_options(),

@@ -161,7 +161,7 @@ class ImageExport {
       return external.empty() || lies_in(finding.file, prefix_) ||
              contains(external, finding.package);
     };
-    const auto [blocking, warnings] =
+    const auto [blocking, warnings, to_repair] =
         check::decide(report, {.destination = check::Policy::Destination::Image,
                                .enforce = options_.build.check,
                                .lock_existed = lock_.existed(),

@@ -219,7 +219,8 @@ project::Lockfile ProjectLock::resolve(const resolve::Problem& problem,
                                        TargetSession& target) const {
   return target.resolve(
       {problem, resolve::SourceScope::Listed,
-       resolve::without_released_pins(earlier_, options_.upgrade, options_.upgrade_packages)});
+       resolve::without_released_pins(earlier_, options_.upgrade, options_.upgrade_packages)},
+      lessons_);
 }
 
 project::Lockfile ProjectLock::resolve_whole(const resolve::Problem& problem,

@@ -28,6 +28,9 @@ class ProjectLock {
   resolve::Problem start(TargetSession& target) const;
   // Whether the lock is out of date or is to be upgraded. With --locked, the former throws.
   bool needs_resolving(TargetSession& target) const;
+  // They hold for every resolution from here on.
+  void set_lessons(Lessons lessons) { lessons_ = std::move(lessons); }
+  const Lessons& lessons() const { return lessons_; }
   // Resolves, keeping what it can of the earlier lock.
   project::Lockfile resolve(const resolve::Problem& problem, TargetSession& target) const;
   // The same for the file, which also has the extras and groups that are not selected.
@@ -71,6 +74,7 @@ class ProjectLock {
   std::string uv_input_;
   // The lock whose pins a new one keeps: the existing one, or else that of the nearest target.
   project::Lockfile earlier_;
+  Lessons lessons_;
   std::optional<std::filesystem::path> former_file_;  // of this lock, before the targets changed
 };
 

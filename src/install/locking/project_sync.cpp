@@ -76,7 +76,7 @@ std::string digest_with_external(const project::Lockfile& lock, const resolve::P
   return sha256_hex(join(inputs, "\n"));
 }
 
-DesiredState fit_to_environment(const DesiredState& locked, resolve::Problem problem,
+DesiredState fit_to_environment(DesiredState locked, resolve::Problem problem,
                                 const ProjectLock& file, const EnvironmentState& state,
                                 TargetSession& target) {
   const KeepOptions& keep = file.options().keep;
@@ -85,6 +85,7 @@ DesiredState fit_to_environment(const DesiredState& locked, resolve::Problem pro
   resolve::prefer_locked_versions(problem.preferences, lock);
   respect_environment(problem, state, keep, session.catalog());
   reclaim_locked_packages(problem, lock, state, keep, session);
+  locked.limits = limits_of(problem);
   const python::Metadata* pin = find_pin_against(lock, problem);
   if (pin == nullptr) {
     return locked;
@@ -97,11 +98,12 @@ DesiredState fit_to_environment(const DesiredState& locked, resolve::Problem pro
   const auto is_obtainable = [&](const auto& each) {
     return each.has_files() || state.find(each.name) != nullptr;
   };
-  if (state.record.as_lock().inputs == digest && problem.rejected.empty() &&
+  if (state.record.as_lock().inputs == digest && file.lessons().empty() &&
       std::ranges::all_of(state.record.packages(), is_obtainable)) {
-    return {state.record.as_lock()};
+    return {.lock = state.record.as_lock(), .limits = locked.limits};
   }
-  DesiredState own{.lock = file.resolve(problem, target), .lock_existed = false};
+  DesiredState own{
+      .lock = file.resolve(problem, target), .lock_existed = false, .limits = locked.limits};
   own.lock.inputs = digest;
   own.lock.parts = lock.parts;
   return own;
@@ -131,17 +133,17 @@ ChangeOutcome sync_project(const ChangeOptions& given, const Session& session) {
   }
 
   DesiredState locked{file.existing().value_or(project::Lockfile())};
-  const auto resolve = [&](const std::vector<resolve::Rejection>& rejected) {
-    problem.rejected = rejected;
-    if (needs_resolving || !rejected.empty()) {
+  const auto resolve = [&](const Lessons& lessons) {
+    file.set_lessons(lessons);
+    if (needs_resolving || !lessons.empty()) {
       file.require_replaceable();
       locked = {.lock = file.resolve_whole(problem, target), .lock_existed = false};
     }
     DesiredState selected = locked;
     selected.lock = file.selected_from(locked.lock);
-    return fit_to_environment(selected, problem, file, state, target);
+    return fit_to_environment(std::move(selected), problem, file, state, target);
   };
-  ChangeOutcome outcome = pipeline.apply(resolve({}), resolve);
+  ChangeOutcome outcome = pipeline.apply(resolve({}), {resolve});
   if ((target.builds().add_tool_pins(locked.lock) && file.is_replaceable()) ||
       !locked.lock_existed) {
     file.save(locked.lock);

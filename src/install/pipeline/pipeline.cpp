@@ -1,11 +1,11 @@
-// Every change to an environment or a native prefix goes through Pipeline::attempt():
+// Every change to an environment or a native prefix goes through Pipeline::run_steps():
 //
 //   plan         compares the lock with the environment's state (plan.cpp, file_repairs.cpp)
 //   materialize  downloads and builds into the cache (materialize.cpp)
 //   check        reads the staged files, and asks check::decide() what blocks (../policy.cpp)
 //   commit       swaps them in, wholly or not at all (env::Transaction)
 //
-// If the check blocks, apply() learns which releases to avoid, and has its caller resolve again.
+// Between the last two, a Repair may ask for another lock, and the steps start again (../repair/).
 // A command supplies only the DesiredState. An image takes the first two steps from an empty state,
 // and then stages its files as layers.
 
@@ -17,6 +17,7 @@
 #include <set>
 #include <span>
 #include <tuple>
+#include <utility>
 
 #include "cache/environments.hpp"
 #include "check/recorded_gpus.hpp"
@@ -28,10 +29,9 @@
 #include "install/pipeline/origins.hpp"
 #include "install/pipeline/prefix.hpp"
 #include "install/pipeline/pushing.hpp"
-#include "install/pipeline/refusal.hpp"
 #include "install/pipeline/unneeded.hpp"
 #include "install/policy.hpp"
-#include "resolve/explain/reasons.hpp"
+#include "install/repair/preloads.hpp"
 #include "resolve/hashes/listed_hashes.hpp"
 #include "util/hash.hpp"
 #include "util/stopwatch.hpp"
@@ -145,8 +145,7 @@ Pipeline::Pipeline(const ChangeOptions& options, Environment& environment, Targe
       session_(target.session()),
       reporter_(session_.reporter()) {}
 
-ChangeOutcome Pipeline::apply(DesiredState desired, const ResolveAgain& resolve_again) {
-  constexpr int kMostRetries = 5;
+ChangeOutcome Pipeline::apply(DesiredState desired, const RepairOptions& repair_options) {
   ChangeOutcome outcome{.prefix = state_.prefix};
   if (!state_.is_native_only) {
     const Strings former_places = env::former_places_of(state_.prefix);
@@ -155,46 +154,19 @@ ChangeOutcome Pipeline::apply(DesiredState desired, const ResolveAgain& resolve_
       env::relocate_venv(state_.prefix, former_places, reporter_);
     }
   }
-  std::vector<resolve::Rejection> rejected;
-  for (int retries = 0;; ++retries) {
-    check::Findings blocking = attempt(desired, outcome);
-    while (drop_unneeded_at_fault(outcome.plan, blocking, outcome.dropped, reporter_)) {
-      blocking = attempt(desired, outcome);
-    }
-    if (blocking.empty()) {
-      break;
-    }
-    if (!resolve_again) {
-      throw refusal_to_change(blocking, state_, session_.catalog());
-    }
-    const auto refuse = [&](const std::string& advice) {
-      offer_source_builds(blocking, outcome.lock, target_);
-      return refusal_to_change(blocking, state_, session_.catalog(), advice);
-    };
-    const auto learned = learn_from(blocking, outcome.lock, target_);
-    if (learned.empty()) {
-      throw refuse("");
-    }
-    if (retries == kMostRetries) {
-      throw refuse(fmt::format(
-          "gave up after {} candidates failed the check; pin an older release of {}, or "
-          "run this again to try older ones",
-          retries + 1, learned[0].package));
-    }
-    for (const auto& rejection : learned) {
-      reporter_.note(fmt::format("{} {} {}; resolving again", rejection.package,
-                                 rejection.version.text(), describe(rejection.reason)));
-      rejected.push_back(rejection);
-    }
-    try {
-      desired = resolve_again(rejected);
-    } catch (const Error& conflict) {
-      if (conflict.kind() != Error::Kind::Incompatible) {
-        throw;
-      }
-      throw refuse("no other build meets the request\n" + conflict.hint());
-    }
+  Repair repair(repair_options, target_);
+  std::optional<DesiredState> next = std::move(desired);
+  const auto review = [&](const StagedCheck& checked, const env::Transaction& transaction) {
+    const bool has_dropped =
+        drop_unneeded_at_fault(outcome.plan, checked.decision.blocking, outcome.dropped, reporter_);
+    next = has_dropped ? desired : repair.review(desired, checked, transaction, state_);
+    return !next;
+  };
+  while (next) {
+    desired = *std::exchange(next, std::nullopt);
+    run_steps(desired, repair_options, review, outcome);
   }
+  outcome.repair = repair.finish(outcome.lock, state_);
   if (!state_.is_native_only) {
     push_whole_lock(outcome.lock, target_, desired.left_alone);
   }
@@ -202,6 +174,17 @@ ChangeOutcome Pipeline::apply(DesiredState desired, const ResolveAgain& resolve_
 }
 
 check::Findings Pipeline::attempt(DesiredState desired, ChangeOutcome& outcome) {
+  check::Findings blocking;
+  const auto review = [&](const StagedCheck& checked, const env::Transaction& /*transaction*/) {
+    blocking = checked.decision.blocking;
+    return blocking.empty();
+  };
+  run_steps(std::move(desired), {}, review, outcome);
+  return blocking;
+}
+
+void Pipeline::run_steps(DesiredState desired, const RepairOptions& repair_options,
+                         const Review& review, ChangeOutcome& outcome) {
   if (!options_.editable) {
     desired.lock = without_editable_installs(std::move(desired.lock));
   }
@@ -222,7 +205,7 @@ check::Findings Pipeline::attempt(DesiredState desired, ChangeOutcome& outcome) 
     if (state_.is_native_only) {
       advise_on_native_libraries(plan.native, state_.prefix, reporter_);
     }
-    return {};
+    return;
   }
   const auto record = record_after(desired.lock, plan, state_, target_.target(), options_.keep);
   if (!state_.is_native_only) {
@@ -235,9 +218,10 @@ check::Findings Pipeline::attempt(DesiredState desired, ChangeOutcome& outcome) 
   const project::Lockfile& contents = record ? record->as_lock() : desired.lock;
   const auto roots =
       options_.build.check ? new_roots_digest(session_.project(), contents, state_) : std::nullopt;
-  const bool has_new_roots = roots || !session_.project().imports.empty();
-  if (plan.empty() && !own_gpus && !has_other_work && !has_new_roots) {
-    return {};
+  const bool must_check = roots || !session_.project().imports.empty() || repair_options.inspect ||
+                          repair_options.repairs_everything;
+  if (plan.empty() && !own_gpus && !has_other_work && !must_check) {
+    return;
   }
 
   // Materialize.
@@ -247,6 +231,9 @@ check::Findings Pipeline::attempt(DesiredState desired, ChangeOutcome& outcome) 
   require_as_planned(state_);
   repairs.add_to(change, plan);
   listed.add_to(change);
+  if (!state_.is_native_only) {
+    plan_preloads(desired.preloads, plan, change);
+  }
   if (own_gpus) {
     change.bookkeeping[check::kOwnGpusFile] = *own_gpus;
   }
@@ -267,14 +254,16 @@ check::Findings Pipeline::attempt(DesiredState desired, ChangeOutcome& outcome) 
   std::string check_time;
   const auto check = [&](const env::Transaction& staged) {
     const Stopwatch checking;
-    checked = check_staged(staged, policy_for(desired, plan), contents, state_, target_);
+    check::Policy policy = policy_for(desired, plan);
+    policy.repairs_everything = repair_options.repairs_everything;
+    checked = check_staged(staged, std::move(policy), contents, state_, target_);
     check_time = checking.text();
   };
   env::Transaction transaction(std::move(change), reporter_,
                                options_.build.check ? check : env::Transaction::Inspect());
   if (checked) {
-    if (!checked->decision.blocking.empty()) {
-      return checked->decision.blocking;
+    if (!review(*checked, transaction)) {
+      return;
     }
     report_check(*checked, check_time, reporter_);
     outcome.report = checked->report;
@@ -284,9 +273,9 @@ check::Findings Pipeline::attempt(DesiredState desired, ChangeOutcome& outcome) 
   require_as_planned(state_);
   repairs.save_edits(plan);
   transaction.commit();
+  report_preloads(desired.preloads, reporter_);
   warn_of_broken_requirements(plan, state_, target_.platform(), reporter_);
   advise_on_native_libraries(plan.native, state_.prefix, reporter_);
-  return {};
 }
 
 Plan Pipeline::make_plan(const DesiredState& desired, const Strings& dropped) {

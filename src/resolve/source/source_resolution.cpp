@@ -15,6 +15,7 @@
 #include "resolve/sdk/sdk_resolver.hpp"
 #include "resolve/source/build_pins.hpp"
 #include "resolve/source/dynamic_metadata.hpp"
+#include "resolve/source/old_build_tools.hpp"
 #include "resolve/source/source_packages.hpp"
 #include "resolve/source/source_stubs.hpp"
 #include "util/ranges.hpp"
@@ -277,12 +278,38 @@ class SourceResolution {
         check_graph(*rest);
         prefer_locked_versions(problem_.preferences, *rest);
       }
-      services_.engine.use(stands_alone ? project::Lockfile{.packages = {package.build.package},
-                                                            .builds = {package.build},
-                                                            .tools = earlier_.tools}
-                                        : *rest);
-      take_metadata(package, services_.engine.read_metadata(package.name()));
+      const project::Lockfile alone{
+          .packages = {package.build.package}, .builds = {package.build}, .tools = earlier_.tools};
+      take_metadata(package, ask_backend(package, stands_alone ? alone : *rest));
     }
+  }
+
+  // If an old sdist's backend fails, it is asked again with the build requirements of its time.
+  build::BackendMetadata ask_backend(SourcePackage& package, project::Lockfile lock) {
+    services_.engine.use(lock);
+    try {
+      return services_.engine.read_metadata(package.name());
+    } catch (const Error& failure) {
+      const Strings bounds =
+          failure.kind() == Error::Kind::Incompatible
+              ? bounds_for_old_sdist(package, services_.index, problem_.platform())
+              : Strings();
+      if (bounds.empty()) {
+        throw;
+      }
+      services_.reporter.note(fmt::format(
+          "{} does not build with the newest build requirements: using those of its time ({})",
+          package.build.package.display(), join(bounds, ", ")));
+      catalog::Recipe older;
+      older.state(&catalog::Recipe::build_requires) =
+          concatenated(package.recipe.build_requires, bounds);
+      package.build.settings.push_back(older);
+    }
+    *find_where(lock.builds, [&](const auto& each) {
+      return each.package.name == package.name();
+    }) = package.build;
+    services_.engine.use(lock);
+    return services_.engine.read_metadata(package.name());
   }
 
   void take_metadata(SourcePackage& package, const build::BackendMetadata& answer) {

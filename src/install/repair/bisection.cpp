@@ -1,0 +1,84 @@
+// Releases can be too old as well as too new, so the far end is not known to work, and bisection
+// cannot start there. A working one is first sought around the guess, in steps that double.
+
+#include "install/repair/bisection.hpp"
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+namespace sw::install {
+namespace {
+
+// Each candidate comes at least once.
+std::vector<std::size_t> order_around(std::size_t guess, std::size_t count) {
+  std::vector<std::size_t> order = {guess};
+  for (std::size_t step = 1; step < count; step *= 2) {
+    order.push_back(std::min(guess + step, count - 1));
+    order.push_back(guess - std::min(step, guess));
+  }
+  for (std::size_t distance = 1; distance < count; ++distance) {
+    order.push_back(std::min(guess + distance, count - 1));
+    order.push_back(guess - std::min(distance, guess));
+  }
+  return order;
+}
+
+}  // namespace
+
+std::optional<Boundary> find_boundary(std::size_t count, std::size_t first_guess,
+                                      std::size_t patience,
+                                      const std::function<Probe(std::size_t)>& probe) {
+  if (count == 0) {
+    return std::nullopt;
+  }
+  std::map<std::size_t, Probe> known;
+  std::optional<Boundary> boundary;
+  for (const std::size_t each : order_around(std::min(first_guess, count - 1), count)) {
+    if (known.contains(each)) {
+      continue;
+    }
+    const Probe result = known[each] = probe(each);
+    if (result == Probe::Works) {
+      boundary = {.working = each};
+      break;
+    }
+    if (result == Probe::TooCostly || (result == Probe::Fails && --patience == 0)) {
+      break;
+    }
+  }
+  if (!boundary) {
+    return std::nullopt;
+  }
+
+  std::vector<std::size_t> open;
+  for (std::size_t each = 0; each < boundary->working; ++each) {
+    if (!known.contains(each)) {
+      open.push_back(each);
+    } else if (known.at(each) == Probe::Fails) {
+      boundary->failing = each;
+      open.clear();
+    }
+  }
+  while (!open.empty()) {
+    const auto middle = open.begin() + static_cast<std::ptrdiff_t>(open.size() / 2);
+    switch (probe(*middle)) {
+      case Probe::Works:
+        boundary->working = *middle;
+        open.erase(middle, open.end());
+        break;
+      case Probe::Fails:
+        boundary->failing = *middle;
+        open.erase(open.begin(), middle + 1);
+        break;
+      case Probe::Unusable:
+        open.erase(middle);
+        break;
+      case Probe::TooCostly:
+        return boundary;
+    }
+  }
+  return boundary;
+}
+
+}  // namespace sw::install

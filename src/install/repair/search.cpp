@@ -1,0 +1,130 @@
+// An import stops at its first failure, so each remedy may uncover the next. This follows them in
+// trials, depth first, and takes back a remedy that leads to a failure with no cure. All that it
+// finds then goes into one resolution.
+
+#include "install/repair/search.hpp"
+
+#include <algorithm>
+
+namespace sw::install {
+namespace {
+
+constexpr std::size_t kMostSteps = 24;
+
+class RepairSearch {
+ public:
+  // What is left to do after some steps.
+  struct Position {
+    Stack stack;
+    std::vector<Symptom> pending;  // those that a trial of Python code would not show
+    std::set<std::string> left_alone;
+    std::vector<RepairStep> steps;
+    bool is_foreseen = true;
+  };
+
+  RepairSearch(const Stack& staged, const SearchRules& rules, Remedies& remedies, Trials& trials)
+      : staged_(staged), rules_(rules), remedies_(remedies), trials_(trials) {}
+
+  std::optional<std::vector<RepairStep>> go_on_from(Position position) {
+    const std::optional<Symptom> symptom = take_next(position);
+    if (!symptom || position.steps.size() == kMostSteps) {
+      return std::move(position.steps);
+    }
+    for (const Remedy& remedy : remedies_.list(*symptom, position.stack)) {
+      const RepairStep::Key key{symptom->finding.identity(), remedy};
+      auto result = rules_.barred.contains(key) ? std::nullopt
+                                                : remedies_.apply(remedy, *symptom, position.stack);
+      if (!result || !is_new(result->lessons, position)) {
+        continue;
+      }
+      Position next = position;
+      next.stack = std::move(result->stack);
+      next.is_foreseen = next.is_foreseen && result->is_foreseen;
+      next.steps.push_back({key, std::move(result->lessons)});
+      if (auto steps = go_on_from(std::move(next))) {
+        return steps;
+      }
+    }
+    if (!symptom->must_go) {
+      position.left_alone.insert(symptom->finding.identity());
+      return go_on_from(std::move(position));
+    }
+    // A trial's stack is only a forecast, so a dead end among new failures may not be real.
+    if (furthest_.empty() && !staged_errors_.contains(symptom->finding.identity())) {
+      furthest_ = position.steps;
+    }
+    return std::nullopt;
+  }
+
+  void note_staged_error(const std::string& identity) { staged_errors_.insert(identity); }
+  const std::vector<RepairStep>& furthest() const { return furthest_; }
+
+ private:
+  bool is_new(const Lessons& lessons, const Position& position) const {
+    const auto is_known = [&](const project::LearnedConstraint& learned) {
+      return has_constraint(rules_.known, learned) ||
+             std::ranges::any_of(position.steps, [&](const RepairStep& step) {
+               return has_constraint(step.lessons.learned, learned);
+             });
+    };
+    return !lessons.rejected.empty() || !std::ranges::all_of(lessons.learned, is_known);
+  }
+
+  bool has_moved(const std::string& name, const Position& position) const {
+    const Stack::Member* member = position.stack.find(name);
+    return (member != nullptr && member->wheel && staged_.find(name) != nullptr) ||
+           std::ranges::any_of(position.steps, [&](const RepairStep& step) {
+             return step.key.second.package == name ||
+                    step.key.second.kind == Remedy::Kind::CudaMajor;
+           });
+  }
+
+  std::optional<Symptom> take_next(Position& position) {
+    while (!position.pending.empty()) {
+      Symptom symptom = std::move(position.pending.front());
+      position.pending.erase(position.pending.begin());
+      // The next check tells whether it is still there. Each package that needs an old interface
+      // gets its own constraint, so that it outlasts those of the others.
+      const Strings concerned = symptom.finding.code.topic == check::Topic::Interface
+                                    ? Strings{symptom.finding.package}
+                                    : symptom.finding.packages();
+      if (std::ranges::none_of(concerned,
+                               [&](const auto& name) { return has_moved(name, position); })) {
+        return symptom;
+      }
+    }
+    const check::Findings* findings =
+        position.is_foreseen ? trials_.check(position.stack, Trials::Scope::PythonCode) : nullptr;
+    for (const check::Finding& finding : findings != nullptr ? *findings : check::Findings()) {
+      if (finding.severity == check::Severity::Error && is_repairable(finding) &&
+          !position.left_alone.contains(finding.identity())) {
+        return Symptom{finding, !finding.is_cured_by_adding(), Trials::Scope::PythonCode};
+      }
+    }
+    return std::nullopt;
+  }
+
+  const Stack& staged_;
+  const SearchRules& rules_;
+  Remedies& remedies_;
+  Trials& trials_;
+  std::set<std::string> staged_errors_;
+  std::vector<RepairStep> furthest_;
+};
+
+}  // namespace
+
+std::vector<RepairStep> search_for_repair(std::vector<Symptom> symptoms, const Stack& stack,
+                                          const SearchRules& rules, Remedies& remedies,
+                                          Trials& trials) {
+  RepairSearch search(stack, rules, remedies, trials);
+  for (const Symptom& symptom : symptoms) {
+    search.note_staged_error(symptom.finding.identity());
+  }
+  std::erase_if(symptoms,
+                [](const Symptom& each) { return each.shown_by == Trials::Scope::PythonCode; });
+  auto steps = search.go_on_from({stack, std::move(symptoms), rules.left_alone});
+  return steps ? std::move(*steps) : search.furthest();
+}
+
+}  // namespace sw::install

@@ -1,0 +1,323 @@
+"""`install` and `sync` turn findings into constraints. The real import confirms each result."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from support.fatbins import fatbin
+from support.native import MODULE_SUFFIX, calling, defining, gpu_module, library, module
+from support.program import snapshot
+from support.stacks import NATIVE
+from support.wheels import make_project, make_wheel, noise
+
+A100 = ["--gpu", "A100", "--driver", "580"]
+
+
+@pytest.fixture
+def publish(index, wheels):
+    """Publishes a package of one module. A release's day is its number, unless one is given."""
+    index.json = True
+
+    def release(name, version, code="", requires=(), *, day=None, more=None, **options):
+        files = {f"{name}/__init__.py": f"__version__ = '{version}'\n{code}"} | (more or {})
+        tag = NATIVE if any(path.endswith(".so") for path in files) else "py3-none-any"
+        wheel = make_wheel(wheels, name, str(version), requires, files, tag)
+        index.add(wheel, day=day or int(version), **options)
+
+    return release
+
+
+@pytest.fixture
+def hub(publish):
+    """`app` 1 came out on day 4, and needs a name that releases 3 to 11 of `hub` have."""
+    for version in range(1, 25):
+        publish("hub", version, "download = 1" if 3 <= version <= 11 else "")
+    publish("app", 1, "from hub import download", ["hub"], day=4)
+
+
+def learned(result) -> list[str]:
+    return [each["requirement"] for each in result.json["repair"]["learned"]]
+
+
+def imports(sw, name: str, venv=None) -> bool:
+    return sw.python(f"import {name}; print('imported')", venv) == "imported"
+
+
+@pytest.mark.usefixtures("hub")
+class TestAProviderThatIsTooNew:
+    def test_goes_back_to_the_newest_release_that_works(self, sw):
+        result = sw("install", "app==1", "--json")
+        assert sw.installed() == {"app": "1", "hub": "11"} and imports(sw, "app")
+        line = "app 1 needs hub.download, which hub 12 does not have: using hub 11 (hub<12)"
+        assert result.stderr.count(line) == 1
+        assert result.json["repair"]["solves"] == 2 and result.json["repair"]["probes"] <= 8
+        assert result.json["repair"]["learned"][0]["failed"] == "app==1"
+
+    def test_is_found_on_an_index_with_no_dates_or_ranges(self, sw, index):
+        index.json = index.ranges = index.metadata = False
+        sw("install", "app==1")
+        assert sw.installed() == {"app": "1", "hub": "11"}
+
+    def test_never_goes_to_a_yanked_release(self, sw, publish):
+        publish("hub", 11, "download = 1", yanked=True)
+        sw("install", "app==1")
+        assert sw.installed()["hub"] == "10"
+
+    def test_stays_within_the_users_constraints(self, sw):
+        sw.write("limits.txt", "hub!=11")
+        sw("install", "app==1", "-c", "limits.txt")
+        assert sw.installed()["hub"] == "10"
+
+    def test_moves_before_a_requested_package_does(self, sw, publish):
+        publish("app", "0.5", "import hub", ["hub"], day=1)
+        sw("install", "app")
+        assert sw.installed() == {"app": "1", "hub": "11"}
+
+    def test_leaves_the_requested_package_to_move_if_it_is_pinned(self, sw, publish):
+        publish("app", "0.5", "import hub", ["hub"], day=1)
+        assert learned(sw("install", "app", "hub==20", "--json")) == ["app<1"]
+        assert sw.installed() == {"app": "0.5", "hub": "20"}
+
+    def test_takes_along_the_packages_that_need_a_newer_one(self, sw, publish):
+        for version in range(1, 25):
+            publish("tool", version, "import hub", [f"hub>={version}"])
+        sw("install", "app==1", "tool")
+        assert sw.installed() == {"app": "1", "hub": "11", "tool": "11"}
+
+    def test_is_not_repaired_where_no_import_reaches_it(self, sw, publish):
+        sw("install", "app==1", "--env", "first")
+        publish("lazy", 1, "def run():\n    import app", ["app"])
+        result = sw("install", "lazy", "--json")
+        assert sw.installed()["hub"] == "24"
+        assert result.json["repair"]["solves"] == 1 and learned(result) == []
+
+    def test_is_refused_with_the_nearest_versions_if_both_are_pinned(self, sw, publish):
+        publish("app", 2, "import hub", ["hub"], day=13)
+        publish("app", 3, "import hub", ["hub"], day=23)
+        sw("install", "hub==20")
+        before = snapshot(sw.venv / "lib")
+        refused = sw("install", "app==1", "hub==20", status=1).stderr
+        assert "app==2, or hub==11" in refused and "[missing-name]" in refused
+        assert snapshot(sw.venv / "lib") == before
+
+    def test_does_not_undo_the_pin_of_an_earlier_command(self, sw):
+        sw("install", "hub==20")
+        assert "hub==11" in sw("install", "app==1", status=1).stderr
+        assert sw.installed() == {"hub": "20"}
+
+
+@pytest.mark.usefixtures("hub")
+class TestWhatWasLearned:
+    def test_is_in_the_lock_which_pip_and_uv_install(self, sw):
+        sw.write("stackwright.toml", 'requires = ["app==1"]')
+        sw("sync")
+        [entry] = sw.read_lock()["tool"]["stackwright"]["learned"]
+        assert (entry["requirement"], entry["code"]) == ("hub<12", "missing-name")
+        assert "Wrote" not in sw("sync").stderr
+        sw.tool("uv", "venv", "by-uv")
+        sw.tool("uv", "pip", "install", "-r", "pylock.toml", "--python", "by-uv")
+        assert imports(sw, "app", sw.project / "by-uv")
+
+    def test_outlasts_an_upgrade_and_the_cache(self, sw, tmp_path):
+        sw.write("stackwright.toml", 'requires = ["app==1"]')
+        sw("sync")
+        sw("lock", "--upgrade", env={"STACKWRIGHT_CACHE_DIR": str(tmp_path / "empty")})
+        assert sw.locked() == {"app": "1", "hub": "11"}
+
+    def test_is_used_by_lock_in_another_project(self, sw, index):
+        sw("install", "app==1", "--env", "first")
+        sw.write("stackwright.toml", 'requires = ["app==1"]')
+        assert "using hub 11" in sw("lock").stderr
+        assert sw.locked() == {"app": "1", "hub": "11"}
+
+    @pytest.mark.parametrize("requires", [["hub"], ["hub>=20"]])
+    def test_lapses_when_the_package_that_needed_it_moves(self, sw, publish, requires):
+        sw.write("stackwright.toml", 'requires = ["app"]')
+        sw("sync")
+        publish("app", 2, "import hub", requires, day=30)
+        sw("sync", "--upgrade")
+        assert sw.installed() == {"app": "2", "hub": "24"}
+        assert "learned" not in sw.read_lock()["tool"]["stackwright"]
+
+    def test_holds_for_the_next_install(self, sw, publish):
+        sw("install", "app==1")
+        publish("tool", 1, "import hub", ["hub"])
+        publish("tool", 2, "import hub", ["hub>=20"])
+        assert sw("install", "tool", "--json").json["repair"]["solves"] == 1
+        assert sw.installed() == {"app": "1", "hub": "11", "tool": "1"}
+
+    def test_shows_in_why_and_prints_as_constraints(self, sw):
+        sw("install", "app==1")
+        assert "hub<12: app 1 needs hub.download" in sw("why", "hub").stdout
+        sw.write("constraints.txt", sw("why", "--constraints").stdout)
+        sw.tool("uv", "venv", "by-uv")
+        sw.tool("uv", "pip", "install", "app==1", "-c", "constraints.txt", "--python", "by-uv")
+        assert imports(sw, "app", sw.project / "by-uv")
+
+
+@pytest.mark.parametrize(
+    ("use", "old", "new"),
+    [
+        ("import hub.ops", {"hub/ops.py": ""}, {}),
+        ("import hub.api\nhub.api.LIMIT", {"hub/api.py": "LIMIT = 1"}, {"hub/api.py": ""}),
+        (
+            "from hub.api import get\nget(token=1)",
+            {"hub/api.py": "def get(token): pass"},
+            {"hub/api.py": "def get(): pass"},
+        ),
+        ("import hub\nif int(hub.__version__) > 4:\n    raise RuntimeError('too new')", {}, {}),
+    ],
+    ids=["module", "attribute", "signature", "version guard"],
+)
+def test_every_kind_of_failure_in_python_code_is_bisected(sw, publish, use, old, new):
+    for version in range(1, 9):
+        publish("hub", version, more=old if version <= 4 else new)
+    publish("app", 1, use, ["hub"], day=2)
+    assert learned(sw("install", "app==1", "--json")) == ["hub<5"]
+    assert imports(sw, "app")
+
+
+def test_a_provider_that_is_too_old_goes_forward(sw, publish):
+    for version in range(1, 4):
+        publish("hub", version)
+    sw("install", "hub")
+    for version in range(4, 12):
+        publish("hub", version, "download = 1" if 6 <= version <= 9 else "")
+    publish("app", 1, "from hub import download", ["hub"], day=7)
+    assert learned(sw("install", "app==1", "--json")) == ["hub<10", "hub>=6"]
+    assert sw.installed() == {"app": "1", "hub": "9"}
+
+
+def test_failures_that_hide_one_another_take_one_more_solve_in_all(sw, publish):
+    for name in ("first", "second", "third"):
+        for version in range(1, 5):
+            publish(name, version, "old = 1" if version <= 2 else "")
+    publish("six", 1)
+    code = "from first import old\nimport six\nfrom second import old\nfrom third import old"
+    publish("app", 1, code, ["first", "second", "third"])
+    result = sw("install", "app==1", "--json")
+    assert learned(result) == ["first<3", "second<3", "six", "third<3"]
+    assert result.json["repair"]["solves"] == 2 and imports(sw, "app")
+
+
+def test_an_older_release_is_probed_beside_the_releases_that_it_needs(sw, publish):
+    for version in range(1, 7):
+        publish("base", version)
+        guard = f"import base\nassert base.__version__ == '{version}'\n"
+        publish("hub", version, guard + ("old = 1" if version <= 2 else ""), [f"base=={version}"])
+    publish("app", 1, "from hub import old", ["hub"])
+    result = sw("install", "app==1", "--json")
+    assert learned(result) == ["hub<3"] and result.json["repair"]["solves"] == 2
+
+
+def test_a_probe_of_python_code_reads_little_of_a_large_wheel(sw, index, publish):
+    size = 6 << 20
+    for version in range(1, 7):
+        code = "download = 1" if version <= 2 else ""
+        publish("hub", version, code, more={"hub/weights.bin": noise(size)})
+    publish("app", 1, "from hub import download", ["hub"])
+    sw("install", "app==1")
+    assert sw.installed()["hub"] == "2"
+    assert 0 < index.bytes_served("hub-3-py3-none-any.whl") < size / 2
+
+
+class TestWhatIsNotDeclared:
+    @pytest.fixture
+    def setuptools(self, publish):
+        publish("setuptools", 81, more={"pkg_resources/__init__.py": ""})
+        publish("setuptools", 82)
+        publish("app", 1, "import pkg_resources")
+
+    @pytest.mark.usefixtures("setuptools")
+    def test_is_added_if_the_catalog_knows_its_provider(self, sw, publish):
+        sw.write("stackwright.toml", 'requires = ["app"]')
+        assert "adding setuptools 81 (setuptools<82)" in sw("sync").stderr
+        assert imports(sw, "app") and sw.read_lock()["tool"]["stackwright"]["requests"] == ["app"]
+
+        publish("app", 2)
+        sw("sync", "--upgrade")
+        assert sw.installed() == {"app": "2"}
+
+    def test_is_never_guessed_from_a_modules_name(self, sw, index, publish):
+        publish("stranger", 1)
+        publish("app", 1, "import stranger")
+        assert "warning: [missing-module]" in sw("install", "app").stderr
+        assert sw.installed() == {"app": "1"} and index.requests_for("/stranger/") == []
+
+    def test_comes_with_the_release_of_a_dependency_that_used_to_bring_it(self, sw, publish):
+        publish("transport", 1)
+        for version in range(1, 6):
+            publish("hub", version, requires=["transport"] if version <= 3 else [])
+        publish("app", 1, "import transport", ["hub"], day=2)
+        sw("install", "app==1")
+        assert sw.installed() == {"app": "1", "hub": "3", "transport": "1"}
+
+
+def extension(name: str, core: bytes) -> dict:
+    return {"code": "from . import _core", "more": {f"{name}/_core{MODULE_SUFFIX}": core}}
+
+
+def test_a_missing_symbol_is_bisected(sw, publish):
+    old, new = (library(defining(name), "libcore.so") for name in ("solve", "renamed"))
+    for version in range(1, 13):
+        publish("core", version, more={"core/libcore.so": old if version <= 5 else new})
+    user = module("_core", calling("solve"), [old], runpath="$ORIGIN/../core")
+    publish("user", 1, requires=["core"], day=3, **extension("user", user))
+    result = sw("install", "user==1", "--json")
+    assert learned(result) == ["core<6"] and result.json["repair"]["solves"] == 2
+    assert imports(sw, "user")
+
+
+def test_a_gpu_that_was_dropped_long_ago_takes_few_downloads(sw, index, publish):
+    both, newer = (gpu_module("_core", fatbin(*each)) for each in (["sm_80", "sm_90"], ["sm_90"]))
+    for version in range(1, 21):
+        publish("kernels", version, **extension("kernels", both if version <= 8 else newer))
+    assert learned(sw("install", "kernels", *A100, "--json")) == ["kernels<9"]
+    assert len({each.path for each in index.requests_for(".whl")}) <= 10
+
+
+class TestALibraryThatIsOutOfSight:
+    @pytest.fixture(autouse=True)
+    def packages(self, publish):
+        """`engine` links to NVIDIA's BLAS, and neither requires its wheel nor looks there."""
+        blas = library(defining("gemm"), "libcublas.so.12")
+        publish("nvidia_cublas_cu12", 12, more={"nvidia/cublas/lib/libcublas.so.12": blas})
+        publish("engine", 1, **extension("engine", module("_core", calling("gemm"), [blas])))
+
+    def test_is_added_and_made_findable(self, sw):
+        result = sw("install", "engine", *A100, "--json")
+        assert learned(result) == ["nvidia-cublas-cu12"]
+        assert "nvidia/cublas/lib of site-packages on LD_LIBRARY_PATH" in result.stderr
+        assert imports(sw, "engine")
+        assert sw.python("import sys; print('ctypes' in sys.modules)") == "False"
+        sw("check")
+
+    def test_is_made_findable_for_a_lock_that_is_given(self, sw):
+        sw.write("stackwright.toml", 'requires = ["engine"]')
+        sw("sync", *A100)
+        sw("sync", "pylock.toml", "--env", "second")
+        assert imports(sw, "engine", sw.project / "second")
+
+    def test_leaves_nothing_behind_when_the_package_goes(self, sw, publish):
+        sw("install", "engine", *A100)
+        publish("engine", 2)
+        sw("install", "engine==2")
+        assert list(sw.venv.glob("lib/*/site-packages/stackwright*")) == []
+
+
+def test_an_old_sdist_gets_the_build_requirements_of_its_time(sw, index, publish, tmp_path):
+    for version in range(1, 5):
+        publish("tool", version, "helper = 1" if version <= 2 else "")
+    tree = make_project(tmp_path / "legacy-1", "legacy", "1", build_requires=["tool"])
+    (tree / "backend.py").write_text(
+        "from tool import helper\n" + (tree / "backend.py").read_text()
+    )
+    settings = (tree / "pyproject.toml").read_text()
+    (tree / "pyproject.toml").write_text(settings[: settings.index("[project]")])
+    sdist = shutil.make_archive(str(tree), "gztar", tmp_path, tree.name)
+    index.add(Path(sdist), day=2)
+
+    sw.write("stackwright.toml", 'requires = ["legacy"]')
+    assert "using those of its time (tool<3)" in sw("sync").stderr
+    assert imports(sw, "legacy")
+    assert sw.read_lock()["tool"]["stackwright"]["builds"][0]["build-requires"] == ["tool==2"]
