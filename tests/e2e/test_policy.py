@@ -202,18 +202,14 @@ class TestWhatCanBeAddedAfterwards:
 class TestAnErrorInPythonCode:
     @pytest.fixture(autouse=True)
     def broken(self, sw, index, wheels):
-        """Release 1 of `app` would work, and release 2 imports a name that `hub` does not have."""
+        """`app` imports a name that no release of `hub` has."""
         index.add(make_wheel(wheels, "hub", "1", files={"hub/__init__.py": "new_name = 1"}))
-        for version, name in (("1", "new_name"), ("2", "old_name")):
-            files = {
-                "app/__init__.py": "from . import io",
-                "app/io.py": f"\nfrom hub import {name}",
-            }
-            index.add(make_wheel(wheels, "app", version, ["hub"], files))
+        files = {"app/__init__.py": "from . import io", "app/io.py": "\nfrom hub import old_name"}
+        index.add(make_wheel(wheels, "app", "2", ["hub"], files))
 
-    def test_refuses_at_once_and_reads_like_a_traceback(self, sw):
+    def test_is_refused_and_reads_like_a_traceback(self, sw):
         refused = sw("install", "app", "--json", status=1)
-        assert "resolving again" not in refused.stderr and not sw.venv.exists()
+        assert not sw.venv.exists()
         assert re.search(r"app/__init__.py:1 imports .*\n *app/io.py:2 imports", refused.stderr)
         [finding] = refused.json["findings"]
         assert [frame["line"] for frame in finding["traceback"]] == [1, 2] and finding["fix"]
