@@ -3,8 +3,9 @@
 
     scripts/make_stdlib_table.py python3.6 python3.7 ... > catalog/stdlib.toml
 
-Give it one Linux CPython of each minor version, oldest first. Take the newest patch release of
-each, because security releases add names.
+Give it Linux CPythons of each minor version, oldest first. A version has what any of its builds
+has. So give both an early and the newest patch release, because those add and remove names, and a
+build against a recent C library.
 """
 
 import json
@@ -14,16 +15,45 @@ import textwrap
 from collections import defaultdict
 from typing import Any
 
-# Every name of these is listed. Of the others, only the public names that come or go.
-COMPLETE = """abc builtins collections collections.abc contextlib dataclasses enum functools inspect
-itertools operator types typing"""
-# The names of these depend on how Python was built, or on what it has done. Or importing them acts.
-UNSTEADY = """ctypes curses dbm errno faulthandler fcntl hashlib locale lzma mmap os posix pyexpat
-readline resource select selectors signal socket sqlite3 ssl stat sys sysconfig syslog termios time
-tkinter tty turtle uuid zlib antigravity this distutils lib2to3 encodings ensurepip xml compression
-idlelib turtledemo"""
-# Only of these packages are the submodules' names listed too.
-WITH_SUBMODULES = ("collections", "importlib", "urllib", "concurrent", "html", "unittest")
+# The names of these are not listed: importing them acts, setuptools replaces them, or nobody asks.
+UNLISTED = [
+    "antigravity",
+    "this",
+    "distutils",
+    "lib2to3",
+    "encodings",
+    "ensurepip",
+    "idlelib",
+    "turtledemo",
+    "turtle",
+    "tkinter",
+    "curses",
+    "dbm",
+    "pydoc_data",
+    "xxlimited",
+    "xxlimited_35",
+    "xxsubtype",
+]
+# These may have other names too, by how Python was built or by what it has done.
+INCOMPLETE = [
+    "ctypes",
+    "hashlib",
+    "readline",
+    "site",
+    "sqlite3",
+    "ssl",
+    "sys",
+    "sysconfig",
+    "zlib",
+    "pyexpat",
+    "xml.parsers.expat",
+    "compression",
+    "posix",
+]
+# A build against an old C library lacks names of these. The newest Python may have no other.
+OF_THE_SYSTEM = ("errno", "fcntl", "mmap", "os", "posix", "select", "signal", "socket", "termios")
+# Of the private modules, packages import names from these.
+PRIVATE = ("__future__", "_thread", "_collections_abc", "_weakref", "_operator", "_functools")
 
 LIST_MODULES = """
 import json, os, pkgutil, sys, sysconfig
@@ -38,7 +68,7 @@ def walk(folders, prefix):
             yield from walk([os.path.join(finder.path, name)], prefix + name + ".")
 library = sysconfig.get_path("stdlib")
 found = set(walk([library, os.path.join(library, "lib-dynload")], ""))
-found |= set(sys.builtin_module_names)
+found |= {*sys.builtin_module_names, "_frozen_importlib", "_frozen_importlib_external"}
 import collections.abc, importlib.util, typing, xml.parsers.expat
 found |= {name for name in sys.modules if name.split(".")[0] in found}
 print(json.dumps({"version": "%d.%d" % sys.version_info[:2], "modules": sorted(found)}))
@@ -80,54 +110,57 @@ def print_groups(header: str, groups: dict[str, list[str]]) -> None:
         print(f'"{versions}" = {text}')
 
 
-def main() -> None:
-    pythons = sys.argv[1:]
-    listed = [ask(python, LIST_MODULES) for python in pythons]
-    versions = [each["version"] for each in listed]
-    modules: dict[str, list[str]] = defaultdict(list)
-    for each in listed:
-        for module in each["modules"]:
-            modules[module].append(each["version"])
+def lies_in(module: str, packages: list[str]) -> bool:
+    return any((module + ".").startswith(each + ".") for each in packages)
 
-    skipped = UNSTEADY.split()
-    asked: dict[str, list[str]] = {
-        name: []
-        for name in modules
-        if name.split(".")[0] not in skipped
-        and "._" not in "." + name
-        and (name.count(".") == 0 or name.split(".")[0] in WITH_SUBMODULES)
-    }
+
+def names_by_version(pythons: dict[str, str], modules: list[str]) -> dict[str, dict[str, set[str]]]:
+    """For each module, what it has in each version that has it."""
+    asked: dict[str, list[str]] = {name: [] for name in modules}
     for python in pythons:
         for module, names in ask(python, LIST_NAMES, asked).items():
             asked[module] = sorted({*asked[module], *names})
-    found = [ask(python, LIST_NAMES, asked) for python in pythons]
+    found: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for python, version in pythons.items():
+        for module, names in ask(python, LIST_NAMES, asked).items():
+            found[module][version].update(names)
+    return found
 
-    by_version = list(zip(versions, found, strict=True))
+
+def main() -> None:
+    listed = {python: ask(python, LIST_MODULES) for python in sys.argv[1:]}
+    pythons = {python: each["version"] for python, each in listed.items()}
+    versions = list(dict.fromkeys(pythons.values()))
+    modules: dict[str, list[str]] = defaultdict(list)
+    for each in listed.values():
+        for module in each["modules"]:
+            modules[module].append(each["version"])
+    wanted = [
+        name
+        for name in modules
+        if not lies_in(name, UNLISTED) and ("._" not in "." + name or name in PRIVATE)
+    ]
+    found = names_by_version(pythons, wanted)
 
     print(
         "# The modules and names of the standard library on Linux, by the versions that have them."
     )
     print("# Written by scripts/make_stdlib_table.py from real interpreters; do not edit it.")
     print(f'format = 1\n\n[stdlib]\nnewest = "{versions[-1]}"')
-    print("complete = " + json.dumps(COMPLETE.split()))
+    print("incomplete = " + json.dumps(sorted(each for each in found if lies_in(each, INCOMPLETE))))
     groups: dict[str, list[str]] = defaultdict(list)
     for module, having in modules.items():
         groups[specifier(versions, having)].append(module)
     print_groups("stdlib.modules", groups)
 
-    for module, names in sorted(asked.items()):
+    for module, by_version in sorted(found.items()):
+        if module in OF_THE_SYSTEM:
+            by_version[versions[-1]] |= by_version[versions[-2]]
         groups = defaultdict(list)
-        with_module = [version for version, each in by_version if module in each]
-        for name in names:
-            having = [version for version, each in by_version if name in each.get(module, ())]
-            is_listed = module in COMPLETE.split() or (
-                having != with_module and not name.startswith("_")
-            )
-            if (
-                is_listed
-                and not (name.startswith("__") and name.endswith("__"))
-                and f"{module}.{name}" not in modules
-            ):
+        for name in set().union(*by_version.values()):
+            is_special = name.startswith("__") and name.endswith("__")
+            if not is_special and f"{module}.{name}" not in modules:
+                having = [version for version, names in by_version.items() if name in names]
                 groups[specifier(versions, having)].append(name)
         if groups:
             print_groups(f'stdlib.names."{module}"', groups)

@@ -321,6 +321,9 @@ def test_it_says_since_when_a_name_is_gone(env):
         ("3.11", "import imp, distutils.core", None),
         ("3.12", "import imp", "gone since Python 3.12"),
         ("3.12", "from distutils.version import LooseVersion", "setuptools"),
+        ("3.10", "from collections import Mapping", "gone since Python 3.10"),
+        ("3.12", "from ssl import match_hostname", "gone since Python 3.12"),
+        ("3.9", "class A: pass\nx: A | None", "unsupported operand"),
         ("3.10", "from typing import Self", "came with Python 3.11"),
         ("3.9", "def f(x: int | None): pass", "unsupported operand"),
         ("3.14", "def f(x: Gone): pass", None),
@@ -395,7 +398,7 @@ def test_jax_needs_the_plug_in_of_its_own_version(env):
     ids=range(13),
 )
 def test_enormous_or_endless_code_gives_a_verdict(env, source):
-    env.add("app", {"app/__init__.py": "from os import *\n" + source})
+    env.add("app", {"app/__init__.py": "exec('')\n" + source})
     assert env.check().findings == []
 
 

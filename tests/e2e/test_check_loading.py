@@ -267,6 +267,13 @@ def test_numpy_2_refuses_what_was_compiled_for_numpy_1(env, numpy, home, verdict
     assert verdict == "ok" or report.only("numpy-abi")["fix"].endswith("'numpy<2'")
 
 
+def test_old_cython_checks_numpys_types_without_its_interface(env):
+    env.add("numpy", {"numpy/__init__.py": ""}, "2.0.0")
+    marks = '"numpy.core.umath failed to import", "flatiter"'
+    env.add_module("app", module("_core", f"const char* marks[] = {{{marks}}};"))
+    env.check().only("numpy-abi")
+
+
 class TestOptionalParts:
     def broken(self, name):
         return module(name, links=[library("", "libswmpi.so.40")])

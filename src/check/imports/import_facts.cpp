@@ -7,7 +7,17 @@ namespace sw::check {
 ImportFacts::ImportFacts(const catalog::Catalog& catalog) : tables_(catalog.tables("imports")) {
   std::ranges::reverse(tables_);
   for (const auto& table : tables_) {
-    table.allow_only({"providers", "removed", "pairs"});
+    table.allow_only({"providers", "removed", "pairs", "failures"});
+    for (const auto& row : table.items_at("failures")) {
+      row.allow_only({"module", "versions", "with", "call", "raises", "message", "fix"});
+      failures.push_back({.module = row.at("module").text(),
+                          .versions = row.at("versions").parsed(python::Specifier::parse),
+                          .together = row.parsed_at("with", python::Requirement::parse),
+                          .call = row.text_at("call"),
+                          .exception = row.text_at("raises", "ImportError"),
+                          .message = row.text_at("message"),
+                          .cure = row.parsed_at("fix", python::Requirement::parse)});
+    }
     for (const auto& row : table.items_at("pairs")) {
       row.allow_only({"packages", "partner", "parts", "failure"});
       pairings.push_back({.packages = row.texts_at("packages"),

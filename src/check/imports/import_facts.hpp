@@ -20,6 +20,17 @@ class ImportFacts {
     std::string failure;
   };
 
+  // What a module is known to do, where compiled code decides it.
+  struct Failure {
+    std::string module;
+    python::Specifier versions;                   // of the module's package
+    std::optional<python::Requirement> together;  // that has to be installed as well
+    std::string call;                             // that raises; or else its import does
+    std::string exception;                        // a built-in class
+    std::string message;
+    std::optional<python::Requirement> cure;
+  };
+
   explicit ImportFacts(const catalog::Catalog& catalog);
 
   // The releases that are known to have a module, or the package around it.
@@ -29,6 +40,7 @@ class ImportFacts {
                                             const std::string& dotted) const;
 
   std::vector<Pairing> pairings;
+  std::vector<Failure> failures;
 
  private:
   std::vector<TomlValue> tables_;  // the strongest first

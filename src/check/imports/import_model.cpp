@@ -94,7 +94,8 @@ ImportCause plain_cause(const model::Cause& cause, model::StandardLibrary& stand
           .blames_python = cause.blames_python,
           .pythons = cause.blames_python ? standard.versions_with(cause.module, cause.name) : "",
           .exception = cause.exception,
-          .chain = steps_of(cause.chain)};
+          .chain = steps_of(cause.chain),
+          .cure = cause.cure};
 }
 
 void add_failure(ImportModel& result, const Root& root, const model::Exception& exception,
@@ -135,6 +136,13 @@ void add_optional_failure(ImportModel& result, const Root& root, const model::Ex
 }
 
 }  // namespace
+
+Code ImportCause::code() const {
+  if (kind == Kind::Refusal) {
+    return {"version-conflict", Topic::PythonCode};
+  }
+  return {kind == Kind::MissingName ? "missing-name" : "missing-module", Topic::PythonCode};
+}
 
 Reach ImportModel::reach_of(const std::string& file) const {
   const auto known = files.find(file);

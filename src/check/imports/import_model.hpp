@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "check/findings/finding.hpp"
 #include "check/imports/roots.hpp"
 #include "check/installation.hpp"
 
@@ -65,7 +66,7 @@ struct ImportCause {
     MissingModule,
     MissingDistribution,  // whose metadata is asked for
     MissingName,
-    Refusal,  // the code raises, or calls a function with a keyword that it does not take
+    Refusal,  // the code raises, or uses a function or a class in a way that it refuses
   };
 
   Kind kind = Kind::Refusal;
@@ -77,6 +78,10 @@ struct ImportCause {
   std::string pythons;                // the versions that have the module or the name, if any do
   std::string exception;              // the traceback's last line
   std::vector<ImportStep> chain;      // from the root down to it
+  std::optional<python::Requirement> cure;  // that the catalog gives
+
+  std::string dotted_name() const { return name.empty() ? module : module + "." + name; }
+  Code code() const;
 };
 
 // Why a root is certain not to import. NativeLoad::stops_root has the causes in native code.

@@ -7,6 +7,7 @@
 #include "util/hash.hpp"
 #include "util/json.hpp"
 #include "util/process/own_program.hpp"
+#include "util/toml_to_json.hpp"
 
 namespace sw::check {
 namespace {
@@ -25,6 +26,9 @@ std::string key_of(const Installation& installation, const std::vector<Root>& ro
       layout.site_folders, layout.source_folders, layout.venv_home,
       layout.python_release.value_or(*layout.python_version).text(), installation.system.arch(),
       installation.system.is_readable(), has_search_path ? absolute_path(".").string() : ""));
+  for (const TomlValue& table : installation.catalog.tables("imports")) {
+    hasher.update(toml_to_json(table).dump());
+  }
   for (const Root& root : roots) {
     hasher.update(fmt::format("{} {} {}\n", root.name, root.folder, root.is_optional));
   }

@@ -60,17 +60,6 @@ struct FailedImport {
   }
 };
 
-Code code_of(CauseKind kind) {
-  if (kind == CauseKind::Refusal) {
-    return {"version-conflict", Topic::PythonCode};
-  }
-  return {kind == CauseKind::MissingName ? "missing-name" : "missing-module", Topic::PythonCode};
-}
-
-std::string dotted_name(const ImportCause& cause) {
-  return cause.name.empty() ? cause.module : cause.module + "." + cause.name;
-}
-
 // Packages write whole pages into their exceptions.
 std::string first_lines(const std::string& exception) {
   constexpr std::size_t kLongest = 300;
@@ -88,7 +77,7 @@ std::vector<Frame> traceback_of(const Evidence& evidence, const ImportCause& cau
   bool is_import = true;
   if (cause.kind != CauseKind::Refusal) {
     steps.back().imports =
-        cause.exception.starts_with("NameError") ? cause.name : dotted_name(cause);
+        cause.exception.starts_with("NameError") ? cause.name : cause.dotted_name();
     is_import =
         cause.kind == CauseKind::MissingModule || cause.exception.starts_with("ImportError");
   } else if (provider != nullptr && provider != cause.consumer) {
@@ -123,7 +112,7 @@ class ImportFindings {
         .kind = cause.kind,
         .consumer = cause.consumer != nullptr ? cause.consumer->display() : leaf_of(file),
         .provider = provider != nullptr ? provider->display() : "",
-        .wanted = dotted_name(cause),
+        .wanted = cause.dotted_name(),
         .exception = first_lines(cause.exception),
         .history = history_of(cause, provider),
         .roots = {failure.root.is_script ? leaf_of(failure.root.name) : failure.root.name}};
@@ -145,7 +134,7 @@ class ImportFindings {
       fixes = {Manual{fmt::format("import {} instead", details.imported_as)}};
     }
     const std::string owner = file.empty() ? failure.root.name : leaf_of(file);
-    return {.code = code_of(cause.kind),
+    return {.code = cause.code(),
             .package = cause.consumer != nullptr ? cause.consumer->name : owner,
             .file = file,
             .details = std::move(details),
@@ -155,7 +144,7 @@ class ImportFindings {
             .involved = provider != nullptr && provider != cause.consumer ? Strings{provider->name}
                                                                           : Strings(),
             .subject =
-                cause.module.empty() && provider != nullptr ? provider->name : dotted_name(cause),
+                cause.module.empty() && provider != nullptr ? provider->name : cause.dotted_name(),
             .traceback = traceback_of(evidence_, cause, provider)};
   }
 
@@ -205,7 +194,7 @@ class ImportFindings {
   std::optional<python::Version> removal_of(const ImportCause& cause,
                                             const Package* provider) const {
     const auto since =
-        provider != nullptr ? facts_.removed_in(provider->name, dotted_name(cause)) : std::nullopt;
+        provider != nullptr ? facts_.removed_in(provider->name, cause.dotted_name()) : std::nullopt;
     return since && provider->version >= since ? since : std::nullopt;
   }
 
@@ -253,6 +242,9 @@ class ImportFindings {
   }
 
   Fixes fixes_for(const ImportCause& cause, const Package* provider) const {
+    if (cause.cure) {
+      return fix_ranges_for(cause, {*cause.cure});
+    }
     const bool is_absent =
         cause.kind == CauseKind::MissingModule || cause.kind == CauseKind::MissingDistribution;
     if (is_absent && provider == nullptr &&

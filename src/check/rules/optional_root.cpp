@@ -22,13 +22,6 @@ struct FailedOptionalRoot {
   }
 };
 
-std::string code_name_of(const ImportCause& cause) {
-  if (cause.kind == ImportCause::Kind::Refusal) {
-    return "version-conflict";
-  }
-  return cause.kind == ImportCause::Kind::MissingName ? "missing-name" : "missing-module";
-}
-
 }  // namespace
 
 void find_failed_optional_roots(const Evidence& evidence, Findings& findings) {
@@ -36,12 +29,12 @@ void find_failed_optional_roots(const Evidence& evidence, Findings& findings) {
     const ImportCause& cause = causes.front();
     const std::string name = root.is_script ? leaf_of(root.name) : root.name;
     const std::string file = cause.chain.empty() ? root.file : cause.chain.back().file;
-    const std::string wanted = cause.name.empty() ? cause.module : cause.module + "." + cause.name;
+    const std::string wanted = cause.dotted_name();
     std::vector<ImportStep> steps = cause.chain;
     if (!steps.empty() && cause.kind != ImportCause::Kind::Refusal) {
       steps.back().imports = wanted;
     }
-    Finding finding{.code = {code_name_of(cause), Topic::PythonCode},
+    Finding finding{.code = cause.code(),
                     .severity = Severity::Warning,
                     .package = cause.consumer != nullptr ? cause.consumer->name : leaf_of(file),
                     .file = file,

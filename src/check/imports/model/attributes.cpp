@@ -1,5 +1,5 @@
-// Attributes. Only a module is ever said to lack one in a report, as that is where releases differ.
-// Of classes and instances the model knows enough to follow the helpers that decide imports.
+// Attributes. Of classes and instances the model knows enough to follow the helpers that decide
+// imports. classes.cpp says when one is reported to lack an attribute.
 
 #include <fmt/format.h>
 
@@ -32,10 +32,6 @@ Lookup look_up_in_unknown(const Value& object, std::string_view name) {
   const bool is_namespace = name == "f_globals" || name == "f_locals" || name == "__globals__" ||
                             (name == "__dict__" && object.type == Type::SomeModule);
   return {Answer::Unknown, Value::of(is_namespace ? Type::SomeNamespace : Type::Unknown)};
-}
-
-bool is_read_base(const Value& base) {
-  return base.type == Type::Class || base.is_library("builtins.object");
 }
 
 // What a function or a class knows about its own definition.
@@ -134,8 +130,12 @@ Lookup Interpreter::look_up_in_module(Module& module, std::string_view name) {
   if (may_be_inherited(name)) {
     return kMayBeThere;
   }
+  if (hook == nullptr && importer.can_miss(module, name)) {
+    return {};
+  }
   if (hook == nullptr) {
-    return importer.can_miss(module, name) ? Lookup() : kMayBeThere;
+    const bool is_native = module.extensions.size() == 1 && !module.open;
+    return {Answer::Unknown, is_native ? heap.native(*module.extensions.front(), name) : Value()};
   }
   const Value function = hook->value;
   const bool is_sure_hook = hook->present == Answer::Yes;
@@ -160,6 +160,18 @@ Lookup Interpreter::look_up_in_module(Module& module, std::string_view name) {
     return asked;
   }
   return {Answer::Unknown, asked.value.type == Type::Module ? asked.value : Value()};
+}
+
+Lookup Interpreter::look_up_in_class(const Value& object, std::string_view name) {
+  const auto& type = object.as<Class>();
+  const Lookup member = type.is_plain || is_special(name) ? find_in_class(type, name) : Lookup();
+  if (member.found == Answer::Yes) {
+    return found(bound(member.value, Value::none(), object));
+  }
+  if (!is_special(name) && lacks_class_attribute(type, name)) {
+    return {};
+  }
+  return look_up_origin(type.name, *type.module, name);
 }
 
 Lookup Interpreter::look_up_in_instance(const Value& object, std::string_view name) {
@@ -238,13 +250,12 @@ Lookup Interpreter::look_up(const Value& object, std::string_view name) {
       }
       return look_up_origin(called.text(), *function.module, name);
     }
-    case Type::Class: {
-      const auto& type = object.as<Class>();
-      const Lookup member =
-          type.is_plain || is_special(name) ? find_in_class(type, name) : Lookup();
-      return member.found == Answer::Yes ? found(bound(member.value, Value::none(), object))
-                                         : look_up_origin(type.name, *type.module, name);
-    }
+    case Type::Class:
+      return look_up_in_class(object, name);
+    case Type::Native:
+      return is_special(name)
+                 ? look_up_in_unknown(object, name)
+                 : Lookup{Answer::Unknown, heap.native(*object.as<NativeObject>().extension, name)};
     case Type::Super: {
       const Value receiver = object.as<Binding>().arguments.front();
       const Value type = receiver.as<Instance>().type;
@@ -264,6 +275,7 @@ Lookup Interpreter::look_up(const Value& object, std::string_view name) {
     case Type::Unknown:
     case Type::SomeModule:
     case Type::Something:
+    case Type::NativeName:
       return look_up_in_unknown(object, name);
     default:
       return look_up_in_library(object, name);
@@ -277,7 +289,7 @@ Value Interpreter::raise_missing_name(const Value& object, std::string_view name
     return raise(with_causes({.type = Value::library(type)}, *lookup.refusal));
   }
   if (module == nullptr) {
-    return raise(type);
+    return type == "builtins.AttributeError" ? raise_missing_member(object, name) : raise(type);
   }
   const char* partly = module->is_running ? "partially initialized " : "";
   std::string message =
@@ -295,10 +307,19 @@ Value Interpreter::raise_missing_name(const Value& object, std::string_view name
                           .module = module->name,
                           .name = std::string(name),
                           .provider = module->package,
-                          .blames_python = module->kind == Module::Kind::Standard});
+                          .blames_python = module->kind == Module::Kind::Standard,
+                          .is_own_affair = module->is_running && frame_->function != nullptr});
 }
 
 Value Interpreter::get_attribute(const Value& object, std::string_view name) {
+  // Code may put None in the place of a module that is missing, and then use it all the same.
+  if (const Exception* failure = reasons_[object.reason].failure;
+      object.type == Type::None && failure != nullptr && !is_special(name)) {
+    return raise(with_causes(
+        *make_exception("builtins.AttributeError",
+                        fmt::format("'NoneType' object has no attribute '{}'", name), {}),
+        *failure));
+  }
   const Lookup lookup = look_up(object, name);
   if (lookup.found == Answer::No) {
     return raise_missing_name(object, name, lookup, "builtins.AttributeError");

@@ -34,16 +34,6 @@ bool indexes_globals(const Node& node) {
          node[0][0].kind == Syntax::Name && node[0][0].text() == "globals";
 }
 
-// With a module's name, code can find the module and fill it, or replace it.
-bool passes_name_of(const Module& module, const Arguments& arguments) {
-  const auto is_name = [&](const Value& value) {
-    return value.type == Type::String && value.characters == module.name.data();
-  };
-  return std::ranges::any_of(arguments.positional, is_name) ||
-         std::ranges::any_of(arguments.keywords, is_name,
-                             &std::pair<std::string_view, Value>::second);
-}
-
 bool takes_keyword(const Node& parameter, std::string_view name) {
   return (parameter.op == Operator::None || parameter.op == Operator::KeywordOnly) &&
          parameter[0].text() == name;
@@ -59,6 +49,15 @@ const Table::Entry* find_outer(const Function& function, std::string_view name) 
 }
 
 }  // namespace
+
+bool passes_name_of(const Module& module, const Arguments& arguments) {
+  const auto is_name = [&](const Value& value) {
+    return value.type == Type::String && value.characters == module.name.data();
+  };
+  return std::ranges::any_of(arguments.positional, is_name) ||
+         std::ranges::any_of(arguments.keywords, is_name,
+                             &std::pair<std::string_view, Value>::second);
+}
 
 Arguments Interpreter::evaluate_arguments(std::span<const Node> nodes) {
   Arguments arguments;
@@ -98,7 +97,14 @@ Value Interpreter::call_unread(const Arguments& arguments) {
   std::ranges::for_each(arguments.keywords, pass, &std::pair<std::string_view, Value>::second);
   frame_->run->module->has_unread_calls = true;
   last_unread_call = heap.tick();
-  return doubt_import();
+  const auto may_be_a_name = [](const Value& value) {
+    return !value.is_known() || value.is_string();
+  };
+  if (arguments.positional.empty() || std::ranges::any_of(arguments.positional, may_be_a_name)) {
+    return doubt_import();
+  }
+  doubts_.of_calls += raised_ == nullptr ? 1 : 0;
+  return doubt();
 }
 
 Value Interpreter::call_library(std::string_view name, const Arguments& arguments) {
@@ -119,34 +125,6 @@ Value Interpreter::call_library(std::string_view name, const Arguments& argument
     value.reason = stronger(value.reason, argument.reason);
   }
   return value;
-}
-
-Value Interpreter::instantiate(const Value& type, Arguments arguments) {
-  if (is_subclass(type, Value::library("builtins.BaseException")) == Answer::Yes) {
-    const Value exception = heap.instance(type);
-    exception.as<Instance>().define("msg", arguments[0]);
-    exception.as<Instance>().open = true;
-    return exception;
-  }
-  if (!type.as<Class>().is_plain) {
-    frame_->module->open |= passes_name_of(*frame_->module, arguments);
-    call_unread(arguments);
-    return {};
-  }
-  const Value instance = heap.instance(type);
-  const Lookup initializer = find_in_class(type.as<Class>(), "__init__");
-  if (initializer.found != Answer::No && !type.as<Class>().escaped) {
-    arguments.positional.insert(arguments.positional.begin(), instance);
-    call(initializer.value, std::move(arguments));
-  } else if (type.as<Class>().escaped || arguments.size() > 0) {
-    heap.escape(instance);
-    call_unread(arguments);
-  }
-  if (type.as<Class>().intercepts_attributes) {
-    heap.escape(instance);
-    return Value::of(Type::Something);
-  }
-  return instance;
 }
 
 Value Interpreter::call(const Value& callee, Arguments arguments) {
@@ -171,6 +149,10 @@ Value Interpreter::call(const Value& callee, Arguments arguments) {
   } else if (callee.type == Type::Instance) {
     value = call(look_up(callee, "__call__").value, std::move(arguments));
   } else {
+    if (callee.type == Type::Native && !callee.as<NativeObject>().name.empty()) {
+      const auto& function = callee.as<NativeObject>();
+      raise(importer.known_failure(*function.extension, function.name));
+    }
     frame_->module->open |= passes_name_of(*frame_->module, arguments);
     value = call_unread(arguments);
   }
@@ -178,7 +160,7 @@ Value Interpreter::call(const Value& callee, Arguments arguments) {
   return value;
 }
 
-// Null if the arguments do not fit. Only a keyword that another package's function lacks is raised.
+// Null if the arguments do not fit. That is raised only for another package's function.
 Scope* Interpreter::bind_parameters(const Function& function, const Arguments& arguments) {
   const auto parameters = function.parameters().children();
   auto& scope = heap.make<Scope>();
@@ -186,6 +168,7 @@ Scope* Interpreter::bind_parameters(const Function& function, const Arguments& a
   std::span<const Value> positional = arguments.positional;
   const Value* next_default = function.defaults.data();
   Table* extra = nullptr;
+  std::string_view missing;
   for (const Node& parameter : parameters) {
     const std::string_view name = parameter[0].text();
     const auto keyword = std::ranges::find_if(
@@ -201,8 +184,8 @@ Scope* Interpreter::bind_parameters(const Function& function, const Arguments& a
       positional = positional.subspan(1);
     } else if (keyword != arguments.keywords.end() || fallback != nullptr) {
       scope.define(name, keyword != arguments.keywords.end() ? keyword->second : *fallback);
-    } else {
-      return nullptr;
+    } else if (missing.empty()) {
+      missing = name;
     }
   }
   heap.steps += parameters.size() * (1 + arguments.keywords.size() / 8);
@@ -212,18 +195,29 @@ Scope* Interpreter::bind_parameters(const Function& function, const Arguments& a
       continue;
     }
     if (extra == nullptr) {
-      refuse_keyword(function, keyword.first);
+      refuse_call(function, keyword.first,
+                  fmt::format("got an unexpected keyword argument '{}'", keyword.first));
       return nullptr;
     }
     extra->define(keyword.first, keyword.second);
   }
-  return positional.empty() ? &scope : nullptr;
+  if (!missing.empty()) {
+    refuse_call(function, missing, fmt::format("lacks the required argument '{}'", missing));
+  } else if (!positional.empty()) {
+    refuse_call(
+        function, (*function.node)[0].is_leaf() ? (*function.node)[0].text() : "",
+        fmt::format("takes {} positional arguments but {} were given",
+                    arguments.positional.size() - positional.size(), arguments.positional.size()));
+  }
+  return missing.empty() && positional.empty() ? &scope : nullptr;
 }
 
-void Interpreter::refuse_keyword(const Function& function, std::string_view keyword) {
+void Interpreter::refuse_call(const Function& function, std::string_view parameter,
+                              const std::string& complaint) {
   const Package* provider = function.module->package;
   const bool may_be_rewritten =
-      function.escaped || (function.owner != nullptr && function.owner->escaped);
+      function.escaped ||
+      (function.owner != nullptr && (function.owner->escaped || function.owner->open));
   if (provider == frame_->module->package || function.node->kind == Syntax::Lambda ||
       may_be_rewritten) {
     return;
@@ -231,10 +225,8 @@ void Interpreter::refuse_keyword(const Function& function, std::string_view keyw
   const std::string owner =
       function.owner != nullptr ? std::string(function.owner->name) + "." : "";
   raise(make_exception(
-      "builtins.TypeError",
-      fmt::format("{}{}() got an unexpected keyword argument '{}'", owner,
-                  (*function.node)[0].text(), keyword),
-      {.module = function.module->name, .name = std::string(keyword), .provider = provider}));
+      "builtins.TypeError", fmt::format("{}{}() {}", owner, (*function.node)[0].text(), complaint),
+      {.module = function.module->name, .name = std::string(parameter), .provider = provider}));
 }
 
 const Node* Interpreter::body_of(const Function& function) {

@@ -44,10 +44,21 @@ bool quotes(const Module& module, std::string_view word) {
          });
 }
 
+// As in exec("def name(): ..."), where the function that is called may be unknown.
+bool defines_in_text(const Module& module, std::string_view name) {
+  return module.source && has_identifier(module.source->text(), name, [](std::string_view before) {
+           return before.ends_with("\"def ") || before.ends_with("'def ");
+         });
+}
+
 bool declares_global(const Module& module, std::string_view name) {
   return module.source && has_identifier(module.source->text(), name, [](std::string_view before) {
            return trim(before).starts_with("global ") || trim(before) == "global";
          });
+}
+
+std::string package_around(const Module& module) {
+  return module.folders.empty() ? module.name.substr(0, module.name.rfind('.')) : module.name;
 }
 
 }  // namespace
@@ -59,6 +70,28 @@ const Module* Importer::module_behind(const Value& value) const {
   const auto replaced =
       value.type == Type::Instance ? replaced_.find(value.object) : replaced_.end();
   return replaced != replaced_.end() ? replaced->second : nullptr;
+}
+
+bool Importer::is_mentioned_by(const Class& type, std::string_view word) {
+  const auto mentions_it = [&](const Class& each) {
+    in_.heap.steps += each.module->source ? each.module->source->text().size() / 1024 : 0;
+    return mentions(*each.module, word);
+  };
+  return mentions_it(type) || std::ranges::any_of(type.ancestors, [&](const Value& base) {
+           return base.type == Type::Class && mentions_it(base.as<Class>());
+         });
+}
+
+// The source beside an extension module may be only a loader or a fallback, and one that uses
+// Cython's own module does other things when it is compiled.
+bool Importer::is_made_from_its_source(const Module& module) {
+  const std::string source = module_stem(module.file) + ".py";
+  const auto has_text = [&](std::string_view text) {
+    return files.own_strings_have(module.file, text);
+  };
+  return !mentions(module, "cython") &&
+         (has_text("__mypyc") ||
+          (has_text("cython_runtime") && has_text(source) && !has_text(source + "x")));
 }
 
 bool Importer::has_submodule(const Module& module, std::string_view name) {
@@ -101,7 +134,8 @@ bool Importer::may_gain(const Module& module, std::string_view name) {
   in_.heap.steps += module.source ? module.source->text().size() / 1024 : 0;
   // Unread code, such as an extension module, may have imported a submodule.
   if (in_.may_be_stored_somewhere(name) || has_submodule(module, name) ||
-      (in_.last_unread_call > module.born && declares_global(module, name))) {
+      (in_.last_unread_call > module.born && declares_global(module, name)) ||
+      (module.has_unread_calls && defines_in_text(module, name))) {
     return true;
   }
   if (module.is_running && &module != frame.module && unordered_packages_.contains(module.top())) {
@@ -117,38 +151,52 @@ bool Importer::may_gain(const Module& module, std::string_view name) {
   return is_own && has_unread_code && &module != frame.module && !mentions(module, name);
 }
 
-// An extension module's names are among its strings, unless it computes, forwards or has compressed
-// them. Then only its stub can tell. Stubs have gaps, so they never count alone.
+// An extension module's names are among its strings, unless it computes or forwards them. Then only
+// its stub can tell. Stubs have gaps, so they never count alone.
 bool Importer::may_have_natively(const Module& extension, std::string_view name) {
-  static const Strings kHidesNames = {"__getattr__", "import *", "import_star", "decompress",
-                                      "_cffi_"};
   const auto has_text = [&](std::string_view text) {
     return files.binary_has_text(extension.file, text);
   };
   // A number at the end is often counted, as in uint1 to uint7.
-  const std::string_view stem = name.substr(0, name.find_last_not_of("0123456789_") + 1);
-  const std::string& stubs = files.stubs_of(extension.file);
-  return has_word(stubs, name) || has_text(stem) ||
-         (stubs.empty() && std::ranges::any_of(kHidesNames, has_text));
+  std::string_view stem = name.substr(0, name.find_last_not_of("0123456789_") + 1);
+  stem.remove_prefix(stem.starts_with('_') ? 1 : 0);
+  const auto& stubs = files.stub_words_of(extension.file);
+  if (stubs.contains(std::string(name)) || has_text(stem)) {
+    return true;
+  }
+  if (!stubs.empty()) {
+    return false;
+  }
+  // Cython names each function with its module, and says when it has compressed its strings.
+  const std::string own_hook = module_stem(extension.file) + ".__getattr__";
+  const bool is_cython = files.own_strings_have(extension.file, "cython_runtime");
+  return std::ranges::any_of(is_cython ? Strings{own_hook, "import *", "import-*", "import_star"}
+                                       : Strings{"__getattr__", "import *", "decompress", "_cffi_"},
+                             has_text);
 }
 
 bool Importer::can_miss(const Module& module, std::string_view name) {
+  if (module.may_have_others() && module.package != nullptr && module.package->version) {
+    const auto since =
+        facts.removed_in(module.package->name, module.name + "." + std::string(name));
+    if (since && *module.package->version >= *since) {
+      return !in_.may_be_stored_somewhere(name);
+    }
+  }
   if (module.open) {
     return false;
   }
-  if (!module.has_native_names && module.kind != Module::Kind::Extension) {
-    return !may_gain(module, name);
+  if (!module.has_native_names) {
+    return module.kind != Module::Kind::Made && !may_gain(module, name);
   }
   if (module.package == in_.frame().module->package || name.starts_with("__")) {
     return false;
   }
   const auto [known, is_new] = native_misses_.try_emplace({&module, std::string(name)});
   if (is_new) {
-    const auto may_have = [&](const Module* extension) {
+    known->second = std::ranges::none_of(module.extensions, [&](const Module* extension) {
       return may_have_natively(*extension, name);
-    };
-    known->second = module.has_native_names ? std::ranges::none_of(module.extensions, may_have)
-                                            : !may_have(&module);
+    });
   }
   return known->second && !may_gain(module, name);
 }
@@ -167,6 +215,38 @@ void Importer::note_use_of(std::string_view name_in_sys) {
     ++effects;
     users->insert({frame.module, frame.run->module});
   }
+}
+
+// Whether importing this name can give no other module, as with an alias such as
+// requests.packages.urllib3.
+bool Importer::is_only_module_named(std::string_view name, const Value& module) {
+  const std::size_t dot = name.rfind('.');
+  const Table::Entry* parent = dot != name.npos ? modules_.find(name.substr(0, dot)) : nullptr;
+  if (module.type != Type::Module || module.as<Module>().file.empty() || dot == name.npos) {
+    return false;
+  }
+  // An alias may be registered before that of its package.
+  if (parent == nullptr) {
+    return is_only_module_named(name.substr(0, dot), module);
+  }
+  if (parent->value.type != Type::Module) {
+    return false;
+  }
+  const Location own = files.locate(name.substr(dot + 1), parent->value.as<Module>().folders);
+  return !own.is_found() || own.file() == module.as<Module>().file;
+}
+
+// A module that cannot be imported is not in sys.modules, whatever unread code has done.
+Answer Importer::has_item(const Table& table, const Value& key) {
+  const Answer has = table.has(key);
+  if (&table != &modules_ || !key.is_string() || table.find(key) != nullptr || is_asking_finders_) {
+    return has;
+  }
+  const std::string top(key.text().substr(0, key.text().find('.')));
+  const bool is_absent = python::is_identifier(top) && !top.starts_with('_') &&
+                         modules_.find(top) == nullptr &&
+                         search(top, Value::none()).found == Answer::No;
+  return is_absent ? Answer::No : has;
 }
 
 void Importer::set_item(Table& table, const Value& key, const Value& value, Answer present) {
@@ -190,6 +270,11 @@ void Importer::set_item(Table& table, const Value& key, const Value& value, Answ
   const bool is_sure = present == Answer::Yes && in_.frame().run->unsure == 0;
   const Table::Entry* old = modules_.find(key);
   const bool stays = old != nullptr && is_same(old->value, value);
+  if (!is_sure && (old == nullptr || (stays && old->present != Answer::Yes)) &&
+      is_only_module_named(key.text(), value)) {
+    in_.heap.set(modules_, key, value, Answer::Unknown);
+    return;
+  }
   modules_.define(key.text(), is_sure || stays ? value : Value::of(Type::SomeModule));
 }
 
@@ -207,8 +292,9 @@ Importer::Search Importer::search_unread(const std::string& name,
   for (const Module* suspect : suspects) {
     in_.heap.steps += suspect->source ? suspect->source->text().size() / 1024 : 0;
     // A script may know of any folder, and so may code that imports right after its own change.
-    if (suspect->package == nullptr || suspect == in_.frame().module || suspect->top() == top ||
-        quotes(*suspect, top)) {
+    if (suspect->package == nullptr || suspect == in_.frame().module ||
+        (name + ".").starts_with(package_around(*suspect) + ".") ||
+        (name == top && suspect->top() == top) || quotes(*suspect, top)) {
       result.found = Answer::Unknown;
     }
     if (top != name || suspect->package == nullptr || !searched.insert(suspect->package).second) {
@@ -233,6 +319,14 @@ bool Importer::may_be_registered(const std::string& name, const Module* parent) 
     return true;
   }
   const std::string_view top = std::string_view(name).substr(0, name.find('.'));
+  // An alias of another package has only what that package has.
+  const auto own = latest_.find(top);
+  const bool is_in_alias = parent != nullptr && parent->package != nullptr &&
+                           own != latest_.end() && own->second->package != nullptr &&
+                           own->second->package != parent->package;
+  if (is_in_alias && parent->kind == Module::Kind::Source && !registered_prefixes_.empty()) {
+    return is_in_own_extension(parent->top(), name + '\0');
+  }
   const auto starts_it = [&](const std::string& prefix) {
     return (name + ".").starts_with(prefix);
   };
@@ -240,12 +334,9 @@ bool Importer::may_be_registered(const std::string& name, const Module* parent) 
          is_in_own_extension(top, name + '\0') ||
          std::ranges::any_of(registrars_, [&](const Module* registrar) {
            // For other packages, it is taken to fill only the package that it lies in.
-           const std::string& own = registrar->name;
-           const std::string around =
-               registrar->folders.empty() ? own.substr(0, own.rfind('.')) : own;
            const bool serves_it = registrar->package == in_.frame().module->package
                                       ? registrar->top() == top
-                                      : name.starts_with(around + ".");
+                                      : name.starts_with(package_around(*registrar) + ".");
            return serves_it || registrar == in_.frame().module || quotes(*registrar, name);
          });
 }

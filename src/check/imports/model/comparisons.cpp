@@ -126,7 +126,7 @@ Answer is_member(Interpreter& in, const Value& item, const Value& container) {
   }
   Answer any = Answer::Unknown;
   if (container.is_table()) {
-    any = container.as<Table>().has(item);
+    any = in.importer.has_item(container.as<Table>(), item);
   } else if (container.is_sequence()) {
     const auto& sequence = container.as<Sequence>();
     in.heap.steps += sequence.items.size() / 4;

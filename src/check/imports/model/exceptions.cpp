@@ -58,7 +58,7 @@ const Exception* Interpreter::make_exception(std::string_view type, std::string 
                                              Cause cause) {
   cause.exception = last_line_of(Value::library(type), message);
   cause.chain = chain();
-  cause.consumer = frame_->module->package;
+  cause.consumer = cause.consumer != nullptr ? cause.consumer : frame_->module->package;
   heap.steps += 10 + cause.chain.size() / kSitesInAStep;
   return &exceptions_.emplace_back(Exception{
       Value::library(type), std::move(message), {&causes_.emplace_back(std::move(cause))}});
@@ -165,15 +165,22 @@ void Interpreter::raise_explained(const Value& type, std::string message) {
   const bool is_unexplained = reason == nullptr || reason->kind == Reason::Kind::Variable;
   const bool gives_up = refuses_import && is_unexplained && !frame_->run->caught.empty();
   const bool by_version = reason != nullptr && reason->kind == Reason::Kind::Version;
+  // A function that is certain to refuse what another package gives it is at odds with that one.
+  const bool refuses_caller = frame_->function != nullptr && frame_->module->package != nullptr &&
+                              frame_->module->package != frame_->run->module->package &&
+                              !frame_->run->is_possible && frame_->run->unsure == 0 &&
+                              !frame_->function->answers_for_attributes();
   if (context != nullptr && !by_version) {
     made.causes = context->causes;
   } else if (has_failed) {
     made.causes = reason->failure->causes;
-  } else if (!gives_up && (!is_unexplained || (refuses_import && reason == nullptr))) {
+  } else if (!gives_up &&
+             (!is_unexplained || ((refuses_import || refuses_caller) && reason == nullptr))) {
     made.causes = {&causes_.emplace_back(
         Cause{.consumer = frame_->run->module->package,
               .provider = reason != nullptr ? reason->package : nullptr,
               .blames_python = reason != nullptr && reason->kind == Reason::Kind::Python,
+              .is_own_affair = frame_->checks_version,
               .exception = last_line_of(type, made.message),
               .chain = chain()})};
     heap.steps += made.causes.front()->chain.size() / kSitesInAStep;

@@ -35,6 +35,7 @@ Interpreter::Trial Interpreter::try_out(bool guards, const Work& body) {
   trial.raised = std::exchange(raised_, nullptr);
   trial.doubted = doubts_.all != doubts.all;
   trial.doubted_import = doubts_.of_imports != doubts.of_imports;
+  trial.doubted_call = doubts_.of_calls != doubts.of_calls;
   trial.may_raise.assign(may_raise_.begin() + first_possible, may_raise_.end());
   may_raise_.resize(first_possible);
   heap.steps += trial.may_raise.size();
@@ -55,7 +56,9 @@ Flow Interpreter::pass_on(Trial& trial) {
 Answer Interpreter::take_caught(Trial& trial, const Value& type, const Exception*& caught) {
   const bool wants_imports =
       is_subclass(type, Value::library("builtins.ImportError")) == Answer::Yes;
-  caught = (wants_imports ? trial.doubted_import : trial.doubted) ? &unknown_exception_ : nullptr;
+  caught = (wants_imports ? trial.doubted_import || trial.doubted_call : trial.doubted)
+               ? &unknown_exception_
+               : nullptr;
   std::erase_if(trial.may_raise, [&](const Exception* possible) {
     const Answer matches = is_subclass(possible->type, type);
     if (matches != Answer::No) {
@@ -160,6 +163,10 @@ Flow Interpreter::execute_try(const Node& statement) {
     flow = body();
   } else {
     Trial trial = try_out(std::ranges::any_of(handlers, guards_imports), body);
+    // An `except ImportError` below imports is there for those, and not for what is called.
+    trial.doubted_call &= std::ranges::none_of(statement[0].children(), [](const Node& each) {
+      return each.kind == Syntax::Import || each.kind == Syntax::ImportFrom;
+    });
     flow = execute_handlers(statement, trial);
   }
   flow.raised = std::exchange(raised_, nullptr);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "check/imports/model/module.hpp"
+
 namespace sw::check::model {
 namespace {
 
@@ -55,8 +57,19 @@ Value Heap::instance(const Value& type) {
   return Value::of(Type::Instance, &made);
 }
 
+Value Heap::native(Module& extension, std::string_view name) {
+  auto& made = make<NativeObject>();
+  made.extension = &extension;
+  made.name = name;
+  return Value::of(Type::Native, &made);
+}
+
 void Heap::set(Table& table, const Value& key, const Value& value, Answer present) {
   ++steps;
+  if (key.type == Type::NativeName && table.is_module) {
+    static_cast<Module&>(table).add_names_of(&key.as<Module>());
+    return;
+  }
   if (!is_key(key)) {
     escape(value);
     open(table);
@@ -125,6 +138,10 @@ Value Heap::join(const Value& a, const Value& b) {
       escape(lost);
     }
   }
+  if (a.type == Type::Native && b.type == Type::Native &&
+      a.as<NativeObject>().extension == b.as<NativeObject>().extension) {
+    return native(*a.as<NativeObject>().extension, "");
+  }
   if (is_module_like(a) || is_module_like(b)) {
     return Value::of(Type::SomeModule);
   }
@@ -170,6 +187,7 @@ void Heap::escape(const Value& value) {
       held.push_back(next.as<Binding>().arguments.front());
     } else if (next.type == Type::Class) {
       next.object->escaped = true;
+      next.as<Class>().has_made_initializer = false;
     } else if (next.type == Type::Function || (next.type == Type::Module && is_same(next, value))) {
       on_escape_(next);
     }

@@ -43,6 +43,7 @@ class Heap {
   Value strings(const Strings& texts, Type item_type = Type::String);
   Value table(Type type) { return Value::of(type, &make<Table>()); }
   Value instance(const Value& type);
+  Value native(Module& extension, std::string_view name);
 
   // A key that the model cannot tell from others opens the table.
   void set(Table& table, const Value& key, const Value& value, Answer present = Answer::Yes);

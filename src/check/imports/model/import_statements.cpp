@@ -95,14 +95,10 @@ Value Importer::import_from(const Value& module, const std::string& module_name,
 
 void Importer::import_public_names(const Module& source, Answer certainty) {
   Module& target = *in_.frame().module;
-  target.open |= source.open || (source.is_running && unordered_packages_.contains(source.top()));
-
-  for (const Module* extension :
-       source.kind == Module::Kind::Extension ? std::vector{&source} : source.extensions) {
-    if (std::ranges::count(target.extensions, extension) == 0) {
-      target.extensions.push_back(extension);
-      target.has_native_names = true;
-    }
+  target.open |= source.open || source.kind == Module::Kind::Made ||
+                 (source.is_running && unordered_packages_.contains(source.top()));
+  for (Module* extension : std::vector(source.extensions)) {
+    target.add_names_of(extension);
   }
   // The source may be the target, so its entries are copied first.
   for (const auto& entry : std::vector(source.entries.begin(), source.entries.end())) {
@@ -157,7 +153,8 @@ void Importer::import_star(const Value& from, const std::string& module_name) {
     const Table::Entry entry = source.entries[i];
     if (entry.present != Answer::No && !entry.value.is_known() &&
         target.find(entry.key) == nullptr && entry.key.is_string() &&
-        !entry.key.text().starts_with('_')) {
+        !entry.key.text().starts_with('_') &&
+        std::ranges::count(source.borrowed, entry.key.text()) == 0) {
       in_.heap.set(target, entry.key, {}, Answer::Unknown);
     }
   }
@@ -179,8 +176,12 @@ void Importer::execute_from(const Node& statement) {
     if (wanted == "*") {
       import_star(module, name);
     } else {
-      in_.bind(alias[1].present() ? alias[1].text() : wanted,
-               import_from(module, name, wanted, "builtins.ImportError"));
+      const std::string_view bound = alias[1].present() ? alias[1].text() : wanted;
+      const Value value = import_from(module, name, wanted, "builtins.ImportError");
+      if (!value.is_known() && in_.frame().scope == nullptr) {
+        importing.borrowed.push_back(bound);
+      }
+      in_.bind(bound, value);
     }
   }
 }

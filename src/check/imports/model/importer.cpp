@@ -43,6 +43,7 @@ Strings folders_in(const Value& list, bool& is_whole) {
 Importer::Importer(Interpreter& interpreter, const NativeHook& hook)
     : files(interpreter.installation),
       standard(interpreter.installation.catalog, interpreter.python),
+      facts(interpreter.installation.catalog),
       in_(interpreter),
       hook_(hook),
       modules_(interpreter.heap.memory()),
@@ -89,8 +90,16 @@ void Importer::link(const Module* module, std::size_t load) {
                                       reach,
                                       frame.run->statement,
                                       {frame.module, frame.line, frame.function != nullptr}});
-  if (module != nullptr) {
-    std::ranges::for_each(module->may_raise, [&](const Exception* each) { in_.may_raise(each); });
+  if (module == nullptr) {
+    return;
+  }
+  const auto stays_in_its_package = [&](const Cause* cause) {
+    return cause->is_own_affair && cause->consumer != frame.module->package;
+  };
+  for (const Exception* possible : module->may_raise) {
+    if (possible->causes.empty() || !std::ranges::all_of(possible->causes, stays_in_its_package)) {
+      in_.may_raise(possible);
+    }
   }
 }
 
@@ -187,6 +196,17 @@ Importer::Search Importer::search_top_level(const std::string& name) {
   return is_whole ? Search() : search_unread(name, path_users_);
 }
 
+// A package has put something that cannot be read in its place. Its own files are still its
+// modules.
+Importer::Search Importer::search_replaced(const std::string& name) {
+  const auto package = latest_.find(parent_name(name));
+  if (package == latest_.end() || package->second->failure != nullptr) {
+    return {Answer::Unknown};
+  }
+  Location location = files.locate(name.substr(name.rfind('.') + 1), package->second->folders);
+  return {location.is_found() ? Answer::Yes : Answer::Unknown, std::move(location)};
+}
+
 Importer::Search Importer::search(const std::string& name, const Value& parent) {
   in_.heap.steps += kStepsOfASearch;
   ++effects;
@@ -196,7 +216,7 @@ Importer::Search Importer::search(const std::string& name, const Value& parent) 
   if (parent.type == Type::None) {
     result = search_top_level(name);
   } else if (package == nullptr) {
-    return {Answer::Unknown};
+    return search_replaced(name);
   } else if (package->kind == Module::Kind::Standard) {
     result.found = standard.has_module(package->name + name.substr(name.rfind('.')));
   } else {
@@ -261,12 +281,15 @@ const Exception* Importer::execute_module(Module& module, const Location& locati
     }
     module.edges.push_back({.load = loads.size() - 1, .reach = Reach::Certain});
   }
+  if (const Exception* known = known_failure(module, "")) {
+    return known;
+  }
   if (!module.source) {
     return nullptr;
   }
   const Exception* failure = in_.run_module(module);
-  if (module.is_compiled) {
-    module.open |= failure != nullptr;
+  if (module.is_compiled && failure != nullptr && !is_made_from_its_source(module)) {
+    module.open = true;
     return nullptr;
   }
   return failure;
@@ -309,7 +332,11 @@ Value Importer::load(const std::string& name, const Value& parent) {
   module.package = files.owner_of(module.file);
   module.source = source;
   module.is_compiled = source && !location.extension.empty();
+  module.defers_annotations = module.is_compiled;
   module.executions = executions + 1;
+  if (module.kind == Module::Kind::Extension) {
+    module.add_names_of(&module);
+  }
   // Such a folder may hold only the stubs of a module that an extension module makes, as in cv2.
   module.open |=
       module.kind == Module::Kind::Namespace && is_in_own_extension(module.top(), name + '\0');
@@ -358,6 +385,9 @@ Value Importer::import(std::string_view name) {
   }
   const Value value = entry->value;
   ++effects;
+  if (entry->present != Answer::Yes) {
+    in_.doubt_import();
+  }
   for (std::string_view each = name; !each.empty(); each = parent_name(each)) {
     const auto known = latest_.find(each);
     if (known == latest_.end() || known->second->is_running) {

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "check/imports/import_facts.hpp"
 #include "check/imports/model/module.hpp"
 #include "check/imports/model/module_files.hpp"
 #include "check/imports/model/standard_library.hpp"
@@ -26,6 +27,7 @@ class Importer {
 
   ModuleFiles files;
   StandardLibrary standard;
+  const ImportFacts facts;
   std::vector<NativeLoad> loads;
   std::vector<NativeOutcome> outcomes;  // one for each load
   // It grows whenever code looks for a module or in one, or changes a namespace.
@@ -52,6 +54,10 @@ class Importer {
   Module& add_module(const std::string& name, Module::Kind kind);
   const Exception* missing_module(const std::string& name, const Package* provider = nullptr);
 
+  // known_failures.cpp
+  // What the catalog says that this function of a module raises, or with none its import. Or null.
+  const Exception* known_failure(const Module& module, std::string_view function);
+
   // import_statements.cpp
   void execute(const Node& statement);
   // Empty if it leads out of the package.
@@ -62,11 +68,14 @@ class Importer {
   bool can_miss(const Module& module, std::string_view name);
   // Whether there is a way, apart from its being open, that it may have the name all the same.
   bool may_gain(const Module& module, std::string_view name);
+  // Whether the word is in the source of the class, or of a class that it derives from.
+  bool is_mentioned_by(const Class& type, std::string_view word);
   // The module that this is, or that it has replaced in sys.modules.
   const Module* module_behind(const Value& value) const;
   void note_use_of(std::string_view name_in_sys);
   bool is_module_table(const Table& table) const { return &table == &modules_; }
   // For any dict, as it may be sys.modules.
+  Answer has_item(const Table& table, const Value& key);
   void set_item(Table& table, const Value& key, const Value& value, Answer present = Answer::Yes);
   void erase_item(Table& table, const Value& key);
 
@@ -83,6 +92,7 @@ class Importer {
 
   // importer.cpp
   Search search(const std::string& name, const Value& parent);
+  Search search_replaced(const std::string& name);
   Search search_top_level(const std::string& name);
   Search ask_finders(const std::string& name, const Value& path);
   Value load(const std::string& name, const Value& parent);
@@ -97,7 +107,12 @@ class Importer {
   void import_star(const Value& from, const std::string& module_name);
   void import_public_names(const Module& source, Answer certainty);
 
+  // known_failures.cpp
+  bool holds_for(const ImportFacts::Failure& failure, const Module& module) const;
+
   // certainty.cpp
+  bool is_made_from_its_source(const Module& module);
+  bool is_only_module_named(std::string_view name, const Value& module);
   Search search_unread(const std::string& name, const std::set<const Module*>& suspects);
   bool is_in_own_extension(std::string_view top, std::string_view text);
   bool may_be_filled_natively(const Module& module);

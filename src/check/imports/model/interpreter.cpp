@@ -156,7 +156,8 @@ bool Interpreter::may_be_stored_somewhere(std::string_view name) const {
 void Interpreter::on_escape(const Value& value) {
   if (value.type == Type::Module) {
     auto& module = value.as<Module>();
-    module.open |= module.top() == frame_->module->top() || module.is_running;
+    module.open |= module.top() == frame_->module->top() || module.is_running ||
+                   module.kind == Module::Kind::Made;
   } else if (!std::exchange(value.object->escaped, true)) {
     const auto& function = value.as<Function>();
     const Node& body = (*function.node)[function.node->size - 1];

@@ -20,8 +20,7 @@
 //   silent, and that of all of them passes on. Exceptions of paths that only may be taken are
 //   remembered for the handlers around them.
 // - Whatever is unknown may raise anything. That is counted as a *doubt*, which makes the handlers
-// of
-//   an enclosing `try` possible. Outside a `try` it changes nothing, as the import fails either
+//   of an enclosing `try` possible. Outside a `try` it changes nothing, as the import fails either
 //   way.
 // - Calls of Python functions are followed, within a budget. That is how a module's __getattr__,
 //   version guards and lazy tables are understood. library/ stands in for the standard library.
@@ -84,6 +83,7 @@ struct Frame {
   std::uint32_t line = 0;
   ReasonId reason = 0;  // of the last condition that was decided
   std::optional<Value> result;
+  bool checks_version = false;  // it is under a condition about one that cannot be decided
   const Exception* handling = nullptr;
   const std::function<void(const Value&)>* on_yield = nullptr;
 };
@@ -145,6 +145,10 @@ class Interpreter {
                            std::string_view type);
   Lookup find_in_class(const Class& type, std::string_view name, const Class* after = nullptr);
 
+  // classes.cpp
+  Class& begin_class(std::string_view name, const Arguments& bases);
+  static Value finish_class(Class& type);
+
   // calls.cpp
   Value call(const Value& callee, Arguments arguments);
   Value call_unread(const Arguments& arguments);
@@ -164,10 +168,12 @@ class Interpreter {
     std::vector<const Exception*> may_raise;
     bool doubted = false;
     bool doubted_import = false;
+    bool doubted_call = false;
   };
   struct Doubts {
     std::uint64_t all = 0;
     std::uint64_t of_imports = 0;
+    std::uint64_t of_calls = 0;  // that are given no name which they could import
   };
   struct FunctionFacts {
     std::uint64_t steps = 0;     // spent on calls that told nothing
@@ -247,10 +253,19 @@ class Interpreter {
   Value make_function(const Node& node);
   void define_function(const Node& statement);
   void define_class(const Node& statement);
-  void inherit(Class& type, const Arguments& bases);
   void execute_annotated(const Node& statement);
   void evaluate_annotation(const Node& annotation);
   Value decorate(Value value, const std::vector<Value>& decorators, const Node& nodes);
+
+  // classes.cpp
+  void inherit(Class& type, const Arguments& bases);
+  Value instantiate(const Value& type, Arguments arguments);
+  Value construct_unread(const Value& type, Arguments arguments);
+  void refuse_unknown_fields(const Class& type, const Arguments& arguments);
+  bool is_of_another_package(const Class& type) const;
+  bool lacks_class_attribute(const Class& type, std::string_view name);
+  Value raise_missing_member(const Value& object, std::string_view name);
+  Value subscript_class(const Value& object);
 
   // expressions.cpp
   Value evaluate(const Node& node);
@@ -272,6 +287,7 @@ class Interpreter {
 
   // attributes.cpp
   Lookup look_up_in_module(Module& module, std::string_view name);
+  Lookup look_up_in_class(const Value& object, std::string_view name);
   Lookup look_up_in_instance(const Value& object, std::string_view name);
   Lookup look_up_in_library(const Value& object, std::string_view name);
   Lookup ask_getattr(const Module* module, const Value& hook, std::string_view name);
@@ -281,11 +297,12 @@ class Interpreter {
   Arguments evaluate_arguments(std::span<const Node> nodes);
   Value call_library(std::string_view name, const Arguments& arguments);
   Value call_function(const Value& callee, const Arguments& arguments);
-  Value instantiate(const Value& type, Arguments arguments);
   Scope* bind_parameters(const Function& function, const Arguments& arguments);
   Value run_function(const Function& function, Scope& scope,
                      const std::function<void(const Value&)>* on_yield = nullptr);
-  void refuse_keyword(const Function& function, std::string_view keyword);
+  // `complaint` follows the function's name in the message.
+  void refuse_call(const Function& function, std::string_view parameter,
+                   const std::string& complaint);
   Value run_generator(const Function& function, Scope& scope);
   const Node* body_of(const Function& function);
   void assume_effects(const Function& function);
@@ -303,6 +320,11 @@ class Interpreter {
   std::unordered_set<std::string_view> stored_somewhere_;
   const Exception unknown_exception_{};
 };
+
+// With a module's name, code can find the module and fill it, or replace it.
+bool passes_name_of(const Module& module, const Arguments& arguments);
+// Whether all that this base gives a class is known.
+bool is_read_base(const Value& base);
 
 // The depth of the model's own recursion, which the stack has to hold.
 inline constexpr int kDeepestRecursion = 900;

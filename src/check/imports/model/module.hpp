@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -28,6 +29,10 @@ struct Cause {
   const Package* consumer = nullptr;
   const Package* provider = nullptr;
   bool blames_python = false;
+  // Its package has it on a path that no working installation takes: a check of versions that
+  // cannot be decided, or a circle of imports. Other packages are not prepared for that.
+  bool is_own_affair = false;
+  std::optional<python::Requirement> cure;
   std::string exception;
   std::vector<Site> chain;
 };
@@ -59,7 +64,8 @@ struct Reason {
 
 // One execution of a module. A module that fails is executed again by the next import.
 struct Module : Table {
-  enum class Kind : std::uint8_t { Source, Namespace, Extension, Standard, Unread };
+  // One that is Made comes from a call of types.ModuleType.
+  enum class Kind : std::uint8_t { Source, Namespace, Extension, Standard, Made, Unread };
 
   // An import, or a native load, that executing it comes to.
   struct Edge {
@@ -70,7 +76,17 @@ struct Module : Table {
     Site site;       // the same, or in a function that it calls
   };
 
-  explicit Module(std::pmr::memory_resource* memory) : Table(memory) { is_namespace = true; }
+  explicit Module(std::pmr::memory_resource* memory) : Table(memory) {
+    is_namespace = true;
+    is_module = true;
+  }
+
+  void add_names_of(Module* extension) {
+    if (std::ranges::count(extensions, extension) == 0) {
+      extensions.push_back(extension);
+    }
+    has_native_names = true;
+  }
   std::string_view top() const { return std::string_view(name).substr(0, name.find('.')); }
 
   Kind kind = Kind::Unread;
@@ -79,7 +95,8 @@ struct Module : Table {
   Strings folders;  // of a package
   const Package* package = nullptr;
   std::shared_ptr<python::SourceTree> source;
-  std::vector<const Module*> extensions;  // whose names it has by star imports
+  std::vector<Module*> extensions;  // whose names it has: itself, or those that it copies from
+  std::vector<std::string_view> borrowed;  // the names that it binds to unknown values by importing
   std::vector<Edge> edges;
   std::vector<std::pair<const Node*, ReasonId>> skipped;  // its blocks that did not run, and why
   std::vector<const Exception*> may_raise;

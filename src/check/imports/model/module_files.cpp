@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "binary/bytes.hpp"
+#include "check/imports/model/cython_strings.hpp"
 #include "python/source/tokenizer.hpp"
 #include "util/error.hpp"
 #include "util/fs/files.hpp"
@@ -142,7 +143,7 @@ std::optional<std::string> ModuleFiles::read(const std::string& path) {
   if (entry.kind != FileTree::Kind::File || entry.size > python::SourceTree::kLargestSource) {
     return std::nullopt;
   }
-  return try_read_file(entry.source);
+  return installation_.tree.content_of(entry);
 }
 
 std::shared_ptr<python::SourceTree> ModuleFiles::parse(const std::string& path) {
@@ -160,8 +161,19 @@ std::shared_ptr<python::SourceTree> ModuleFiles::parse(const std::string& path) 
 bool ModuleFiles::own_strings_have(const std::string& path, std::string_view text) {
   observations.stat(path);
   const Binary* binary = installation_.binaries.open(path);
-  return binary == nullptr || !binary->elf ||
-         binary::find_bytes(binary->constants(), text) != std::string_view::npos;
+  if (binary == nullptr || !binary->elf ||
+      binary::find_bytes(binary->constants(), text) != std::string_view::npos) {
+    return true;
+  }
+  // A text with its terminator is one of C, and those are never compressed.
+  if (text.ends_with('\0') || !binary->exports("PyInit_" + module_stem(path))) {
+    return false;
+  }
+  const auto [known, is_new] = compressed_strings_.try_emplace(binary);
+  if (is_new) {
+    known->second = compressed_cython_strings(binary->constants());
+  }
+  return !known->second || contains(*known->second, text);
 }
 
 bool ModuleFiles::binary_has_text(const std::string& path, std::string_view text) {
@@ -193,18 +205,24 @@ bool ModuleFiles::may_list(const Package& package, std::string_view name) {
   return names.contains(std::string(name));
 }
 
-const std::string& ModuleFiles::stubs_of(const std::string& path) {
+const std::unordered_set<std::string>& ModuleFiles::stub_words_of(const std::string& path) {
   const auto [known, is_new] = stubs_.try_emplace(path);
-  if (is_new) {
-    const std::string module = module_path(path);
-    known->second = read(module + ".pyi").value_or("");
-    for (const auto& [name, kind] : list(module)) {
-      known->second += name.ends_with(".pyi") ? read(path_in(module, name)).value_or("") : "";
-    }
-    // A stub that admits any name lists nothing for sure.
-    if (contains(known->second, "\ndef __getattr__")) {
-      known->second.clear();
-    }
+  if (!is_new) {
+    return known->second;
+  }
+  const std::string module = module_path(path);
+  std::string text = read(module + ".pyi").value_or("");
+  for (const auto& [name, kind] : list(module)) {
+    text += name.ends_with(".pyi") ? read(path_in(module, name)).value_or("") : "";
+  }
+  // A stub that admits any name lists nothing for sure.
+  if (contains(text, "\ndef __getattr__")) {
+    return known->second;
+  }
+  for (auto start = text.begin(); start != text.end();) {
+    const auto end = std::find_if_not(start, text.end(), python::is_identifier_character);
+    known->second.insert(std::string(start, end));
+    start = std::find_if(end, text.end(), python::is_identifier_character);
   }
   return known->second;
 }

@@ -47,8 +47,8 @@ class ModuleFiles {
   bool binary_has_text(const std::string& path, std::string_view text);
   // Whether a table that the package computes from its own files could hold this name.
   bool may_list(const Package& package, std::string_view name);
-  // The text of the .pyi file beside a module, and of those in a folder of its name.
-  const std::string& stubs_of(const std::string& path);
+  // The words of the .pyi file beside a module, and of those in a folder of its name.
+  const std::unordered_set<std::string>& stub_words_of(const std::string& path);
   const Package* owner_of(const std::string& path) const;
 
  private:
@@ -56,7 +56,8 @@ class ModuleFiles {
 
   const Installation& installation_;
   std::string extension_tag_;
-  std::unordered_map<std::string, std::string> stubs_;
+  std::unordered_map<std::string, std::unordered_set<std::string>> stubs_;
+  std::unordered_map<const Binary*, std::optional<std::string>> compressed_strings_;
   // With how many of the package's sources have been read for them.
   std::unordered_map<const Package*, std::pair<std::unordered_set<std::string>, std::size_t>>
       listed_names_;

@@ -54,7 +54,7 @@ void Interpreter::bind(std::string_view name, const Value& value) {
   if (value.type == Type::None || value.type == Type::Bool) {
     // A flag such as HAVE_X stands for whatever led to its being set.
     stored = value.because(frame_->reason);
-  } else if (&table == frame_->module && (contains(name, "ersion") || contains(name, "ERSION"))) {
+  } else if (&table == frame_->module && is_version_name(name)) {
     stored = value.because(version_reason(frame_->module->package));
   }
   heap.set(table, Value::string(name), stored);

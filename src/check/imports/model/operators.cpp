@@ -58,6 +58,10 @@ Value format_with_percent(Interpreter& in, std::string_view format, const Value&
 }
 
 Value concatenate(Interpreter& in, const Value& left, const Value& right) {
+  // A name is looked for among an extension module's strings without its underscores.
+  if (left.is_string() && left.text() == "_" && right.type == Type::NativeName) {
+    return right;
+  }
   const auto is_text = [](const Value& v) { return v.is_string() || v.type == Type::SomeString; };
   if (is_text(left) || is_text(right)) {
     TextBuilder text(in);
@@ -137,8 +141,13 @@ Value apply_to_known(Interpreter& in, Operator op, const Value& left, const Valu
       (op == Operator::BitOr || op == Operator::BitAnd || op == Operator::Subtract)) {
     return combine_tables(in, op, left, right);
   }
-  if (op == Operator::BitOr && in.python.minor() < kFirstWithUnions && is_builtin_type(left) &&
-      (is_builtin_type(right) || right.type == Type::None)) {
+  const auto is_type = [](const Value& value) {
+    return is_builtin_type(value) ||
+           (value.type == Type::Class && value.as<Class>().is_plain &&
+            std::ranges::all_of(value.as<Class>().ancestors, is_read_base));
+  };
+  if (op == Operator::BitOr && in.python.minor() < kFirstWithUnions && is_type(left) &&
+      (is_type(right) || right.type == Type::None)) {
     return raise_for_old_python(in,
                                 fmt::format("unsupported operand type(s) for |: 'type' and '{}'",
                                             right.type == Type::None ? "NoneType" : "type"));
@@ -192,8 +201,11 @@ void add_all(Interpreter& in, const Value& container, const Value& more) {
         in.importer.set_item(container.as<Table>(), entry.key, entry.value, entry.present);
       }
     }
-    if (source.may_have_others()) {
-      in.importer.set_item(container.as<Table>(), {}, {});
+    const Items keys = source.may_have_others() ? in.iterate(more) : Items();
+    for (const Value& key : keys.values) {
+      if (!key.is_known()) {
+        in.importer.set_item(container.as<Table>(), key, {});
+      }
     }
     return;
   }

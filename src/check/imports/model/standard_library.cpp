@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include "check/imports/model/value.hpp"
 
 namespace sw::check::model {
 namespace {
@@ -11,7 +12,6 @@ const std::map<std::string, Strings, std::less<>> kNamesOfOtherSystems = {
     {"sys",
      {"pypy_version_info", "pypy_translation_info", "getwindowsversion", "frozen", "_MEIPASS",
       "maxint", "getandroidapilevel", "setdefaultencoding"}},
-    {"os", {"add_dll_directory", "startfile"}},
     {"ctypes", {"windll", "WinDLL", "WINFUNCTYPE"}},
 };
 
@@ -24,7 +24,7 @@ StandardLibrary::StandardLibrary(const catalog::Catalog& catalog, const python::
     : table_(catalog.tables("stdlib").back()),
       python_(python.truncated(2)),
       is_newer_than_table_(python_ > table_.at("newest").parsed(python::Version::parse)),
-      complete_(table_.texts_at("complete")) {
+      incomplete_(table_.texts_at("incomplete")) {
   read_members(table_.at("modules"), modules_);
 }
 
@@ -43,6 +43,10 @@ const StandardLibrary::Members& StandardLibrary::names_of(const std::string& mod
     read_members(*table, known->second);
   }
   return known->second;
+}
+
+bool StandardLibrary::is_complete(const std::string& module) {
+  return !is_newer_than_table_ && !names_of(module).empty() && !contains(incomplete_, module);
 }
 
 Answer StandardLibrary::has_module(std::string_view module) const {
@@ -65,14 +69,14 @@ Answer StandardLibrary::has_name(const std::string& module, std::string_view nam
       others != kNamesOfOtherSystems.end() && contains(others->second, name)) {
     return Answer::No;
   }
-  const bool is_listed =
-      contains(complete_, module) && !is_newer_than_table_ && !name.starts_with("_");
-  return is_listed ? Answer::No : Answer::Unknown;
+  // Which constants a module has may depend on the C library that Python was built with.
+  const bool may_vary = name.starts_with('_') || is_constant_name(name);
+  return is_complete(module) && !may_vary ? Answer::No : Answer::Unknown;
 }
 
 Strings StandardLibrary::all_names(const std::string& module) {
   Strings names;
-  if (contains(complete_, module) && !is_newer_than_table_) {
+  if (is_complete(module)) {
     for (const auto& [name, member] : names_of(module)) {
       if (member.is_present) {
         names.push_back(name);

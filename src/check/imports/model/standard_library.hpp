@@ -32,11 +32,12 @@ class StandardLibrary {
 
   void read_members(const TomlValue& table, Members& members) const;
   const Members& names_of(const std::string& module);
+  bool is_complete(const std::string& module);
 
   TomlValue table_;
   python::Version python_;
   bool is_newer_than_table_;
-  Strings complete_;
+  Strings incomplete_;
   Members modules_;
   std::map<std::string, Members> names_;
 };

@@ -17,6 +17,15 @@ Flow after_round(Flow loop, const Flow& round) {
   return loop;
 }
 
+bool names_a_version(const Node& test) {
+  bool found = false;
+  walk(test, [&](const Node& node) {
+    found |= node.kind == Syntax::Name && is_version_name(node.text());
+    return !found;
+  });
+  return found;
+}
+
 }  // namespace
 
 Flow Interpreter::execute_block(const Node& block) {
@@ -175,7 +184,13 @@ Flow Interpreter::execute_if(std::span<const Node> arms) {
     if (holds == Answer::Unknown) {
       const Node rest{Syntax::If, Operator::None, arms[0].line,
                       static_cast<std::uint32_t>(arms.size() - 2), &arms[2]};
-      return either([&] { return execute_block(arms[1]); }, [&] { return execute(rest); });
+      const Work taken = [&] {
+        const bool outer = std::exchange(frame_->checks_version, names_a_version(arms[0]));
+        const Flow flow = execute_block(arms[1]);
+        frame_->checks_version = outer;
+        return flow;
+      };
+      return either(taken, [&] { return execute(rest); });
     }
   }
   return execute_block(arms[0]);

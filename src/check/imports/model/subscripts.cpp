@@ -73,10 +73,15 @@ Items Interpreter::iterate(const Value& value) {
         items.unsure |= entry.present == Answer::Unknown;
       }
     }
-    if (value.as<Table>().may_have_others()) {
-      items.values.emplace_back();
-      items.unsure = true;
+    if (value.as<Table>().has_native_names) {
+      for (Module* extension : value.as<Module>().extensions) {
+        items.values.push_back(Value::of(Type::NativeName, extension));
+      }
     }
+    if (value.as<Table>().open) {
+      items.values.emplace_back();
+    }
+    items.unsure |= value.as<Table>().may_have_others();
   } else if (value.is_string() && is_ascii(value.text())) {
     for (std::size_t i = 0; i < value.size; ++i) {
       items.values.push_back(Value::string(value.text().substr(i, 1)));
@@ -94,7 +99,7 @@ Items Interpreter::iterate(const Value& value) {
 Value Interpreter::get_item(const Value& object, const Value& index) {
   if (object.type == Type::Dict) {
     const auto& table = object.as<Table>();
-    const Answer has = table.has(index);
+    const Answer has = importer.has_item(table, index);
     if (has == Answer::No) {
       return raise("builtins.KeyError");
     }
@@ -117,10 +122,8 @@ Value Interpreter::get_item(const Value& object, const Value& index) {
   if (object.type == Type::Library) {
     return subscript_library(*this, object, index);
   }
-  // A generic class stands for itself as a base.
-  if (object.type == Type::Class && object.as<Class>().is_plain &&
-      find_in_class(object.as<Class>(), "__class_getitem__").found == Answer::No) {
-    return object;
+  if (object.type == Type::Class) {
+    return subscript_class(object);
   }
   if (object.type == Type::Instance) {
     return call(look_up(object, "__getitem__").value, {{index}});

@@ -69,6 +69,15 @@ Answer negated(Answer truth) {
   return truth == Answer::Unknown ? truth : answer(truth == Answer::No);
 }
 
+bool is_version_name(std::string_view name) {
+  return name.find("ersion") != name.npos || name.find("ERSION") != name.npos;
+}
+
+bool is_constant_name(std::string_view name) {
+  return !name.starts_with('_') &&
+         std::ranges::none_of(name, [](char c) { return c >= 'a' && c <= 'z'; });
+}
+
 bool is_same(const Value& a, const Value& b) {
   return a.type == b.type && (a.has_text() ? a.text() == b.text() : a.number == b.number);
 }

@@ -22,7 +22,9 @@ enum class Type : std::uint8_t {
   Unknown,
   SomeModule,     // or None
   SomeNamespace,  // the globals of one
+  Native,         // an attribute of an extension module, or of such an attribute
   Something,      // not None
+  NativeName,     // a string: any name of the extension module that is its object, or of a Native
   SomeString,     // its text shows the known parts, for messages
 
   None,
@@ -101,6 +103,9 @@ inline Answer answer(bool truth) {
   return truth ? Answer::Yes : Answer::No;
 }
 Answer negated(Answer truth);
+bool is_version_name(std::string_view name);
+// Whether it is public and in capitals.
+bool is_constant_name(std::string_view name);
 
 // Whether they are one value, whatever their reasons.
 bool is_same(const Value& a, const Value& b);
@@ -138,7 +143,8 @@ class Table : public Object {
   bool may_have_others() const { return open || has_native_names; }
 
   std::pmr::vector<Entry> entries;
-  bool has_native_names = false;  // it has those of an extension module too, by a star import
+  bool is_module = false;         // it is a Module
+  bool has_native_names = false;  // it is a Module, and has those of its `extensions` too
   bool open = false;              // it may have other keys
   bool is_namespace = false;      // of a module or a call
 
@@ -165,11 +171,22 @@ struct Scope : Table {
 struct Module;
 struct Class;
 
+// What compiled code has made.
+struct NativeObject : Object {
+  explicit NativeObject(std::pmr::memory_resource* /*memory*/) {}
+
+  Module* extension = nullptr;
+  std::string_view name;  // by which it was read
+};
+
 struct Function : Object {
   enum class Role : std::uint8_t { Plain, Static, OfClass, Property, Manager };
 
   explicit Function(std::pmr::memory_resource* memory) : defaults(memory) {}
   const Node& parameters() const { return (*node)[node->kind == Syntax::Lambda ? 0 : 3]; }
+  bool answers_for_attributes() const {
+    return node->kind == Syntax::Function && (*node)[0].text() == "__getattr__";
+  }
 
   const Node* node = nullptr;  // a Function or a Lambda
   Module* module = nullptr;
@@ -203,6 +220,7 @@ struct Class : Scope {
   // All that decides its attributes, and those of its instances, has been read.
   bool is_plain = true;
   bool intercepts_attributes = false;  // of its instances, with __setattr__ or __getattribute__
+  bool has_made_initializer = false;   // from its fields, by dataclasses or attrs
   bool is_unhashable = false;          // as a dataclass is by default
 };
 

@@ -146,6 +146,23 @@ Value chain(Interpreter& in, Given given) {
   return all;
 }
 
+Value product(Interpreter& in, Given given) {
+  constexpr std::size_t kMostPairs = 256;
+  const Items left = in.iterate(given[0]);
+  const Items right = in.iterate(given[1]);
+  if (given.positional.size() != 2 || given.size() != 2 ||
+      left.values.size() * right.values.size() > kMostPairs) {
+    return {};
+  }
+  Items pairs{.unsure = left.unsure || right.unsure};
+  for (const Value& first : left.values) {
+    for (const Value& second : right.values) {
+      pairs.values.push_back(in.heap.sequence(Type::Tuple, std::array{first, second}));
+    }
+  }
+  return list_of(in, pairs);
+}
+
 template <Function::Role kRole>
 Value with_role(Interpreter& in, Given given) {
   if (given[0].type != Type::Function) {
@@ -182,6 +199,7 @@ Value dataclass(Interpreter& in, Given given) {
     return {};
   }
   auto& type = given[0].as<Class>();
+  type.has_made_initializer = true;
   type.escaped = true;
   type.is_unhashable = given.size() == 1 && type.find("__hash__") == nullptr;
   for (const std::string_view field : type.fields) {
@@ -199,6 +217,20 @@ Value dataclass(Interpreter& in, Given given) {
     }
   }
   return given[0];
+}
+
+// It is given a class, or options. With `these`, the fields are not in the class's own source.
+Value define_attributes(Interpreter& in, Given given) {
+  if (given.get(1, "these", Value::none()).type != Type::None) {
+    return in.call_unread(given);
+  }
+  const Value type = given.get(0, "maybe_cls", Value::none());
+  if (type.type != Type::Class) {
+    return type.type == Type::None ? Value::library("attrs.define") : in.call_unread(given);
+  }
+  type.as<Class>().has_made_initializer = true;
+  type.as<Class>().escaped = true;
+  return type;
 }
 
 template <Operator kOperator>
@@ -255,6 +287,7 @@ LibraryFunctions builtin_functions() {
       {"dataclasses.dataclass", dataclass},
       {"dataclasses.with_options",
        [](Interpreter& in, Given given) { return dataclass(in, {{given[0], {}}}); }},
+      {"attrs.define", define_attributes},
       {"abc.abstractmethod", first_argument},
       {"typing.final", first_argument},
       {"typing.no_type_check", first_argument},
@@ -272,6 +305,7 @@ LibraryFunctions builtin_functions() {
       {"warnings.filterwarnings", nothing},
       {"warnings.simplefilter", nothing},
       {"itertools.chain", chain},
+      {"itertools.product", product},
       {"itertools.chain.from_iterable",
        [](Interpreter& in, Given given) {
          const Items lists = in.iterate(given[0]);

@@ -72,7 +72,7 @@ Value sort_list(Interpreter& in, Given given) {
 Value get_entry(Interpreter& in, Given given) {
   const auto& table = given[0].as<Table>();
   const Value otherwise = given.get(2, "", Value::none());
-  const Answer has = table.has(given[1]);
+  const Answer has = in.importer.has_item(table, given[1]);
   if (has == Answer::No) {
     return otherwise;
   }

@@ -84,8 +84,9 @@ Value make_module(Interpreter& in, Given given) {
   if (!given[0].is_string()) {
     return Value::of(Type::SomeModule);
   }
-  return Value::of(Type::Module,
-                   &in.importer.add_module(std::string(given[0].text()), Module::Kind::Unread));
+  Module& module = in.importer.add_module(std::string(given[0].text()), Module::Kind::Made);
+  module.package = in.frame().module->package;
+  return Value::of(Type::Module, &module);
 }
 
 // The folders of a package's name all along the search path, after its own.
@@ -138,6 +139,37 @@ Value attach_stub(Interpreter& in, Given given) {
   }
   return in.call(in.look_up(in.importer.import("lazy_loader"), "attach").value,
                  {{given[0], in.heap.strings(submodules), table}});
+}
+
+// anyio reads its caller's source, and puts off the imports of the block for type checkers.
+Value put_off_imports(Interpreter& in, Given /*given*/) {
+  auto& hook = in.heap.make<Binding>();
+  hook.function = Value::library("anyio.import_lazily");
+  hook.arguments.push_back(Value::of(Type::Module, in.frame().module));
+  in.heap.set(*in.frame().module, Value::string("__getattr__"), Value::of(Type::Method, &hook));
+  return Value::boolean(true);
+}
+
+Value import_lazily(Interpreter& in, Given given) {
+  const auto& module = given[0].as<Module>();
+  const Node* from = nullptr;
+  std::string_view wanted;
+  walk(module.source->root(), [&](const Node& node) {
+    for (std::size_t i = 1; node.kind == Syntax::ImportFrom && i < node.size; ++i) {
+      if (const Node& bound = node[i][node[i][1].present() ? 1 : 0];
+          given[1].is_string() && bound.text() == given[1].text()) {
+        from = &node;
+        wanted = node[i][0].text();
+      }
+    }
+    return node.kind == Syntax::Block || node.kind == Syntax::If;
+  });
+  if (from == nullptr) {
+    return {};
+  }
+  const std::string source = Importer::absolute_name((*from)[0].text(), module.name);
+  return source == module.name ? in.importer.import(source + "." + std::string(wanted))
+                               : in.get_attribute(in.importer.import(source), wanted);
 }
 
 Value add_site_folder(Interpreter& in, Given given) {
@@ -194,6 +226,8 @@ LibraryFunctions import_functions() {
       {"pkgutil.extend_path", extend_path},
       {"pkg_resources.declare_namespace", declare_namespace},
       {"lazy_loader.attach_stub", attach_stub},
+      {"anyio.install_lazy_importer", put_off_imports},
+      {"anyio.import_lazily", import_lazily},
       {"site.addsitedir", add_site_folder},
   };
 }

@@ -55,6 +55,9 @@ constexpr auto kStandIns = std::to_array<StandIn>({
     {"lib._version", "NumpyVersion", "distutils.version.LooseVersion"},
     {"torch.torch_version", "__version__", ""},
     {"lazy_loader", "attach_stub", "lazy_loader.attach_stub"},
+    {"anyio._lazyimport", "install_lazy_importer", "anyio.install_lazy_importer"},
+    {"attr._make", "attrs", "attrs.define"},
+    {"attr._next_gen", "define", "attrs.define"},
     {"cffi", "FFI", "cffi.FFI"},
     {"_cffi_backend", "FFI", "cffi.FFI"},
     {"typing_extensions", "overload", "typing.overload"},
@@ -140,7 +143,7 @@ bool leaves_arguments_alone(std::string_view name) {
                                                                 "json.",
                                                                 "pathlib.",
                                                                 "importlib.resources."};
-  return name != "builtins.exec" &&
+  return name != "builtins.exec" && name != "builtins.eval" &&
          std::ranges::any_of(kModules, [&](auto module) { return name.starts_with(module); });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "check/imports/model/library/library.hpp"
+#include "check/imports/model/operators.hpp"
 
 namespace sw::check::model {
 namespace {
@@ -15,10 +16,15 @@ Value namespace_of(Interpreter& in, Given given) {
 }
 
 Value list_names(Interpreter& in, Given given) {
-  const bool is_listed = given.size() == 0 || (given[0].type == Type::Module &&
-                                               given[0].as<Module>().kind == Module::Kind::Source &&
-                                               given[0].as<Module>().find("__dir__") == nullptr);
-  if (!is_listed) {
+  if (given[0].type == Type::Native) {
+    const Value name = Value::of(Type::NativeName, given[0].as<NativeObject>().extension);
+    return in.heap.sequence(Type::List, std::array{name}, true);
+  }
+  const auto is_listed = [](const Module& module) {
+    return (module.kind == Module::Kind::Source || module.kind == Module::Kind::Extension) &&
+           module.find("__dir__") == nullptr;
+  };
+  if (given.size() != 0 && (given[0].type != Type::Module || !is_listed(given[0].as<Module>()))) {
     return {};
   }
   return in.call(Value::library("builtins.sorted"), {{namespace_of(in, given)}});
@@ -121,6 +127,20 @@ Value make_super(Interpreter& in, Given given) {
   return Value::of(Type::Super, &made);
 }
 
+// With a name, bases and a namespace, `type` makes a class.
+Value call_type(Interpreter& in, Given given) {
+  if (given.size() == 1) {
+    return type_of(given[0]);
+  }
+  const Items bases = in.iterate(given[1]);
+  if (given.size() != 3 || !given[0].is_string() || bases.unsure || given[2].type != Type::Dict) {
+    return in.call_unread(given);
+  }
+  Class& type = in.begin_class(given[0].text(), {bases.values});
+  add_all(in, Value::of(Type::Dict, &type), given[2]);
+  return Interpreter::finish_class(type);
+}
+
 Value execute_text(Interpreter& in, Given given) {
   if (given.size() == 1) {
     in.local_names().open = true;
@@ -175,8 +195,7 @@ LibraryFunctions reflection_functions() {
                     ? Value::boolean(is_callable)
                     : Value();
        }},
-      {"builtins.type",
-       [](Interpreter&, Given given) { return given.size() == 1 ? type_of(given[0]) : Value(); }},
+      {"builtins.type", call_type},
       {"builtins.super", make_super},
       {"builtins.exec", execute_text},
       // It puts an enumeration's members into the module that defines it.
