@@ -9,6 +9,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include "archive/guard.hpp"
+#include "archive/gzip_reader.hpp"
 #include "archive/utf8_names.hpp"
 #include "util/error.hpp"
 #include "util/fs/disk.hpp"
@@ -40,8 +41,11 @@ class LayerReader {
       : layer_(layer),
         file_(layer.file, O_RDONLY),
         folder_(std::move(folder)),
-        hasher_(split(layer.blob.digest, ':').front()),
-        guard_(file_.size()) {}
+        guard_(file_.size()) {
+    if (archive::GzipReader::recognises(file_)) {
+      gzip_.emplace(file_);
+    }
+  }
 
   std::vector<LayerChange> read(std::size_t height) {
     make_folders(folder_);
@@ -58,8 +62,11 @@ class LayerReader {
 
  private:
   std::vector<LayerChange> read_changes(std::size_t height) {
+    const std::string& digest = layer_.blob.digest;
+    if (!digest.ends_with(":" + to_hex(hash_file(layer_.file, split(digest, ':').front())))) {
+      throw bad_input("its content does not match its digest");
+    }
     const archive::Utf8Names names;
-    archive_read_support_filter_gzip(reader_.get());
     archive_read_support_filter_zstd(reader_.get());
     archive_read_support_format_tar(reader_.get());
     archive_read_support_format_empty(reader_.get());
@@ -70,11 +77,6 @@ class LayerReader {
       changes.push_back(describe(entry, changes.size()));
       // Reproducible images give all files one time, and the check looks for later ones.
       changes.back().file.entry.modified += static_cast<std::int64_t>(height);
-    }
-    while (!next_block().empty()) {
-    }
-    if (!layer_.blob.digest.ends_with(":" + to_hex(hasher_.finish()))) {
-      throw bad_input("its content does not match its digest");
     }
     return changes;
   }
@@ -91,9 +93,11 @@ class LayerReader {
   }
 
   std::string_view next_block() {
+    if (gzip_) {
+      return gzip_->next_piece();
+    }
     const std::string_view block(input_.data(), file_.read_at(offset_, input_.data(), kLayerBlock));
     offset_ += block.size();
-    hasher_.update(block);
     return block;
   }
 
@@ -147,7 +151,7 @@ class LayerReader {
   const ImageLayer& layer_;
   File file_;
   fs::path folder_;
-  Hasher hasher_;
+  std::optional<archive::GzipReader> gzip_;
   archive::ArchiveGuard guard_;
   std::uint64_t offset_ = 0;
   std::string input_ = std::string(kLayerBlock, '\0');
