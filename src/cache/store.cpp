@@ -1,6 +1,7 @@
 #include "cache/store.hpp"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -227,6 +228,8 @@ std::vector<StoredWheel> Store::gather_wheels(const std::vector<net::Artifact>& 
     }
   };
   parallel_for(missing.size(), fetch, kWheelsAtOnce);
+  // The allocator keeps what those threads have freed, and the check could not use it.
+  ::malloc_trim(0);
   return stored;
 }
 
