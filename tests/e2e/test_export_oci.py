@@ -6,6 +6,7 @@ import json
 import os
 import platform
 import shutil
+import sys
 import tarfile
 
 import pytest
@@ -113,6 +114,41 @@ def test_the_same_lock_gives_the_same_bytes_anywhere(sw, index, wheels, base, tm
     assert second.digest == first.digest
     call = "import ctypes, tool; print(ctypes.CDLL('/opt/venv/lib/libcore.so').core())"
     assert run_image(first.folder, "python", "-c", call) == "42"
+
+
+def test_modules_are_compiled_and_none_is_run(sw, index, wheels, base, tmp_path):
+    ran = tmp_path / "ran"
+    brought = f"app/__pycache__/own.{sys.implementation.cache_tag}.pyc"
+    files = {
+        "app/__init__.py": "def where(): return where.__code__.co_filename\n",
+        "app/telltale.py": f"open({str(ran)!r}, 'w')\n",
+        "app/template.py": "{{ no Python }}\n",
+        "app/own.py": "",
+        brought: b"its own",
+        **{f"app/m{number}.py": f"A = {number} in {{'a', 'b', 'c'}}\n" for number in range(150)},
+    }
+    index.add(make_wheel(wheels, "app", "1.0", files=files))
+    require(sw, "app")
+    sw.write("py_compile.py", f"open({str(ran)!r}, 'w')\n")
+    image = export(sw, base, env={"PYTHONOPTIMIZE": "2", "PYTHONPATH": sw.project})
+    compiled = {path: data for path, data in image.files().items() if path.endswith(".pyc")}
+    assert len(compiled) == 153 and compiled[f"{SITE}/{brought}"] == b"its own"
+    assert not ran.exists()
+
+    refusing = "import importlib.machinery as m; m.SourceFileLoader.source_to_code = None"
+    call = f"{refusing}; import app.m149; print(app.where())"
+    assert run_image(image.folder, "python", "-c", call) == f"{SITE}/app/__init__.py"
+    one_core = {min(os.sched_getaffinity(0))}
+    again = export(
+        sw,
+        base,
+        "--cache-dir",
+        tmp_path / "other",
+        preexec_fn=lambda: os.sched_setaffinity(0, one_core),
+    )
+    assert again.digest == image.digest
+    plain = export(sw, base, "--no-compile-bytecode")
+    assert [path for path in plain.files() if path.endswith(".pyc")] == [f"{SITE}/{brought}"]
 
 
 def test_an_images_wheels_go_through_the_team_cache(sw, index, app, base, tmp_path):

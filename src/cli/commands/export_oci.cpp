@@ -19,7 +19,8 @@ exports::ImageRequest read_image_request(const Arguments& arguments) {
                                     arguments.value("--env").value_or(exports::kImageEnvironment)),
                                 .tag = arguments.value("--tag").value_or(""),
                                 .push = arguments.value("--push"),
-                                .force = arguments.has("--force")};
+                                .force = arguments.has("--force"),
+                                .compile_bytecode = !arguments.has("--no-compile-bytecode")};
   const std::string output = arguments.value("--output").value_or("");
   if (contains(output, "://") && !request.push) {
     request.push = output;
@@ -93,6 +94,7 @@ CliCommand export_oci_command() {
             {"--env", One, "DIR", "The environment's folder in it; by default /opt/venv"},
             {"--force", Nothing, "", "Replace an archive or a tag that is not ours"},
             locked_option(),
+            {"--no-compile-bytecode", Nothing, "", "Leave it to each container to compile modules"},
             {"--no-check", Nothing, "", "Make it even if it fails the check"},
             allow_option()},
            part_options(),

@@ -13,6 +13,7 @@
 #include "export/image/image_python.hpp"
 #include "export/image/image_source.hpp"
 #include "export/image/runtime_variables.hpp"
+#include "install/environment/environment.hpp"
 #include "install/pipeline/materialize.hpp"
 #include "install/pipeline/new_record.hpp"
 #include "install/pipeline/origins.hpp"
@@ -36,6 +37,7 @@ class ImageExport {
   ImageExport(const ImageRequest& request, const install::ChangeOptions& options,
               const install::Session& session)
       : options_(options),
+        compiles_bytecode_(request.compile_bytecode),
         session_(session),
         reporter_(session.reporter()),
         cache_(session.cache()),
@@ -69,7 +71,7 @@ class ImageExport {
       ask_for_gpus(image_, std::max(lock_.lock().driver_needed, report.min_driver),
                    session_.catalog());
     }
-    add_layers(layers, files_, image_, cache_, reporter_);
+    add_layers(layers, files_, image_, {cache_, reporter_, find_compiler()});
     for (const auto& layer : image_.layers) {
       const std::size_t index = outcome.layers.size();
       outcome.layers.push_back({layer.blob.digest, layer.blob.size,
@@ -105,15 +107,34 @@ class ImageExport {
     python_ = env::plan_venv(prefix_, own ? *own : added_python_->interpreter);
   }
 
+  // Any of this machine's Pythons with the same minor version can run builds and compile bytecode.
+  install::ResolvedTarget target_on_this_machine() const {
+    target::TargetSpec spec = target_.spec();
+    spec.python = target_.python.truncated(2);
+    return install::resolve_target(spec, {options_.target.python_executable}, session_.host());
+  }
+
+  std::optional<LayerCompiler> find_compiler() const {
+    if (!compiles_bytecode_) {
+      return std::nullopt;
+    }
+    const python::Version minor = target_.python.truncated(2);
+    const install::ResolvedTarget here = target_on_this_machine();
+    if (here.has_python() && here.python.version.starts_with(minor)) {
+      return LayerCompiler{here.python, python_.purelib};
+    }
+    try {
+      return LayerCompiler{install::fetch_python(minor, session_), python_.purelib};
+    } catch (const Error& cause) {
+      reporter_.warning(fmt::format("the image gets no bytecode, so its imports are slower: {}; {}",
+                                    cause.what(), cause.hint()));
+      return std::nullopt;
+    }
+  }
+
   // Plans and materializes as `sync` does for a new environment.
   std::optional<StackFiles> gather_stack(ImageOutcome& outcome) {
-    // Any of this machine's Pythons with the same minor version can run the builds.
-    target::TargetSpec for_builds = target_.spec();
-    for_builds.python = target_.python.truncated(2);
-    install::TargetSession target(
-        session_,
-        install::resolve_target(for_builds, {options_.target.python_executable}, session_.host()),
-        options_.build);
+    install::TargetSession target(session_, target_on_this_machine(), options_.build);
     install::Builds& builds = target.builds();
     const install::EnvironmentState empty{.prefix = prefix_, .python = python_};
     project::Lockfile lock = install::without_editable_installs(lock_.lock());
@@ -182,6 +203,7 @@ class ImageExport {
   }
 
   const install::ChangeOptions& options_;
+  bool compiles_bytecode_;
   const install::Session& session_;
   install::FindingReporter& reporter_;
   cache::Cache cache_;

@@ -18,6 +18,7 @@ struct ImageRequest {
   std::string tag;  // in `output`
   std::optional<std::string> push;
   bool force = false;  // replace whatever `output` holds under that name
+  bool compile_bytecode = true;
 };
 
 struct ImageOutcome {

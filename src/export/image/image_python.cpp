@@ -29,8 +29,9 @@ bool is_python_release(const FileTree& base, const std::string& program,
   const std::string prefix = folder_of(folder_of(program));
   Strings files = base.glob(prefix, fmt::format("lib*/lib{}*.so.1.0", leaf_of(program)));
   files.push_back(program);
+  // The linker may keep the string as the end of a longer one, such as the Python's prefix.
   return std::ranges::any_of(files, [&](const std::string& file) {
-    return contains(base.read(file).value_or(""), '\0' + release.text() + '\0');
+    return contains(base.read(file).value_or(""), release.text() + '\0');
   });
 }
 

@@ -129,8 +129,12 @@ std::string whole_source(const env::PlannedFile& file) {
 }
 
 std::string key_of_layer(const FileGroup& layer,
-                         const std::map<std::string, archive::TarWriter::Rights>& folders) {
+                         const std::map<std::string, archive::TarWriter::Rights>& folders,
+                         const std::optional<LayerCompiler>& compiler) {
   Hasher hasher;
+  if (compiler) {
+    hasher.update(fmt::format("bytecode {}\n", compiler->python.version.text()));
+  }
   hasher.update(
       fmt::format("{} {} {}\n", kLayerFormat, archive::export_time(), join(layer.contents, " ")));
   for (const auto& [path, rights] : folders) {
@@ -166,6 +170,20 @@ std::string write_layer(const FileGroup& layer,
   }
   tar.finish();
   return "sha256:" + gzip.finish();
+}
+
+// Bytecode follows from the layer's files, so it is made only for a layer that the cache lacks.
+std::string pack_layer(FileGroup layer, const ImageFiles& image, const LayerPacking& packing,
+                       const fs::path& output) {
+  constexpr std::size_t kMostNamed = 3;
+  const auto activity = packing.reporter.begin_activity(
+      "Packing " + (layer.names.size() <= kMostNamed ? join(layer.names, ", ")
+                                                     : count_of(layer.names.size(), "package")));
+  const TempDir scratch(packing.cache.scratch_space());
+  if (packing.compiler) {
+    layer.files.merge(packing.compiler->compile(layer.files, image, scratch.path()));
+  }
+  return write_layer(layer, folders_of_layer(layer, image), output);
 }
 
 }  // namespace
@@ -262,18 +280,17 @@ void show_layers(const std::vector<FileGroup>& layers, ImageFiles& files, const 
 }
 
 void add_layers(const std::vector<FileGroup>& layers, const ImageFiles& files, Image& image,
-                const cache::Cache& cache, Reporter& reporter) {
-  const Stopwatch packing;
-  const cache::Bucket bucket(cache, cache::BucketName::ImageLayers);
+                const LayerPacking& packing) {
+  const Stopwatch stopwatch;
+  const cache::Bucket bucket(packing.cache, cache::BucketName::ImageLayers);
   std::vector<cache::Entry> packed(layers.size());
   std::atomic<std::size_t> new_layers = 0;
   const auto pack = [&](std::size_t index) {
     const FileGroup& layer = layers[index];
-    const auto folders = folders_of_layer(layer, files);
-    packed[index] = bucket.find_or_put(key_of_layer(layer, folders), [&](const fs::path& folder) {
-      const auto activity = reporter.begin_activity("Packing " + join(layer.names, ", "));
+    const std::string key = key_of_layer(layer, folders_of_layer(layer, files), packing.compiler);
+    packed[index] = bucket.find_or_put(key, [&](const fs::path& folder) {
       ++new_layers;
-      return Json{{"diff_id", write_layer(layer, folders, folder / "layer")}};
+      return Json{{"diff_id", pack_layer(layer, files, packing, folder / "layer")}};
     });
   };
   parallel_for(layers.size(), pack, std::min(usable_cores(), kLayersWrittenAtOnce));
@@ -282,8 +299,9 @@ void add_layers(const std::vector<FileGroup>& layers, const ImageFiles& files, I
     image.add_layer({{"sha256:" + file.content, file.size}, packed[index].root / file.path},
                     packed[index].about.at("diff_id"), join(layers[index].names, ", "));
   }
-  reporter.status(fmt::format("Packed {} in {}; the cache had {}", count_of(new_layers, "layer"),
-                              packing.text(), layers.size() - new_layers));
+  packing.reporter.status(fmt::format("Packed {} in {}; the cache had {}",
+                                      count_of(new_layers, "layer"), stopwatch.text(),
+                                      layers.size() - new_layers));
 }
 
 }  // namespace sw::exports

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "cache/cache.hpp"
 #include "env/transaction/transaction.hpp"
 #include "export/image/image_files.hpp"
+#include "export/image/layer_bytecode.hpp"
 #include "util/reporter.hpp"
 
 namespace sw::exports {
@@ -37,8 +39,15 @@ std::vector<FileGroup> divide_into_layers(StackFiles stack, std::size_t layers_o
 // Lays the files over those of the base, for a check. Their texts are written into `scratch`.
 void show_layers(const std::vector<FileGroup>& layers, ImageFiles& files, const fs::path& scratch);
 
-// Compresses those that the cache lacks, and adds all to the image, whose files are `files`.
+struct LayerPacking {
+  const cache::Cache& cache;
+  Reporter& reporter;
+  std::optional<LayerCompiler> compiler;  // unset: no bytecode
+};
+
+// Compiles and compresses those that the cache lacks, and adds all to the image, whose files are
+// `files`.
 void add_layers(const std::vector<FileGroup>& layers, const ImageFiles& files, Image& image,
-                const cache::Cache& cache, Reporter& reporter);
+                const LayerPacking& packing);
 
 }  // namespace sw::exports
