@@ -83,9 +83,10 @@ Arguments collect_arguments(const std::vector<DeclaredOption>& declared, const S
 }
 
 Error unexpected_argument(const CLI::App& command, const std::string& argument) {
-  if (contains(Strings{"uninstall", "remove", "list", "freeze"}, argument)) {
-    return bad_input(fmt::format("there is no `{}` command", argument),
-                     "pip and uv work on these environments, as in `uv pip uninstall NAME`");
+  if (argument == "freeze") {
+    return bad_input(
+        fmt::format("there is no `{}` command", argument),
+        "`stackwright list` shows what is installed, and `uv pip freeze` works here too");
   }
   Strings known;
   for (const CLI::Option* option : command.get_options()) {

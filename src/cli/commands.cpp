@@ -3,10 +3,12 @@
 namespace sw::cli {
 
 std::vector<CliCommand> all_commands() {
-  std::vector<CliCommand> commands = {
-      install_command(), init_command(),  lock_command(),   sync_command(),  rollback_command(),
-      fetch_command(),   build_command(), run_command(),    check_command(), verify_command(),
-      inspect_command(), probe_command(), compat_command(), why_command()};
+  std::vector<CliCommand> commands = {install_command(), uninstall_command(), list_command(),
+                                      init_command(),    add_command(),       remove_command(),
+                                      lock_command(),    sync_command(),      rollback_command(),
+                                      fetch_command(),   build_command(),     run_command(),
+                                      check_command(),   verify_command(),    inspect_command(),
+                                      probe_command(),   compat_command(),    why_command()};
   for (const auto& family :
        {export_commands(), matrix_commands(), cache_commands(), catalog_commands()}) {
     commands.insert(commands.end(), family.begin(), family.end());

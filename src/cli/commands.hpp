@@ -4,9 +4,13 @@
 
 namespace sw::cli {
 
-// Each is defined in the file of its name.
+// Each is defined in the file of its name, and `remove` beside `add`.
 CliCommand install_command();
 CliCommand init_command();
+CliCommand add_command();
+CliCommand remove_command();
+CliCommand uninstall_command();
+CliCommand list_command();
 CliCommand lock_command();
 CliCommand sync_command();
 CliCommand rollback_command();

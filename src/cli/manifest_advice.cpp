@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "project/manifest.hpp"
+#include "util/fs/files.hpp"
+#include "util/ranges.hpp"
 
 namespace sw::cli {
 namespace {
@@ -67,7 +69,56 @@ Strings manifest_edits(const check::Add& fix) {
   return edits;
 }
 
+bool is_projects_environment(const fs::path& prefix, const project::Project& project) {
+  return project.manifest &&
+         fs::weakly_canonical(prefix) == fs::weakly_canonical(project.default_environment());
+}
+
 }  // namespace
+
+void advise_after_install(const install::ChangeOutcome& outcome,
+                          const std::vector<python::Requirement>& requests,
+                          const project::Project& project, Reporter& reporter) {
+  if (!is_projects_environment(outcome.prefix, project)) {
+    return;
+  }
+  constexpr std::size_t kMostSpelledOut = 5;
+  Strings command = {"stackwright", "add"};
+  std::size_t unlisted = 0;
+  for (const auto& request : requests) {
+    if (find_by(project.manifest->requirements, request.text(), &python::Requirement::text) ==
+        nullptr) {
+      ++unlisted;
+      append(command, request.editable ? Strings{"-e", display_path(*request.local_path())}
+                                       : Strings{request.display()});
+    }
+  }
+  if (unlisted > 0 && !outcome.plan.empty()) {
+    reporter.note(
+        fmt::format("{} does not ask for this, so the next `sync` will undo it; `{}` makes it last",
+                    project.manifest->file.name(),
+                    unlisted > kMostSpelledOut ? "stackwright add" : command_text(command)));
+  }
+}
+
+void advise_after_uninstall(const install::ChangeOutcome& outcome, const project::Project& project,
+                            Reporter& reporter) {
+  if (!is_projects_environment(outcome.prefix, project)) {
+    return;
+  }
+  Strings listed;
+  for (const auto& package : outcome.plan.remove) {
+    const std::string& name = package.metadata.name;
+    if (find_by(project.manifest->requirements, name, &python::Requirement::name) != nullptr) {
+      add_once(listed, name);
+    }
+  }
+  if (!listed.empty()) {
+    reporter.note(fmt::format(
+        "{} asks for {}, so the next `sync` will undo this; `stackwright remove {}` makes it last",
+        project.manifest->file.name(), join_prose(listed), command_text(listed)));
+  }
+}
 
 std::string manifest_advice(const check::Fix& fix, const check::Place& place) {
   if (!place.manifest_entries) {

@@ -183,7 +183,8 @@ install::Session open_local_session(const Arguments& arguments, Console& console
 }
 
 Options environment_options() {
-  return {{"--env", One, "DIR", "The environment; by default .venv"},
+  return {{"--env", One, "DIR",
+           "The environment; by default the project's .venv, or else the activated one, or .venv"},
           {"--system", Nothing, "", "Use the environment of the Python on PATH"}};
 }
 

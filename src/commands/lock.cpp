@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <list>
+#include <set>
 
 #include "install/locking/lock_files.hpp"
 #include "install/locking/locked_project.hpp"
@@ -12,36 +12,45 @@
 namespace sw::commands {
 namespace {
 
-// The project with the selection of each lock that some extras and groups have to themselves.
-std::vector<project::Project> projects_locked_apart(const project::Project& project,
-                                                    const std::string& target_name) {
+// The session, and the same with the selection of each other lock that this target has.
+std::vector<install::Session> sessions_of_locks(const install::Session& session,
+                                                const std::string& target_name) {
+  const project::Project& project = session.project();
+  std::vector<install::Session> sessions = {session};
+  if (!project.require_manifest().declared) {
+    return sessions;
+  }
+  const auto add = [&](const project::PartChoice& choice) {
+    project::Project other = project;
+    other.manifest->select(choice);
+    sessions.push_back(session.with_project(std::move(other)));
+  };
+  add({});
   const auto* named = project.manifest->find_target(target_name);
   const target::TargetSpec target = named != nullptr ? named->target : target::TargetSpec();
-  std::vector<project::Project> projects;
   for (const auto& [file, lock] : install::project_locks_in(project.root, project.catalog)) {
     project::DeclaredProject declared = *project.manifest->declared;
     declared.selected = lock.parts;
     const std::string variant = install::lock_variant_of(declared);
     if (!variant.empty() && file == project.lock_file(target, variant) &&
         declared.offered().includes(lock.parts)) {
-      projects.emplace_back(project).manifest->select(
-          {.named = lock.parts, .default_groups = false});
+      add({.named = lock.parts, .default_groups = false});
     }
   }
-  return projects;
+  return sessions;
 }
 
 }  // namespace
 
-std::vector<LockOutcome> lock_project(const install::ChangeOptions& options,
-                                      const install::Session& session) {
-  const project::Project& project = session.project();
+std::list<install::LockedProject> resolve_locks(const install::ChangeOptions& options,
+                                                const install::Session& session,
+                                                const fs::path& except) {
   std::list<install::LockedProject> locks;
-  for (const auto& for_target : install::for_each_target(options, project)) {
-    locks.emplace_back(for_target, session);
-    if (project.require_manifest().declared && options.parts.is_default()) {
-      for (auto& apart : projects_locked_apart(project, for_target.target.name_or_file)) {
-        locks.emplace_back(for_target, session.with_project(std::move(apart)));
+  std::set<fs::path> files = {except};
+  for (const auto& for_target : install::for_each_target(options, session.project())) {
+    for (const auto& each : sessions_of_locks(session, for_target.target.name_or_file)) {
+      if (files.insert(install::ProjectLock(for_target, each).file()).second) {
+        locks.emplace_back(for_target, each);
       }
     }
   }
@@ -50,6 +59,13 @@ std::vector<LockOutcome> lock_project(const install::ChangeOptions& options,
       each.file().require_replaceable();
     }
   }
+  return locks;
+}
+
+std::vector<LockOutcome> lock_project(const install::ChangeOptions& options,
+                                      const install::Session& session) {
+  const project::Project& project = session.project();
+  const std::list<install::LockedProject> locks = resolve_locks(options, session);
   // They are written only now, so that a target that fails leaves every lock as it was.
   std::vector<LockOutcome> outcomes;
   outcomes.reserve(locks.size());

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <list>
 #include <optional>
 #include <vector>
 
-#include "install/options.hpp"
+#include "install/locking/locked_project.hpp"
 
 namespace sw::commands {
 
@@ -13,6 +14,13 @@ struct LockOutcome {
   project::Lockfile after;
   bool changed = false;
 };
+
+// Returns the project's locks, up to date but not yet written: for each target the usual one, those
+// that extras and groups have to themselves, and the one for the selection. It passes over
+// `except`.
+std::list<install::LockedProject> resolve_locks(const install::ChangeOptions& options,
+                                                const install::Session& session,
+                                                const std::filesystem::path& except = {});
 
 // Brings the lock of each target up to date. With --locked, it only checks them.
 std::vector<LockOutcome> lock_project(const install::ChangeOptions& options,

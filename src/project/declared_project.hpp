@@ -29,6 +29,7 @@ struct DeclaredProject {
   // These conflict with others, or have an index of their own, and so cannot share a lock.
   ProjectParts separate;
   python::Specifier requires_python;
+  std::optional<python::Version> python;  // from .python-version
   bool allows_prereleases = false;
   std::set<std::filesystem::path> folders;  // of this project, and of the members that it needs
   ProjectParts selected;                    // what this command installs

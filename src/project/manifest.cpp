@@ -139,18 +139,6 @@ std::optional<TomlValue> find_our_table(const fs::path& folder) {
   return document.find_path({"tool", "stackwright"});
 }
 
-// The file is pyenv's and uv's, and may also name what is no plain version, such as pypy3.10.
-std::optional<python::Version> pinned_python(const fs::path& folder) {
-  const fs::path file = folder / ".python-version";
-  for (const auto& line : split_lines(fs::is_regular_file(file) ? read_text_file(file) : "")) {
-    if (const auto version = python::Version::try_parse(trim(line));
-        version && version->release().size() > 1) {
-      return version->truncated(2);
-    }
-  }
-  return std::nullopt;
-}
-
 void add_pyproject(Manifest& manifest) {
   DeclaredProject& declared =
       manifest.declared.emplace(DeclaredProject::read(manifest.file.folder));
@@ -159,7 +147,7 @@ void add_pyproject(Manifest& manifest) {
   manifest.requires_python = manifest.requires_python.intersection(declared.requires_python);
   manifest.indexes.prereleases |= declared.allows_prereleases;
   if (!manifest.python) {
-    manifest.python = pinned_python(manifest.file.folder);
+    manifest.python = declared.python;
   }
 }
 
@@ -187,6 +175,11 @@ void PackageSettings::set_mode(std::string_view value) {
 
 std::string ManifestFile::name() const {
   return std::string(is_pyproject ? Pyproject::kFileName : Manifest::kFileName);
+}
+
+Error ManifestFile::lacks_parts() const {
+  return bad_input(fmt::format("{} has no extras or dependency groups", name()),
+                   "they are for a pyproject.toml that has [tool.stackwright]");
 }
 
 std::optional<ManifestFile> ManifestFile::in_folder(const fs::path& folder) {
@@ -296,8 +289,7 @@ void Manifest::select(const PartChoice& choice) {
     declared->select(choice);
     requirements = declared->requirements_with(declared->selected);
   } else if (!choice.named.empty()) {
-    throw bad_input(fmt::format("{} has no extras or dependency groups", file.name()),
-                    "they are for a pyproject.toml that has [tool.stackwright]");
+    throw file.lacks_parts();
   }
 }
 

@@ -60,6 +60,9 @@ struct ManifestFile {
   std::string name() const;
   std::filesystem::path path() const { return folder / name(); }
 
+  // The error for an extra or a group that is asked of a stackwright.toml.
+  Error lacks_parts() const;
+
   static std::optional<ManifestFile> in_folder(const std::filesystem::path& folder);
   // The nearest one, from the working directory upward.
   static std::optional<ManifestFile> find();

@@ -63,6 +63,17 @@ std::string ProjectParts::display() const {
   return join_prose(phrases);
 }
 
+Strings ProjectParts::options() const {
+  Strings words;
+  for (const auto& extra : extras) {
+    append(words, {"--extra", extra});
+  }
+  for (const auto& group : groups) {
+    append(words, {"--group", group});
+  }
+  return words;
+}
+
 std::string ProjectParts::marker() const {
   Strings terms;
   for (const auto& extra : extras) {

@@ -21,6 +21,8 @@ struct ProjectParts {
 
   // "the extra `train` and the group `dev`".
   std::string display() const;
+  // The options that select them.
+  Strings options() const;
   // A PEP 751 marker that holds if any of them is installed.
   std::string marker() const;
 

@@ -1,5 +1,6 @@
 #include "project/project.hpp"
 
+#include "project/active_environment.hpp"
 #include "project/lockfile.hpp"
 
 #include <fmt/format.h>
@@ -132,8 +133,10 @@ CheckSettings Project::check_settings() const {
 
 const Manifest& Project::require_manifest() const {
   if (!manifest) {
-    throw bad_input(fmt::format("there is no {} in this folder or above it", Manifest::kFileName),
-                    "`stackwright init` writes one; `stackwright install` needs none");
+    throw bad_input(
+        "there is no stackwright.toml in this folder or above it, nor a pyproject.toml with "
+        "[tool.stackwright]",
+        "`stackwright init` writes one; `stackwright install` needs none");
   }
   return *manifest;
 }
@@ -146,6 +149,10 @@ Strings Project::target_names() const {
     }
   }
   return names;
+}
+
+fs::path Project::default_environment() const {
+  return (manifest ? std::nullopt : active_environment()).value_or(root / ".venv");
 }
 
 fs::path Project::lock_file(const target::TargetSpec& target, const std::string& variant) const {

@@ -37,7 +37,8 @@ struct Project {
 
   const Manifest& require_manifest() const;
   Strings target_names() const;
-  std::filesystem::path default_environment() const { return root / ".venv"; }
+  // It is .venv, unless there is no manifest and an environment is activated.
+  std::filesystem::path default_environment() const;
   std::filesystem::path lock_file(const target::TargetSpec& target,
                                   const std::string& variant = {}) const;
 };

@@ -111,6 +111,21 @@ std::vector<TomlValue> Pyproject::items_of(const ProjectParts& part) const {
   return items;
 }
 
+void Pyproject::require_place_for(const ProjectParts& part) const {
+  if (!part.groups.empty()) {
+    return;
+  }
+  const std::string key = part.extras.empty() ? "dependencies" : "optional-dependencies";
+  const std::string other_place = "a dependency group can take it, as with --dev";
+  if (!project()) {
+    throw document_.error("there is no [project] to list it in", other_place);
+  }
+  if (is_dynamic(key)) {
+    throw field("dynamic")->error(fmt::format("`{}` is left to the build backend", key),
+                                  "add it where the backend reads them\n" + other_place);
+  }
+}
+
 void Pyproject::refuse_misspelt_keys() const {
   refuse_near_misses(document_, {"project", "dependency-groups", "build-system"});
   refuse_near_misses(project(),

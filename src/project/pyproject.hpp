@@ -18,6 +18,7 @@ class Pyproject {
   static constexpr std::string_view kFileName = "pyproject.toml";
 
   explicit Pyproject(const std::filesystem::path& file) : document_(TomlValue::read(file)) {}
+  explicit Pyproject(TomlValue document) : document_(std::move(document)) {}
   // Nothing if the folder has none.
   static std::optional<Pyproject> in_folder(const std::filesystem::path& folder);
 
@@ -42,6 +43,8 @@ class Pyproject {
   // The entries of one of them.
   std::vector<TomlValue> items_of(const ProjectParts& part) const;
 
+  // Throws unless this extra or group, or else the dependencies, can be listed in the file.
+  void require_place_for(const ProjectParts& part) const;
   // A key that is nearly one of those that we read would otherwise count for nothing.
   void refuse_misspelt_keys() const;
 

@@ -56,6 +56,16 @@ std::optional<PackageSources> sources_in(const Pyproject& pyproject, const fs::p
   return entry ? std::optional(PackageSources{entry->items(), folder}) : std::nullopt;
 }
 
+Strings names_in_groups(const Pyproject& pyproject) {
+  Strings names;
+  for (const auto& item : pyproject.items_of({.groups = pyproject.parts().groups})) {
+    if (!item.is_table()) {
+      names.push_back(item.parsed(python::Requirement::parse).name);
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 PyprojectReader::PyprojectReader(const fs::path& file, const std::optional<UvWorkspace>& workspace,
@@ -92,12 +102,16 @@ void PyprojectReader::add_dependencies(const std::string& marker) {
   if (const auto list = pyproject_.field("dependencies")) {
     add_items(list->items(), {}, marker);
   }
-  // Only the backend knows which of the members it will ask for, so all that it may are taken.
+  // Only the backend knows which of the local projects it will ask for, so all that no group
+  // accounts for are taken.
   const auto sources = pyproject_.uv_setting("sources");
   if (sources && pyproject_.is_dynamic("dependencies")) {
-    for (const auto& [name, source] : sources->entries()) {
-      if (source.is_table() && (source.find("workspace") || source.find("path"))) {
-        add_requirement({.name = python::normalize_name(name), .marker = marker}, {});
+    const Strings accounted_for = concatenated(names_in_groups(pyproject_), {pyproject_.name()});
+    for (const auto& [key, source] : sources->entries()) {
+      const std::string name = python::normalize_name(key);
+      if (source.is_table() && (source.find("workspace") || source.find("path")) &&
+          !contains(accounted_for, name)) {
+        add_requirement({.name = name, .marker = marker}, {});
       }
     }
   }

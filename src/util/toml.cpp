@@ -63,20 +63,6 @@ std::vector<std::string_view> toml_lines(std::string_view text) {
   return lines;
 }
 
-// The offset after the string that opens at `start`.
-std::size_t end_of_toml_string(std::string_view text, std::size_t start) {
-  const char mark = text[start];
-  const std::string quote(text.substr(start, 3) == std::string(3, mark) ? 3 : 1, mark);
-  for (std::size_t at = start + quote.size(); at < text.size(); ++at) {
-    if (text[at] == mark && text.substr(at).starts_with(quote)) {
-      // The text of a long string may end in quotes of its own.
-      return quote.size() == 1 ? at + 1 : text.find_first_not_of(mark, at);
-    }
-    at += mark == '"' && text[at] == '\\' ? 1 : 0;
-  }
-  return text.size();
-}
-
 // toml++ limits the nesting of values, but not that of the tables which a.b.c makes.
 void refuse_deep_keys(std::string_view text, const std::string& file_name) {
   std::size_t dots = 0;
@@ -124,6 +110,19 @@ std::string_view from_column(std::string_view line, std::size_t column) {
 }
 
 }  // namespace
+
+std::size_t end_of_toml_string(std::string_view text, std::size_t start) {
+  const char mark = text[start];
+  const std::string quote(text.substr(start, 3) == std::string(3, mark) ? 3 : 1, mark);
+  for (std::size_t at = start + quote.size(); at < text.size(); ++at) {
+    if (text[at] == mark && text.substr(at).starts_with(quote)) {
+      // The text of a long string may end in quotes of its own.
+      return quote.size() == 1 ? at + 1 : text.find_first_not_of(mark, at);
+    }
+    at += mark == '"' && text[at] == '\\' ? 1 : 0;
+  }
+  return text.size();
+}
 
 std::string_view TomlValue::Document::line(std::size_t number) const {
   std::call_once(split, [this] { lines = toml_lines(text); });

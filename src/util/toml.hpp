@@ -83,4 +83,7 @@ class TomlValue {
   std::shared_ptr<const Node> node_;
 };
 
+// The offset after the string that opens at `start`.
+std::size_t end_of_toml_string(std::string_view text, std::size_t start);
+
 }  // namespace sw::util

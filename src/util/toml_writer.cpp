@@ -15,27 +15,12 @@ std::string toml_scalar(const Json& value) {
   return replace_all(trim(format_json(value)), "\x7f", "\\u007f");
 }
 
-std::string toml_key(const std::string& key) {
-  const bool bare = !key.empty() && std::ranges::all_of(key, [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '-' || c == '_';
-  });
-  return bare ? key : toml_scalar(key);
-}
-
-Strings inline_parts(const Json& container);
-
-std::string inline_value(const Json& value) {
-  if (value.is_object()) {
-    return value.empty() ? "{}" : "{ " + join(inline_parts(value), ", ") + " }";
-  }
-  return value.is_array() ? "[" + join(inline_parts(value), ", ") + "]" : toml_scalar(value);
-}
-
 Strings inline_parts(const Json& container) {
   Strings parts;
   for (const auto& [key, item] : container.items()) {
     if (!item.is_null()) {
-      parts.push_back((container.is_object() ? toml_key(key) + " = " : "") + inline_value(item));
+      parts.push_back((container.is_object() ? format_toml_key(key) + " = " : "") +
+                      format_toml_value(item));
     }
   }
   return parts;
@@ -43,9 +28,10 @@ Strings inline_parts(const Json& container) {
 
 std::string assignment(const std::string& key, const Json& value) {
   constexpr std::size_t kLineWidth = 100;
-  std::string line = fmt::format("{} = {}\n", toml_key(key), inline_value(value));
+  std::string line = fmt::format("{} = {}\n", format_toml_key(key), format_toml_value(value));
   if (line.size() > kLineWidth && value.is_array() && value.size() > 1) {
-    return fmt::format("{} = [\n    {},\n]\n", toml_key(key), join(inline_parts(value), ",\n    "));
+    return fmt::format("{} = [\n    {},\n]\n", format_toml_key(key),
+                       join(inline_parts(value), ",\n    "));
   }
   return line;
 }
@@ -54,7 +40,7 @@ std::string section_body(const Json& table, const std::string& path, const Strin
   std::string assignments;
   std::string sections;
   for (const auto& [key, value] : table.items()) {
-    const std::string inner = path + toml_key(key);
+    const std::string inner = path + format_toml_key(key);
     const bool may_be_section = !matches_any_glob(inline_keys, key);
     if (may_be_section && value.is_object()) {
       const std::string body = section_body(value, inner + ".", inline_keys);
@@ -73,6 +59,20 @@ std::string section_body(const Json& table, const std::string& path, const Strin
 }
 
 }  // namespace
+
+std::string format_toml_key(const std::string& key) {
+  const bool bare = !key.empty() && std::ranges::all_of(key, [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_';
+  });
+  return bare ? key : toml_scalar(key);
+}
+
+std::string format_toml_value(const Json& value) {
+  if (value.is_object()) {
+    return value.empty() ? "{}" : "{ " + join(inline_parts(value), ", ") + " }";
+  }
+  return value.is_array() ? "[" + join(inline_parts(value), ", ") + "]" : toml_scalar(value);
+}
 
 std::string format_toml(const Json& table, const Strings& inline_keys) {
   return section_body(table, "", inline_keys);

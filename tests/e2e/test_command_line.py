@@ -17,7 +17,7 @@ from support.wheels import make_wheel, noise
         ("install torch --gpu H10", "did you mean `H100`?"),
         ("install torch --target /dev/null", "describes no target"),
         ("install requirements.txt", "-r requirements.txt"),
-        ("uninstall torch", "uv pip uninstall"),
+        ("freeze", "stackwright list"),
         ("install torch --driver", "--driver"),
         ("install torch --python 2.7", "3.6 is the oldest"),
         ("install", "name packages"),

@@ -150,7 +150,7 @@ def test_extras_that_conflict_have_their_own_locks_and_indexes(sw, wheels):
 def test_a_workspace_takes_its_own_members_and_never_a_strangers(sw, index, wheels, root):
     index.add(make_wheel(wheels, "core", "9"), make_wheel(wheels, "api", "9"))
     make_project(sw.project / "packages/core", "core", "1", ["app"])
-    api = make_project(sw.project / "packages/api", "api", "1", ["core"]) / "pyproject.toml"
+    api = make_project(sw.project / "packages/api", "api", "1", ["core>=2"]) / "pyproject.toml"
     api.write_text(api.read_text().replace('version = "1"', 'dynamic = ["version"]'))
     sources = "sources = { api.workspace = true, core.workspace = true }\n"
     sw.write(

@@ -6,14 +6,20 @@
 #include "cli/options.hpp"
 #include "index/configured_requests.hpp"
 #include "install/target/python_choice.hpp"
+#include "project/pyproject.hpp"
 #include "project/uv_table.hpp"
 #include "util/fs/files.hpp"
+#include "util/fs/tentative_edit.hpp"
+#include "util/toml_editor.hpp"
 #include "util/toml_writer.hpp"
 
 namespace sw::cli {
 namespace {
 
-Json first_manifest(const Arguments& arguments, const project::Project& project, Console& console) {
+// `declared` is what the pyproject.toml that is to hold the manifest asks for, if one is.
+Json first_manifest(const Arguments& arguments,
+                    const std::optional<project::DeclaredProject>& declared, Console& console) {
+  const project::Project project = read_project(arguments);
   const install::TargetOptions options = read_target_options(arguments, project.catalog);
   target::TargetSpec target = options.flags;
   if (!options.name_or_file.empty()) {
@@ -21,13 +27,20 @@ Json first_manifest(const Arguments& arguments, const project::Project& project,
   }
   project::Requests requests = read_requests(arguments, console);
   index::settle_hash_checking(requests, {});
+  const python::Specifier requires_python =
+      declared ? declared->requires_python : requests.requires_python;
+  const auto pinned = declared && !options.python_executable ? declared->python : std::nullopt;
+  if (pinned) {
+    target.fill_from(
+        target::TargetSpec{.python = pinned}.from(target::Origin::declared(".python-version")));
+  }
   const host::LocalHost host(project.catalog);
   target::TargetSpec here = target;
   here.fill_from(host.system());
-  const install::PythonRequest request{
-      options.python_executable, install::PythonPreference::of_project(requests.requires_python)};
+  const install::PythonRequest request{options.python_executable,
+                                       install::PythonPreference::of_project(requires_python)};
   const target::Target resolved = install::resolve_target(here, request, host).target;
-  install::require_python(requests.requires_python, resolved.python);
+  install::require_python(requires_python, resolved.python);
   // The manifest gets only what was declared, so the rest of this machine is not announced.
   target.python = resolved.python;
   target.origins[target::Field::Python] = resolved.origins.at(target::Field::Python);
@@ -36,6 +49,12 @@ Json first_manifest(const Arguments& arguments, const project::Project& project,
   Json manifest = {{"format", 1}, {"python", resolved.python.truncated(2).text()}};
   Strings warnings;
   manifest.update(manifest_keys_of(requests, warnings));
+  if (declared) {
+    manifest.erase("requires");
+  }
+  if (pinned == resolved.python.truncated(2)) {
+    manifest.erase("python");
+  }
   if (arguments.has("--no-vendor-indexes")) {
     manifest["vendor-indexes"] = false;
   }
@@ -67,23 +86,57 @@ Json first_manifest(const Arguments& arguments, const project::Project& project,
   return manifest;
 }
 
+// Requirements on the command line are for a stackwright.toml, since nothing is copied into a
+// pyproject.toml.
+bool joins_pyproject(const Arguments& arguments, Console& console) {
+  const auto pyproject = project::Pyproject::in_folder(fs::current_path());
+  if (!pyproject || !(pyproject->project() || pyproject->dependency_groups() ||
+                      pyproject->uv_setting("workspace") || pyproject->tool("poetry"))) {
+    return false;
+  }
+  const Strings requests = {"requirements", "--requirement", "--editable", "--group"};
+  if (std::ranges::any_of(requests, [&](const auto& key) { return arguments.has(key); })) {
+    console.note(
+        "without packages or files, `init` would make pyproject.toml the project and copy nothing");
+    return false;
+  }
+  return true;
+}
+
+std::string manifest_text(const Json& manifest, bool is_pyproject) {
+  std::string text =
+      format_toml(is_pyproject ? Json{{"tool", {{"stackwright", manifest}}}} : manifest);
+  if (!manifest.contains("targets")) {
+    text += fmt::format(
+        "\n# With no target, the stack is for this machine. For another:\n"
+        "# [{}targets.cluster]\n# gpus = [\"A100\", \"H100\"]\n# driver = \"535.183.01\"\n",
+        is_pyproject ? "tool.stackwright." : "");
+  }
+  return text;
+}
+
 int run_init(const Arguments& arguments, Console& console) {
-  const fs::path file = project::Manifest::kFileName;
-  if (fs::exists(file)) {
-    throw bad_input(fmt::format("{} exists already", file.string()),
+  if (const auto existing = project::ManifestFile::in_folder(fs::current_path())) {
+    throw bad_input(existing->is_pyproject ? "pyproject.toml has [tool.stackwright] already"
+                                           : "stackwright.toml exists already",
                     "edit it, and run `stackwright sync`");
   }
-  const Json manifest = first_manifest(arguments, read_project(arguments), console);
-  std::string text = format_toml(manifest);
-  if (!manifest.contains("targets")) {
-    text +=
-        "\n# With no target, the stack is for this machine. For another:\n"
-        "# [targets.cluster]\n# gpus = [\"A100\", \"H100\"]\n# driver = \"535.183.01\"\n";
+  std::optional<project::DeclaredProject> declared;
+  if (joins_pyproject(arguments, console)) {
+    declared = project::DeclaredProject::read(fs::current_path());
   }
+  const Json manifest = first_manifest(arguments, declared, console);
+  const std::string text = manifest_text(manifest, declared.has_value());
   const bool dry_run = arguments.has("--dry-run");
-  if (!dry_run) {
-    replace_file(file, text);
-    console.status(fmt::format("Wrote {}", file.string()));
+  if (!dry_run && declared) {
+    const std::string file(project::Pyproject::kFileName);
+    TomlEditor editor(read_small_file(file), file);
+    editor.append_tables(text);
+    rewrite_users_file(file, editor.text());
+    console.status(fmt::format("Added [tool.stackwright] to {}", file));
+  } else if (!dry_run) {
+    replace_file(project::Manifest::kFileName, text);
+    console.status(fmt::format("Wrote {}", project::Manifest::kFileName));
   }
   if (console.wants_json()) {
     console.print_json(manifest);
@@ -97,7 +150,7 @@ int run_init(const Arguments& arguments, Console& console) {
 
 CliCommand init_command() {
   return {"init",
-          "Write a stackwright.toml",
+          "Write a stackwright.toml, or add [tool.stackwright] to a pyproject.toml",
           {request_options(), target_options(), index_options(), {dry_run_option()}},
           run_init};
 }

@@ -2,6 +2,7 @@
 #include "commands/install.hpp"
 #include "cli/changing.hpp"
 #include "cli/commands.hpp"
+#include "cli/manifest_advice.hpp"
 #include "cli/options.hpp"
 #include "index/configured_requests.hpp"
 #include "index/uv/uv_restrictions.hpp"
@@ -36,7 +37,9 @@ int run_install(const Arguments& arguments, Console& console) {
   }
   sources.indexes.add_weaker(configured.indexes);
   const install::Session session(project, sources, console);
-  print_change(commands::install_packages(requests, options, session), options.dry_run, console);
+  const install::ChangeOutcome outcome = commands::install_packages(requests, options, session);
+  print_change(outcome, options.dry_run, console);
+  advise_after_install(outcome, requests.requirements, *project, console);
   return 0;
 }
 

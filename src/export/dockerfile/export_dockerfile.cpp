@@ -105,12 +105,7 @@ Strings flags_for_sync(const target::Target& target, const project::Lockfile& lo
   }
   if (!options.parts.is_default()) {
     flags.emplace_back("--no-default-groups");
-    for (const auto& extra : lock.parts.extras) {
-      append(flags, {"--extra", extra});
-    }
-    for (const auto& group : lock.parts.groups) {
-      append(flags, {"--group", group});
-    }
+    append(flags, lock.parts.options());
   }
   if (compiles) {
     // With a declared glibc, a build bundles the libraries that the last stage will lack.

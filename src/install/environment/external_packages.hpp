@@ -11,6 +11,7 @@ struct KeepOptions {
   bool force = false;  // and not even a vendor's build
   bool reinstall = false;
   Strings reinstall_packages;  // normalised
+  Strings uninstalled;         // normalised; these go, whoever installed them
   // Set by `install`, to the packages that it was given. It repairs only these, if there are any.
   std::optional<Strings> named;
 

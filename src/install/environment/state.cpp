@@ -1,10 +1,20 @@
 #include "install/environment/state.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "util/fs/files.hpp"
 #include "util/ranges.hpp"
 
 namespace sw::install {
+
+void EnvironmentState::require_existing() const {
+  if (is_new || !fs::exists(prefix)) {
+    throw bad_input(fmt::format("there is no environment at {}", display_path(prefix)),
+                    "name one with --env DIR, or activate it");
+  }
+}
 
 const env::InstalledPackage* EnvironmentState::find(const std::string& name) const {
   const auto found = std::ranges::lower_bound(

@@ -23,6 +23,8 @@ struct EnvironmentState {
   std::set<std::string> our_dist_infos;  // that we installed, whoever has replaced them since
   EnvironmentRecord record;
 
+  // Throws if there is no environment yet.
+  void require_existing() const;
   const env::InstalledPackage* find(const std::string& name) const;
   const env::NativePackage* find_native(const std::string& name) const;
 };

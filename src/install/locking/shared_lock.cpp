@@ -214,10 +214,9 @@ project::Lockfile resolve_what_fits(const project::DeclaredProject& declared,
       covered = covered.with(part);
     } else {
       reporter.warning(fmt::format(
-          "{} cannot be locked with the rest for this target; `stackwright lock --{} {}` locks it "
+          "{} cannot be locked with the rest for this target; `stackwright lock {}` locks it "
           "apart, or says why not",
-          part.display(), part.extras.empty() ? "group" : "extra",
-          concatenated(part.extras, part.groups)[0]));
+          part.display(), command_text(part.options())));
     }
   }
   lock.parts = covered;

@@ -81,7 +81,8 @@ class ChangePlanner {
                       count_of(lock_.packages.size(), "Python package")));
     }
     if (keep_.named && !keep_.exact) {
-      keep_unneeded(plan_, lock_, state_, options_.catalog, options_.dropped);
+      keep_unneeded(plan_, lock_, state_, options_.catalog,
+                    concatenated(options_.dropped, keep_.uninstalled));
     }
     plan_native();
     return std::move(plan_);
@@ -188,7 +189,8 @@ class ChangePlanner {
     const std::set<std::string> external = external_packages(wanted);
     for (const auto& package : state_.installed) {
       const std::string& name = package.metadata.name;
-      if (added.contains(name) || (!wanted.contains(name) && !external.contains(name))) {
+      if (added.contains(name) || contains(keep_.uninstalled, name) ||
+          (!wanted.contains(name) && !external.contains(name))) {
         plan_.remove.push_back(package);
       }
     }
@@ -206,6 +208,9 @@ class ChangePlanner {
   // Several projects may share a prefix, so each removes only its own. A bundle removes those of
   // earlier bundles.
   bool is_leftover(const env::NativePackage& installed) const {
+    if (!keep_.uninstalled.empty()) {
+      return contains(keep_.uninstalled, installed.name);
+    }
     if (options_.prebuilt_native && installed.project == env::kFromNoProject) {
       return true;
     }
