@@ -16,6 +16,7 @@ from bench.corpus.checkers import Stackwright, UvPipCheck
 from bench.corpus.environments import UV, Unusable, prepare
 from bench.corpus.installers import NAMES, Program, chosen_installers
 from bench.corpus.installs import Race, report
+from bench.corpus.locks import compare_locks
 from bench.corpus.report import HEAD, Result, details, figures, miss
 from bench.corpus.requests import projects, put_aside_requests, tuning_requests
 
@@ -67,10 +68,15 @@ def parse_arguments() -> argparse.Namespace:
         default=os.environ.get("STACKWRIGHT_BINARY") or str(BUILD / "bin/stackwright"),
         help="another build; also STACKWRIGHT_BINARY",
     )
+    parser.add_argument(
+        "--locks", action="store_true", help="compare the checks of each lock and its environment"
+    )
     add_install_options(parser)
     options = parser.parse_args()
     if options.installs is None and (options.projects or options.cache_dir or options.jobs != 1):
         parser.error("--projects, --jobs and --cache-dir need --installs")
+    if options.locks and (options.installs is not None or options.no_check or options.keep):
+        parser.error("--locks goes with none of --installs, --no-check and --keep")
     if options.installs is not None and options.no_check:
         parser.error("with --installs, name no-check as an installer")
     if options.jobs < 1:
@@ -151,6 +157,8 @@ def main() -> None:
         options.keep.mkdir(parents=True, exist_ok=True)
     (BUILD / "bench").mkdir(parents=True, exist_ok=True)
     compare = compare_checkers if options.installs is None else compare_installers
+    if options.locks:
+        compare = compare_locks
     with tempfile.TemporaryDirectory(dir=BUILD / "bench") as scratch:
         compare(options, Path(scratch))
 

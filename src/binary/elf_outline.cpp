@@ -19,13 +19,10 @@
 namespace sw::binary {
 namespace {
 
-// Up to this size, constants are kept as they are.
-constexpr std::size_t kFewConstants = 1 << 18;
-
 // Each run of printable characters once, and whether a NUL ends it. A search for such text finds
 // in the result just what it finds in the constants.
-std::string text_of_constants(std::string_view constants, const KeepsText& keeps) {
-  if (constants.size() <= kFewConstants) {
+std::string text_of_constants(std::string_view constants, const WantedConstants& wanted) {
+  if (constants.size() <= wanted.whole_up_to) {
     return std::string(constants);
   }
   std::string text;
@@ -37,7 +34,7 @@ std::string text_of_constants(std::string_view constants, const KeepsText& keeps
       continue;
     }
     const std::string_view run = constants.substr(start, at - start + (byte == '\0' ? 1 : 0));
-    if (at > start && keeps(run) && seen.insert(run).second) {
+    if (at > start && wanted.is_wanted_text(run) && seen.insert(run).second) {
       text.append(run).append(byte == '\0' ? "" : "\n");
     }
     start = at + 1;
@@ -207,7 +204,7 @@ bool links_alike(const ElfFile& one, const ElfFile& other) {
 
 }  // namespace
 
-std::optional<std::string> outline_elf(std::string_view bytes, const KeepsText& keeps) {
+std::optional<std::string> outline_elf(std::string_view bytes, const WantedConstants& wanted) {
   try {
     const ElfFile original(bytes);
     const Fatbins fatbins = fatbins_in(bytes, original);
@@ -217,14 +214,14 @@ std::optional<std::string> outline_elf(std::string_view bytes, const KeepsText& 
     const std::vector<ElfSection> sections = original.sections();
     for (const auto& [name, offset, size] : sections) {
       if (name.starts_with(".rodata")) {
-        outliner.add_section(name, text_of_constants(bytes.substr(offset, size), keeps));
+        outliner.add_section(name, text_of_constants(bytes.substr(offset, size), wanted));
       } else if (name == ".nv_fatbin" || name == "__nv_relfatbin") {
         outliner.add_section(name, outline_fatbins(bytes.substr(offset, size)));
       }
     }
     // Then the constants may be anywhere.
     if (std::ranges::count(sections, ".rodata", &ElfSection::name) == 0) {
-      outliner.add_section(".rodata", text_of_constants(bytes, keeps));
+      outliner.add_section(".rodata", text_of_constants(bytes, wanted));
     }
     std::string outline = std::move(outliner).finish();
     const ElfFile copy(outline);

@@ -28,9 +28,14 @@ KnownIncompatibilities::KnownIncompatibilities(const cache::Cache& cache,
 
 void KnownIncompatibilities::remember(const std::string& sha256, const Strings& neighbours,
                                       const Reason& reason) const {
+  Json fact = {{"neighbours", neighbours}, {"reason", describe(reason)}};
+  if (const auto* failed = reason.as<cause::FailedCheck>()) {
+    fact["code"] = failed->code;
+    fact["headline"] = failed->headline;
+  }
   try {
     replace_file(folder_ / sha256_hex(sha256) / sha256_hex(join(neighbours, " ")),
-                 format_json({{"neighbours", neighbours}, {"reason", describe(reason)}}));
+                 format_json(fact));
   } catch (const Error&) {
     return;  // A cache that cannot be written to still serves.
   }
@@ -45,7 +50,9 @@ std::optional<Reason> KnownIncompatibilities::recall(const std::string& sha256,
   for (const auto& file : list_folder(folder_ / sha256_hex(sha256))) {
     const Json fact = Json::parse(try_read_file(file).value_or(""), nullptr, false);
     if (fact.is_object() && std::ranges::all_of(fact.at("neighbours").get<Strings>(), is_present)) {
-      return Reason{cause::Recorded{fact.at("reason").get<std::string>()}};
+      return fact.contains("code")
+                 ? Reason{cause::FailedCheck{fact.at("code"), fact.at("headline")}}
+                 : Reason{cause::Recorded{fact.at("reason").get<std::string>()}};
     }
   }
   return std::nullopt;

@@ -21,7 +21,7 @@ class KnownIncompatibilities {
 
   // `neighbours` are the hashes of the wheels beside which it fails; none if it fails alone.
   void remember(const std::string& sha256, const Strings& neighbours, const Reason& reason) const;
-  // The cache has only the sentence, so the reason comes back as cause::Recorded.
+  // Of any reason but cause::FailedCheck, the cache has only the sentence, as cause::Recorded.
   std::optional<Reason> recall(const std::string& sha256, const Strings& present = {}) const;
 
  private:

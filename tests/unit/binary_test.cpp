@@ -103,12 +103,12 @@ TEST(Elf, ReadsTheRunningProgramAndItsLibrary) {
 TEST(ElfOutline, IsSmallAndLinksAsTheOriginal) {
   const binary::MappedFile program("/proc/self/exe");
   const auto outline = binary::outline_elf(
-      program.bytes(), [](std::string_view text) { return contains(text, "/proc/self"); });
+      program.bytes(), {0, [](std::string_view text) { return contains(text, "/proc/self"); }});
   ASSERT_TRUE(outline);
   EXPECT_LT(outline->size(), program.bytes().size() / 10);
   EXPECT_EQ(binary::ElfFile(*outline).imports(), binary::ElfFile(program.bytes()).imports());
   EXPECT_TRUE(contains(*outline, std::string_view("/proc/self/exe\0", 15)));
-  EXPECT_FALSE(binary::outline_elf(program.bytes().substr(0, 5000), nullptr));
+  EXPECT_FALSE(binary::outline_elf(program.bytes().substr(0, 5000), {}));
 }
 
 RC_GTEST_PROP(LoaderCache, GarbageIsAnEmptyCache, (const std::string& tail)) {

@@ -18,6 +18,7 @@ void require_known_codes(const std::vector<project::Waiver>& waivers,
 #define RULE(function, ...) __VA_ARGS__,
 #include "check/rules/list.inc"
 #undef RULE
+      kUncheckedCode,
   };
   for (const auto& interface : LoaderHints(catalog).interfaces) {
     sorted.insert(interface.code);

@@ -62,20 +62,22 @@ bool may_be_program(const archive::ZipMember& member) {
   return member.executable || !contains(name_of(member.path), ".");
 }
 
-// An extension module's names are among the text of its wheel's binaries. Without one, as in
-// NVIDIA's wheels, text matters only if it names a library or a compiler's release.
-binary::KeepsText wanted_text(const archive::ZipReader& wheel) {
-  const bool may_have_modules = std::ranges::any_of(wheel.members(), [](const auto& member) {
-    const std::string_view name = name_of(member.path);
-    return (name.ends_with(".so") && !name.starts_with("lib")) ||
-           has_ending(name, {".abi3.so", "-gnu.so"}) || (name.ends_with(".py") && member.size > 0);
+bool is_named_like_module(const archive::ZipMember& member) {
+  const std::string_view name = name_of(member.path);
+  return (name.ends_with(".so") && !name.starts_with("lib")) ||
+         has_ending(name, {".abi3.so", "-gnu.so"});
+}
+
+bool may_have_modules(const archive::ZipReader& wheel) {
+  return std::ranges::any_of(wheel.members(), [](const archive::ZipMember& member) {
+    return is_named_like_module(member) || (member.path.ends_with(".py") && member.size > 0);
   });
-  return [may_have_modules](std::string_view text) {
-    constexpr std::size_t kShortestName = 6;
-    return may_have_modules ||
-           (text.size() >= kShortestName &&
-            (contains(text, ".so") || !binary::find_toolkit_banner(text).empty()));
-  };
+}
+
+bool names_library_or_toolkit(std::string_view text) {
+  constexpr std::size_t kShortestName = 6;
+  return text.size() >= kShortestName &&
+         (contains(text, ".so") || !binary::find_toolkit_banner(text).empty());
 }
 
 class OutlineWriter {
@@ -84,7 +86,7 @@ class OutlineWriter {
       : wheel_(wheel),
         info_(python::find_dist_info(python::metadata_paths(wheel.members()), wheel.name())),
         stated_(cache::hashes_of_large_members(wheel, info_)),
-        keeps_(wanted_text(wheel)),
+        has_modules_(may_have_modules(wheel)),
         root_(root),
         contents_(root / kContentsFile, O_WRONLY | O_CREAT | O_EXCL) {}
 
@@ -133,9 +135,19 @@ class OutlineWriter {
     return file.path();
   }
 
+  // A module's names are among the text of its wheel's binaries, or in a compressed table in its
+  // own constants. NVIDIA's wheels have no modules, and far more text.
+  binary::WantedConstants wanted_constants(const archive::ZipMember& member) const {
+    constexpr std::size_t kLargestOfModule = 8 << 20;
+    constexpr std::size_t kLargestOfLibrary = 256 << 10;
+    return {
+        is_named_like_module(member) ? kLargestOfModule : kLargestOfLibrary,
+        [this](std::string_view text) { return has_modules_ || names_library_or_toolkit(text); }};
+  }
+
   // Returns whether anything is kept. A damaged library is kept whole, for the check to describe.
   bool pack_binary(const archive::ZipMember& member, std::string_view bytes) {
-    const auto outline = binary::outline_elf(bytes, keeps_);
+    const auto outline = binary::outline_elf(bytes, wanted_constants(member));
     if (!outline && !is_opened_by_name(member) && !binary::elf_arch(bytes)) {
       return false;
     }
@@ -146,7 +158,7 @@ class OutlineWriter {
   const archive::ZipReader& wheel_;
   std::string info_;
   cache::StatedHashes stated_;
-  binary::KeepsText keeps_;
+  bool has_modules_;
   fs::path root_;
   File contents_;
   std::uint64_t size_ = 0;

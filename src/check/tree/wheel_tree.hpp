@@ -49,6 +49,9 @@ class WheelTree : public FileTree {
             const std::vector<const WheelFiles*>& added);
 
   bool is_verified(std::string_view path) const override;
+  std::optional<std::string> content_of(const Entry& file) const override {
+    return base_.content_of(file);
+  }
 
  protected:
   Entry entry_at(const std::string& path) const override;

@@ -3,14 +3,22 @@
 
 #include "check/findings/policy.hpp"
 #include "cli/commands.hpp"
+#include "cli/commands/check_lock.hpp"
+#include "cli/github_annotations.hpp"
 #include "cli/options.hpp"
 #include "cli/pasted_failures.hpp"
 #include "cli/report_text.hpp"
+#include "commands/check_lock.hpp"
 
 namespace sw::cli {
 namespace {
 
 int run_check(const Arguments& arguments, Console& console) {
+  if (const auto format = commands::lock_format_of(arguments.value("path").value_or(""))) {
+    return run_lock_check(arguments, *format, console);
+  }
+  refuse_lock_options(arguments);
+  const bool annotates = wants_annotations(arguments);
   const install::Session session = open_local_session(arguments, console);
   install::CheckRequest request{.path = arguments.value("path").value_or(""),
                                 .environment = arguments.value("--env"),
@@ -36,6 +44,8 @@ int run_check(const Arguments& arguments, Console& console) {
     shown.system.reset();
     json["target"] = shown.to_json();
     console.print_json(json);
+  } else if (annotates) {
+    console.print(format_annotations(report, {}, target.name));
   } else {
     console.print(format_report(
         report, {.palette = Palette(STDOUT_FILENO), .lists_notes = arguments.has("--verbose")}));
@@ -55,16 +65,19 @@ CliCommand check_command() {
   using enum Option::Takes;
   return {
       "check",
-      "Tell from its files whether an environment will run on the target",
+      "Tell from its files whether an environment or a lock will run on the target",
       {{{"path", One, "PATH",
-         "An environment, prefix, Python, wheel, shared object, image, script or project"},
+         "An environment, lock, prefix, Python, wheel, shared object, image, script or project"},
         {"--root", One, "DIR", "The target's own files, such as an unpacked image"},
         {"--strict", Nothing, "", "Exit 1 when the verdict is unknown, too"},
         {"--for-image", Nothing, "", "Exit 1 only for what keeps a lock from becoming an image"},
         allow_option(),
         import_option(),
+        output_format_option(),
         traceback_option(),
         {"--hash", Nothing, "", "Compare all code with its recorded hash, not only newer files"}},
+       lock_check_options(),
+       index_options(),
        environment_options(),
        target_options()},
       run_check};

@@ -1,0 +1,130 @@
+#include "install/lock_check/uv_lock.hpp"
+
+#include <fmt/format.h>
+
+#include "project/pyproject.hpp"
+#include "project/uv_indexes.hpp"
+#include "util/fs/files.hpp"
+
+namespace sw::install {
+namespace {
+
+fs::path pyproject_beside(const fs::path& lock) {
+  fs::path file = absolute_path(lock).parent_path() / project::Pyproject::kFileName;
+  if (!fs::exists(file)) {
+    throw bad_input(fmt::format("{} has no pyproject.toml beside it", display_path(lock)),
+                    "uv reads its lock only in the project; check it there");
+  }
+  return file;
+}
+
+Strings export_options(const WorkspaceChoice& choice) {
+  const project::PartChoice& parts = choice.parts;
+  Strings options;
+  for (const auto& [option, names] : {std::pair{"--extra=", &parts.named.extras},
+                                      {"--group=", &parts.named.groups},
+                                      {"--no-group=", &parts.without_groups},
+                                      {"--package=", &choice.packages}}) {
+    for (const auto& name : *names) {
+      options.push_back(option + name);
+    }
+  }
+  for (const auto& [option, is_set] : {std::pair{"--all-extras", parts.all_extras},
+                                       {"--all-groups", parts.all_groups},
+                                       {"--no-default-groups", !parts.default_groups},
+                                       {"--all-packages", choice.all_packages}}) {
+    if (is_set) {
+      options.emplace_back(option);
+    }
+  }
+  return options;
+}
+
+// The lock has settled which extras and groups apply, so a requirement counts if the lock meets it.
+void add_declared(const project::Pyproject& pyproject, LockToCheck& subject) {
+  const auto add = [&](const TomlValue& item) {
+    python::Requirement requirement = item.parsed(python::Requirement::parse);
+    const bool is_locked = std::ranges::any_of(subject.lock.packages, [&](const auto& package) {
+      return package.name == requirement.name &&
+             (!package.version || requirement.specifier.admits(*package.version));
+    });
+    if (is_locked) {
+      subject.declared.push_back(std::move(requirement));
+    }
+    return is_locked;
+  };
+  std::vector<std::pair<std::string, TomlValue>> lists;
+  if (const auto table = pyproject.project()) {
+    for (const auto& item : table->items_at("dependencies")) {
+      if (add(item)) {
+        add_once(subject.direct, subject.declared.back().name);
+      }
+    }
+    lists = table->entries_at("optional-dependencies");
+  }
+  if (const auto groups = pyproject.dependency_groups()) {
+    std::ranges::move(groups->entries(), std::back_inserter(lists));
+  }
+  if (const auto uv = pyproject.tool("uv"); uv && uv->find("dev-dependencies")) {
+    lists.emplace_back("dev", uv->at("dev-dependencies"));
+  }
+  for (const auto& [name, list] : lists) {
+    for (const auto& item : list.items()) {
+      if (!item.is_table()) {
+        add(item);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+LockToCheck read_uv_lock(const fs::path& file, const WorkspaceChoice& choice,
+                         const Session& session) {
+  const fs::path root = pyproject_beside(file).parent_path();
+  const index::Uv uv = index::NetworkClients::open(session.sources(), session.reporter(), {}).uv;
+  const TomlValue document = TomlValue::parse(uv.export_lock(root, export_options(choice)),
+                                              "uv's export of " + display_path(file));
+  LockToCheck subject{.file = file,
+                      .format = LockToCheck::Format::UvLock,
+                      .lock = {.requires_python = document.text_at("requires-python"),
+                               .environments = document.texts_at("environments"),
+                               .packages = project::Lockfile::read_packages(document, root)}};
+  std::vector<fs::path> projects;
+  if (choice.packages.empty()) {
+    projects.push_back(root);
+  }
+  for (const auto& package : subject.lock.packages) {
+    if (package.directory && package.directory->path != root) {
+      projects.push_back(package.directory->path);
+    }
+  }
+  for (const auto& folder : projects) {
+    if (const auto pyproject = project::Pyproject::in_folder(folder)) {
+      add_declared(*pyproject, subject);
+    }
+  }
+  return subject;
+}
+
+void add_uv_settings_of_lock(const fs::path& file, project::Requests& settings) {
+  settings.uv_tables = project::uv_project_tables(pyproject_beside(file));
+  for (const auto& [table, folder] : settings.uv_tables) {
+    settings.add_constraint_dependencies(table, folder);
+    project::add_uv_indexes(settings.project_indexes, table, folder);
+  }
+  settings.indexes.add_weaker({.ties = project::read_uv_ties(pyproject_beside(file), {}).ties});
+}
+
+std::optional<python::Version> python_pinned_beside(const fs::path& file) {
+  const fs::path pin = absolute_path(file).parent_path() / ".python-version";
+  for (const auto& line : split_lines(fs::is_regular_file(pin) ? read_text_file(pin) : "")) {
+    if (!trim(line).empty() && !trim(line).starts_with('#')) {
+      const auto version = python::Version::try_parse(trim(line));
+      return version && version->release().size() > 1 ? version : std::nullopt;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace sw::install
