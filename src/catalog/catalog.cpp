@@ -22,6 +22,11 @@ std::string CudaSeries::display() const {
   return fmt::format("CUDA {} with cuDNN {}", cuda, cudnn);
 }
 
+bool PackageFacts::hides_variant(const python::Version& version, const std::string& arch) const {
+  return version.local().empty() && unsuffixed.contains(arch) &&
+         unsuffixed.at(arch).admits(version);
+}
+
 const BuildFacts* PackageFacts::find_build(const python::Version& version,
                                            const std::string& arch) const {
   return find_where(builds, [&](const BuildFacts& build) {

@@ -56,6 +56,8 @@ struct PackageFacts {
       limits;  // its versions, and a constraint that their metadata lacks
   // These of its versions refuse a framework that is built for another minor release of CUDA.
   std::optional<python::Specifier> same_cuda_minor;
+  // By the architecture, the versions whose wheels have no suffix even on the vendor's index.
+  std::map<std::string, python::Specifier> unsuffixed;
   std::optional<python::Version> min_version;  // older releases are chosen only on request
   Strings gpu_extras;         // added for a GPU target; "{cuda}" stands for the major
   Strings gpu_extras_unless;  // patterns of extras by which the user has chosen already
@@ -63,6 +65,8 @@ struct PackageFacts {
   VersionedAs versioned_as = VersionedAs::Itself;
   std::vector<BuildFacts> builds;  // the first that matches counts
 
+  // Whether this version may be of any variant, although it has no suffix.
+  bool hides_variant(const python::Version& version, const std::string& arch) const;
   // The build that this version, with its suffix or without one, stands for.
   const BuildFacts* find_build(const python::Version& version, const std::string& arch) const;
   // The builds of this release on the vendor's index, one for each variant.

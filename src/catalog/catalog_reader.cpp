@@ -79,7 +79,8 @@ void update_package(PackageFacts& package, const TomlValue& table) {
   using Role = PackageFacts::Role;
   using VersionedAs = PackageFacts::VersionedAs;
   table.allow_only({"role", "follows", "pairs", "same-cuda-minor", "limits", "floor", "gpu-extras",
-                    "gpu-extras-unless", "cuda-major", "versioned-as", "builds", "source"});
+                    "gpu-extras-unless", "cuda-major", "versioned-as", "unsuffixed", "builds",
+                    "source"});
   package.companion_of = table.text_at("follows", package.companion_of);
   if (const auto role = table.find("role")) {
     package.role =
@@ -103,6 +104,9 @@ void update_package(PackageFacts& package, const TomlValue& table) {
   if (table.find("gpu-extras")) {
     package.gpu_extras = table.texts_at("gpu-extras");
     package.gpu_extras_unless = table.texts_at("gpu-extras-unless");
+  }
+  for (const auto& [arch, versions] : table.entries_at("unsuffixed")) {
+    package.unsuffixed[arch] = versions.parsed(python::Specifier::parse);
   }
   for (const auto& [versions, of_framework] : table.entries_at("pairs")) {
     package.pairs.emplace_back(python::Specifier::parse(versions),

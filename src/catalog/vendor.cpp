@@ -15,11 +15,14 @@ std::string vendor_index_root(const std::string& index) {
 }  // namespace
 
 void Vendor::add(const TomlValue& table) {
-  table.allow_only(
-      {"index", "packages", "also-publishes", "placeholders", "placeholder-backends", "source"});
+  table.allow_only({"index", "file-hosts", "packages", "also-publishes", "placeholders",
+                    "placeholder-backends", "source"});
   if (const auto stated = table.find("index")) {
     index = stated->text();
     known_indexes.push_back(index);
+  }
+  if (table.find("index") || table.find("file-hosts")) {
+    file_hosts = table.texts_at("file-hosts");
   }
   packages = table.find("packages") ? table.texts_at("packages") : packages;
   append(also_publishes, table.texts_at("also-publishes"));
@@ -40,7 +43,9 @@ bool Vendor::has_index_at(const Url& url) const {
 }
 
 bool Vendor::is_on_its_host(const Url& url) const {
-  return !index.empty() && Url::parse(replace_all(index, "{variant}", "")).origin() == url.origin();
+  return contains(file_hosts, url.host()) ||
+         (!index.empty() &&
+          Url::parse(replace_all(index, "{variant}", "")).origin() == url.origin());
 }
 
 }  // namespace sw::catalog

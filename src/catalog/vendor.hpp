@@ -10,8 +10,9 @@ namespace sw::catalog {
 // Someone who publishes builds on an index of their own.
 struct Vendor {
   std::string name;
-  std::string index;  // may hold "{variant}"
-  Strings packages;   // patterns for those that we look for there
+  std::string index;   // may hold "{variant}"
+  Strings file_hosts;  // the other hosts to which its pages link
+  Strings packages;    // patterns for those that we look for there
   // Patterns for the others that its index serves when a user gives that as an extra index.
   Strings also_publishes;
   // Packages whose sdists on the usual index only fetch the real files from the vendor.

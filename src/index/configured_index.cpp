@@ -47,15 +47,7 @@ const std::optional<python::Metadata>& ConfiguredIndex::metadata(const net::Arti
 }
 
 void ConfiguredIndex::prefetch_listings(const Strings& names) {
-  // Ties are made on first use, which must not happen while other threads read them.
-  Strings untied = names;
-  std::erase_if(untied, [&](const std::string& name) { return find_tie(name) != nullptr; });
-  if (untied.empty()) {
-    return;
-  }
-  // The first package reads the pages of links for all the others.
-  listings(untied.front());
-  parallel_for(untied.size(), [&](std::size_t i) { listings(untied[i]); }, kIndexLookups);
+  parallel_for(names.size(), [&](std::size_t i) { listings(names[i]); }, kIndexLookups);
 }
 
 void ConfiguredIndex::prefetch_metadata(const std::vector<net::Artifact>& wheels) {

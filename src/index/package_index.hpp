@@ -11,7 +11,8 @@
 namespace sw::index {
 
 // What the user's indexes offer, for any platform. A command has one, which reads each page and the
-// metadata of each wheel once. What it returns lives as long as it does.
+// metadata of each wheel once. It is safe to share between threads, and what it
+// returns lives as long as it does.
 class PackageIndex {
  public:
   struct Page {

@@ -69,14 +69,16 @@ std::optional<python::Metadata> read_index_metadata(const net::Artifact& wheel,
 }  // namespace
 
 template <typename Value, typename Fetch>
-const Value& PageCache::fetch_once(std::map<std::string, Value>& known, const std::string& key,
-                                   Fetch fetch) {
-  if (const std::lock_guard looking(mutex_); known.contains(key)) {
-    return known.at(key);
+const Value& PageCache::fetch_once(std::map<std::string, Slot<Value>>& known,
+                                   const std::string& key, Fetch fetch) {
+  std::unique_lock looking(mutex_);
+  Slot<Value>& slot = known[key];
+  looking.unlock();
+  const std::lock_guard fetching(slot.mutex);
+  if (!slot.value) {
+    slot.value.emplace(fetch(cache_.private_folder(cache::Folder::Index)));
   }
-  Value value = fetch(cache_.private_folder(cache::Folder::Index));
-  const std::lock_guard adding(mutex_);
-  return known.try_emplace(key, std::move(value)).first->second;
+  return *slot.value;
 }
 
 const PackageIndex::Page& PageCache::page(const Url& url) {

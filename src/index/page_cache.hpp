@@ -30,15 +30,22 @@ class PageCache {
   bool has_metadata(const net::Artifact& wheel);
 
  private:
-  // Calls `fetch` without the lock, unless `known` has the key already.
+  template <typename Value>
+  struct Slot {
+    std::mutex mutex;
+    std::optional<Value> value;
+  };
+
+  // Whoever wants the same key meanwhile waits for `fetch`.
   template <typename Value, typename Fetch>
-  const Value& fetch_once(std::map<std::string, Value>& known, const std::string& key, Fetch fetch);
+  const Value& fetch_once(std::map<std::string, Slot<Value>>& known, const std::string& key,
+                          Fetch fetch);
 
   net::Http http_;
   cache::Cache cache_;
   std::mutex mutex_;
-  std::map<std::string, PackageIndex::Page> pages_;                  // by URL
-  std::map<std::string, std::optional<python::Metadata>> metadata_;  // by the wheel's URL
+  std::map<std::string, Slot<PackageIndex::Page>> pages_;                  // by URL
+  std::map<std::string, Slot<std::optional<python::Metadata>>> metadata_;  // by the wheel's URL
 };
 
 }  // namespace sw::index

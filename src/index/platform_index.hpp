@@ -33,6 +33,8 @@ class PlatformIndex {
   PlatformIndex(PackageIndex& index, python::WheelPlatform platform)
       : index_(index), platform_(std::move(platform)) {}
 
+  const python::WheelPlatform& platform() const { return platform_; }
+
   // Newest first.
   const std::vector<Release>& releases(const std::string& name);
   const Release* find(const std::string& name, const python::Version& version);

@@ -103,6 +103,7 @@ class UnreadableSource : public Unresolvable {
 };
 
 // Finds versions that meet a set of requirements. The program has uv do it; unit tests have a fake.
+// Safe to share between threads.
 class Solver {
  public:
   virtual ~Solver() = default;

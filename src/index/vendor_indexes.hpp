@@ -19,7 +19,7 @@ class VendorIndexes {
 
   // Contacts the vendor of `name`. Throws if it cannot be reached.
   const std::vector<Release>& releases(const std::string& name, const std::string& variant);
-  // `build` carries the variant as its suffix.
+  // `build` carries the variant as its suffix, even if the wheel has none.
   std::optional<net::Artifact> find_wheel(const std::string& name, const python::Version& build);
 
   // A 403 may mean "no such build" or "this host is blocked". It counts as blocked, and this

@@ -44,6 +44,9 @@ std::optional<python::Version> BuildCandidates::choose_build(
 std::optional<python::Version> BuildCandidates::choose_companion_build(
     const std::string& name, const std::vector<python::Version>& own) {
   python::Version wanted = own.front().with_local(variant_for_companion(name));
+  if (std::ranges::count(own, wanted) == 0 && with_.fitness.hides_variant(name, own.front())) {
+    wanted = own.front();
+  }
   const bool is_own = std::ranges::find(own, wanted) != own.end();
   const bool variant_is_known = variants_.contains(with_.catalog.package(name)->companion_of);
   if (!variant_is_known) {

@@ -7,6 +7,8 @@
 
 #include <algorithm>
 
+#include "util/fs/files.hpp"
+
 namespace sw::resolve {
 namespace {
 
@@ -44,13 +46,30 @@ std::vector<python::Requirement> Fitness::requirements(const std::string& name,
   return metadata->requirements_for(problem_.markers().with_extras(extras));
 }
 
+bool Fitness::hides_variant(const std::string& name, const python::Version& version) const {
+  const catalog::PackageFacts* package = catalog_.package(name);
+  return package != nullptr && package->hides_variant(version, problem_.target.arch);
+}
+
+std::string Fitness::variant_of(const std::string& name, const python::Version& version) {
+  std::string variant = version.local();
+  const index::Release* release =
+      hides_variant(name, version) ? index_.find(name, version) : nullptr;
+  if (release != nullptr && release->wheel) {
+    variant = fs::path(release->wheel->url.address()).parent_path().filename();
+  }
+  return catalog::is_vendor_suffix(variant) ? variant : "";
+}
+
 catalog::BuildFacts Fitness::facts(const std::string& name, const python::Version& version) {
   const catalog::PackageFacts* package = catalog_.package(name);
   if (package == nullptr || !package->companion_of.empty()) {
     return {};
   }
   const std::string& arch = problem_.target.arch;
-  return with_stated_facts(known_facts(*package, version, arch),
+  const python::Version build =
+      version.local().empty() ? version.with_local(variant_of(name, version)) : version;
+  return with_stated_facts(known_facts(*package, build, arch),
                            requirements(name, version, kAnySeries), catalog_, arch);
 }
 

@@ -21,6 +21,10 @@ class Fitness {
           const KnownIncompatibilities& memory)
       : problem_(problem), catalog_(catalog), index_(index), memory_(memory) {}
 
+  // Whether the vendor gives this version no suffix, whichever variant it is.
+  bool hides_variant(const std::string& name, const python::Version& version) const;
+  // Such as "cu126": its suffix, or else the folder in which the index has its wheel.
+  std::string variant_of(const std::string& name, const python::Version& version);
   catalog::BuildFacts facts(const std::string& name, const python::Version& version);
   std::optional<Reason> judge(const std::string& name, const python::Version& version,
                               const SeriesFilter& series);

@@ -219,9 +219,9 @@ bool ProblemSolver::adopt_from_vendor(const python::Requirement& requirement) {
 }
 
 bool ProblemSolver::adopt_from_conflict(const index::Solution& solution) {
-  return solution.conflict &&
-         std::ranges::any_of(solution.conflict->requirements,
-                             [&](const auto& each) { return adopt_from_vendor(each); });
+  const auto adopt = [&](const python::Requirement& each) { return adopt_from_vendor(each); };
+  return solution.conflict && (std::ranges::count_if(problem_.requests, adopt) > 0 ||
+                               std::ranges::any_of(solution.conflict->requirements, adopt));
 }
 
 index::Solution ProblemSolver::solve_with_wheels() {
@@ -377,7 +377,12 @@ bool ProblemSolver::put_dependents_first(const index::Solution& solution) {
 
 index::Solution ProblemSolver::solve_as_requested() {
   for (const auto& request : problem_.requests) {
-    adopt_from_vendor(request);
+    // An index seldom lacks a framework, so that is looked up only if the solve fails.
+    const Layer layer = layer_of(request.name, catalog_);
+    const auto pin = request.specifier.pin();
+    if (layer == Layer::Plain || layer == Layer::Library || (pin && !pin->local().empty())) {
+      adopt_from_vendor(request);
+    }
   }
   index::Solution solution = solve_with_needed_sources();
   while (refuse_wheels_in(solution)) {
@@ -404,6 +409,20 @@ index::Solution ProblemSolver::solve_without_gpu_pins(const index::Solution& as_
   }
   const index::Solution unpinned = solve(request);
   return unpinned.found() ? unpinned : as_requested;
+}
+
+net::Artifact ProblemSolver::with_hash(const std::string& name, net::Artifact wheel) const {
+  if (wheel.sha256().empty()) {
+    const index::Solution alone =
+        solver_.solve({.platform = base_.platform,
+                       .requirements = {{.name = name, .url = wheel.url.with_credentials()}},
+                       .without_dependencies = true});
+    if (!alone.found()) {
+      throw index::Unresolvable(*alone.conflict);
+    }
+    wheel.hashes = alone.packages.at(name).files.only_file()->hashes;
+  }
+  return wheel;
 }
 
 // A page of links may have a file of the same release, and uv takes either.

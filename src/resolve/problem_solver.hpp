@@ -26,6 +26,9 @@ class ProblemSolver {
   // The files of a solution. Fixed packages are left out, and installed ones come without files.
   std::vector<project::LockedPackage> files_of(const index::Solution& solution) const;
 
+  // uv downloads the wheel to learn its hash, if the index gives none.
+  net::Artifact with_hash(const std::string& name, net::Artifact wheel) const;
+
   // A wheel that holds nothing but this metadata.
   net::Artifact stub(const python::Metadata& metadata);
   bool is_installed(const std::string& name, const python::Version& version) const;

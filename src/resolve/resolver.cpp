@@ -11,6 +11,8 @@
 
 #include "resolve/series_selection.hpp"
 #include "resolve/summary.hpp"
+#include "util/ranges.hpp"
+#include "util/workers.hpp"
 
 namespace sw::resolve {
 namespace {
@@ -76,18 +78,24 @@ Resolver::Resolver(Problem problem, const SolveServices& services)
   prepare_requests(problem_, services.solver);
 }
 
-Resolver::Outcome Resolver::search(const Problem& problem, Goal goal) {
-  Fitness fitness(problem, catalog_, index_, memory_);
-  ProblemSolver solver(problem, services_, index_, vendors_, fitness);
-  const Resolving with{problem, catalog_, index_, vendors_, fitness, solver};
+Resolver::Outcome Resolver::search(Goal goal) {
+  Fitness fitness(problem_, catalog_, index_, memory_);
+  ProblemSolver solver(problem_, services_, index_, vendors_, fitness);
+  const Resolving with{problem_, catalog_, index_, vendors_, fitness, solver};
+  // The pages of GPU packages are fetched while uv solves. A failure comes up again when they are
+  // read.
+  Strings requested = transformed(problem_.requests, &python::Requirement::name);
+  std::erase_if(requested,
+                [&](const auto& name) { return !has_gpu_builds(name, problem_, catalog_); });
+  const auto fetching = start_on_another_core([&] { index_.prefetch_releases(requested); });
   const index::Solution as_requested = solver.solve_as_requested();
   if (!as_requested.found()) {
     return {.attempts = {as_requested, as_requested, as_requested.conflict}};
   }
   for (const auto& [name, package] : as_requested.packages) {
-    if (has_gpu_builds(name, problem, catalog_) &&
+    if (has_gpu_builds(name, problem_, catalog_) &&
         !(package.version && solver.is_installed(name, *package.version))) {
-      require_gpu_answer(name, problem.target);
+      require_gpu_answer(name, problem_.target);
     }
   }
   index_.prefetch_releases(gpu_packages_in(as_requested, with));
@@ -102,7 +110,7 @@ Resolver::Outcome Resolver::search(const Problem& problem, Goal goal) {
               goal == Goal::Plan ? std::vector<project::LockedPackage>() : best->settle()) {
         Resolution resolution = summarise(with, *best, baseline);
         resolution.lock.packages = *packages;
-        describe_problem(resolution.lock, problem);
+        describe_problem(resolution.lock, problem_);
         return {resolution, best->plan()};
       }
     }
@@ -114,12 +122,13 @@ Resolver::Outcome Resolver::search(const Problem& problem, Goal goal) {
 }
 
 std::optional<python::Version> Resolver::version_within(std::size_t request,
-                                                        const python::Specifier& instead) {
+                                                        const python::Specifier& instead) const {
   Problem loosened = problem_;
   loosened.requests[request].specifier = instead;
   try {
-    const auto version =
-        search(loosened, Goal::Plan).solution.version_of(loosened.requests[request].name);
+    const auto version = Resolver(loosened, services_)
+                             .search(Goal::Plan)
+                             .solution.version_of(loosened.requests[request].name);
     const catalog::PackageFacts* facts = catalog_.package(loosened.requests[request].name);
     return facts != nullptr && version < facts->min_version ? std::nullopt : version;
   } catch (const Error&) {
@@ -128,29 +137,35 @@ std::optional<python::Version> Resolver::version_within(std::size_t request,
 }
 
 // Finds what each pin would have to be instead, by letting go of it.
-std::vector<hint::Any> Resolver::suggest_versions() {
-  constexpr std::size_t kMostTries = 4;
+std::vector<hint::Any> Resolver::suggest_versions(const Conflict& conflict) const {
+  constexpr unsigned kMostTries = 4;
+  // The solver's account names every pin that the conflict rests on.
+  const bool names_all = std::holds_alternative<conflict::Unsatisfiable>(conflict.cause);
   std::vector<std::size_t> pinned;
   for (std::size_t i = 0; i < problem_.requests.size(); ++i) {
-    if (!problem_.requests[i].specifier.empty()) {
+    const python::Requirement& request = problem_.requests[i];
+    if (!request.specifier.empty() && (!names_all || contains(conflict.packages, request.name))) {
       pinned.push_back(i);
     }
   }
   std::ranges::stable_sort(pinned, std::greater(), [&](std::size_t i) {
     return layer_of(problem_.requests[i].name, catalog_);
   });
-  pinned.resize(std::min(pinned.size(), kMostTries));
-  std::vector<hint::Any> suggestions;
-  for (const std::size_t i : pinned) {
-    const python::Requirement& request = problem_.requests[i];
+  pinned.resize(std::min<std::size_t>(pinned.size(), kMostTries));
+  std::vector<std::optional<python::Version>> versions(pinned.size());
+  const auto try_without = [&](std::size_t i) {
     // Near the pin if possible: the same release without its suffix, or an older one.
-    const auto pin = request.specifier.pin();
-    auto version =
-        pin ? version_within(i, python::Specifier::parse("<=" + pin->without_local().text()))
-            : std::nullopt;
-    version = version ? version : version_within(i, {});
-    if (version) {
-      suggestions.emplace_back(hint::OtherPin{request, *version});
+    if (const auto pin = problem_.requests[pinned[i]].specifier.pin()) {
+      versions[i] =
+          version_within(pinned[i], python::Specifier::parse("<=" + pin->without_local().text()));
+    }
+    versions[i] = versions[i] ? versions[i] : version_within(pinned[i], {});
+  };
+  parallel_for(pinned.size(), try_without, kMostTries);
+  std::vector<hint::Any> suggestions;
+  for (std::size_t i = 0; i < pinned.size(); ++i) {
+    if (versions[i]) {
+      suggestions.emplace_back(hint::OtherPin{problem_.requests[pinned[i]], *versions[i]});
     }
   }
   return suggestions;
@@ -170,7 +185,7 @@ Resolution Resolver::resolve() {
       require_gpu_answer(request.name, problem_.target);
     }
   }
-  const Outcome outcome = search(problem_, Goal::Files);
+  const Outcome outcome = search(Goal::Files);
   vendors_.require_reached();
   if (outcome.resolution) {
     return *outcome.resolution;
@@ -182,7 +197,7 @@ Conflict Resolver::find_conflict(const Attempts& attempts) {
   Fitness fitness(problem_, catalog_, index_, memory_);
   Conflict found = diagnose(problem_, catalog_, index_, fitness, attempts);
   if (!found.has_hint<hint::NearestRelease>()) {
-    const std::vector<hint::Any> suggestions = suggest_versions();
+    const std::vector<hint::Any> suggestions = suggest_versions(found);
     found.hints.insert(found.hints.begin(), suggestions.begin(), suggestions.end());
   }
   const auto vendor_may_have_it = [&](const python::Requirement& each) {

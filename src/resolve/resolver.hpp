@@ -29,10 +29,10 @@ class Resolver {
 
   enum class Goal { Plan, Files };
 
-  Outcome search(const Problem& problem, Goal goal);
+  Outcome search(Goal goal);
   std::optional<python::Version> version_within(std::size_t request,
-                                                const python::Specifier& instead);
-  std::vector<hint::Any> suggest_versions();
+                                                const python::Specifier& instead) const;
+  std::vector<hint::Any> suggest_versions(const Conflict& conflict) const;
   Conflict find_conflict(const Attempts& attempts);
 
   Problem problem_;

@@ -10,6 +10,8 @@
 
 #include <algorithm>
 
+#include "util/ranges.hpp"
+
 namespace sw::resolve {
 namespace {
 
@@ -235,10 +237,10 @@ bool SeriesSearch::align_companions() {
     if (!framework || !package.version || !watched_.contains(name)) {
       continue;
     }
-    const std::string variant =
-        catalog::is_vendor_suffix(framework->local()) ? framework->local() : "";
+    const std::string variant = with_.fitness.variant_of(facts->companion_of, *framework);
     const bool is_news = build_candidates_.set_variant(facts->companion_of, variant);
-    if (package.version->local() != variant) {
+    if (package.version->local() != variant &&
+        !with_.fitness.hides_variant(name, *package.version)) {
       if (!is_news && !changed) {
         bans_.push_back(fmt::format("{}!={}", name, package.version->without_local().text()));
       }
@@ -379,6 +381,34 @@ bool SeriesSearch::withdraw_unusable_files(const std::vector<project::LockedPack
   return changed;
 }
 
+// Such a wheel has the same name on every index, so uv cannot be told which to take.
+bool SeriesSearch::fetch_unsuffixed_companions(std::vector<project::LockedPackage>& packages) {
+  const std::size_t before = bans_.size();
+  for (auto& package : packages) {
+    const std::string& name = package.name;
+    if (package.is_direct() || !with_.fitness.hides_variant(name, *package.version) ||
+        !with_.problem.target.wants_gpu() || !with_.problem.vendor_indexes ||
+        !with_.index.allows_vendor_builds(name)) {
+      continue;
+    }
+    const std::string variant = build_candidates_.variant_for_companion(name);
+    const project::LockedPackage* framework =
+        find_by(packages, with_.catalog.package(name)->companion_of, &project::LockedPackage::name);
+    const bool stays_installed =
+        !package.has_files() && (framework == nullptr || !framework->has_files());
+    if (variant.empty() || stays_installed ||
+        (package.has_files() && with_.fitness.variant_of(name, *package.version) == variant)) {
+      continue;
+    }
+    if (const auto wheel = with_.vendors.find_wheel(name, package.version->with_local(variant))) {
+      package.wheels = {with_.solver.with_hash(name, *wheel)};
+    } else {
+      bans_.push_back(fmt::format("{}!={}", name, package.version->text()));
+    }
+  }
+  return bans_.size() != before;
+}
+
 bool SeriesSearch::needs_vendor() const {
   return std::ranges::any_of(plan_.packages, [&](const auto& entry) {
     return entry.second.version && build_candidates_.is_stub(entry.first, *entry.second.version);
@@ -392,7 +422,8 @@ std::optional<std::vector<project::LockedPackage>> SeriesSearch::settle() {
         build_candidates_.ask_vendor(name, *package.version);
       }
     }
-  } else if (auto packages = with_.solver.files_of(plan_); !withdraw_unusable_files(packages)) {
+  } else if (auto packages = with_.solver.files_of(plan_);
+             !fetch_unsuffixed_companions(packages) && !withdraw_unusable_files(packages)) {
     return packages;
   }
   replan();

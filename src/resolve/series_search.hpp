@@ -56,6 +56,7 @@ class SeriesSearch {
   bool withdraw_incompatible();
   bool spare_compiled_dependents();
   bool ban_backtracks();
+  bool fetch_unsuffixed_companions(std::vector<project::LockedPackage>& packages);
   bool withdraw_unusable_files(const std::vector<project::LockedPackage>& packages);
 
   Resolving with_;

@@ -66,7 +66,17 @@ SeriesSelection::SeriesSelection(const Resolving& resolving, std::vector<SeriesF
       waiting_(std::move(waiting)),
       baseline_(baseline),
       memory_(memory),
-      principals_(principal_packages(resolving, baseline.as_requested)) {}
+      principals_(principal_packages(resolving, baseline.as_requested)) {
+  // The series of an earlier lock is likely to need no solve, and so to end the search.
+  std::ranges::stable_partition(waiting_, [&](const SeriesFilter& series) {
+    return std::ranges::none_of(with_.problem.preferences, [&](const auto& entry) {
+      const auto& [name, version] = entry;
+      return has_gpu_builds(name, with_.problem, with_.catalog) &&
+             baseline.as_requested.version_of(name) == version &&
+             with_.fitness.judge(name, version, series);
+    });
+  });
+}
 
 SeriesSearch* SeriesSelection::best() {
   for (auto series = waiting_.begin(); series != waiting_.end();) {

@@ -131,6 +131,7 @@ class IndexServer:
         self.requests: list[Request] = []
         self.faults: list[Fault] = []
         self.indexes: dict[str, dict[str, Published]] = {}
+        self.file_origins: dict[str, str] = {}  # where an index's pages link to, if not to itself
         self.closing = threading.Event()
         self.stalled = threading.Event()  # set once a "stall" fault holds a response
         self._lock = threading.Lock()
@@ -293,7 +294,7 @@ class _Handler(BaseHTTPRequestHandler):
         algorithm = self.index.hashes
         entry = {
             "filename": file.name,
-            "url": f"/files/{index}/{quote(file.name)}",
+            "url": f"{self.index.file_origins.get(index, '')}/files/{index}/{quote(file.name)}",
             "hashes": {algorithm: file.digest(algorithm)} if algorithm else {},
             "size": len(file.content),
             "upload-time": f"{date(2023, 12, 31) + timedelta(file.day)}T00:00:00Z",

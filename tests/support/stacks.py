@@ -5,6 +5,7 @@ from pathlib import Path
 from support.wheels import make_wheel
 
 NATIVE = "py3-none-manylinux_2_17_x86_64"
+ARM = "py3-none-manylinux_2_17_aarch64"
 LIBRARIES = {
     "cu118": {"nvidia-cuda-runtime-cu11": "11.8.89", "nvidia-cudnn-cu11": "9.1.0.70"},
     "cu121": {"nvidia-cuda-runtime-cu12": "12.1.105", "nvidia-cudnn-cu12": "8.9.2.26"},
@@ -47,6 +48,30 @@ def publish_vendor_build(index, folder: Path, torch: str, variant: str) -> None:
     index.add(
         torch_wheel(folder, build, variant),
         make_wheel(folder, "torchvision", f"{vision}+{variant}", [f"torch=={build}"], tag=NATIVE),
+        index=f"whl/{variant}",
+    )
+
+
+def publish_arm_torch(index, folder: Path) -> None:
+    """What the usual index has for aarch64, where torch is built for the CPU before 2.11."""
+    for torch, vision, variant in RELEASES:
+        libraries = LIBRARIES[variant if torch == "2.11.0" else "cpu"]
+        pins = [f"{name}=={pin}" for name, pin in libraries.items()]
+        index.add(make_wheel(folder, "torch", torch, pins, tag=ARM))
+        index.add(make_wheel(folder, "torchvision", vision, [f"torch=={torch}"], tag=ARM))
+    for name, version in LIBRARIES["cu130"].items():
+        index.add(make_wheel(folder, name, version, tag=ARM))
+
+
+def publish_arm_vendor_build(index, folder: Path, torch: str, variant: str) -> None:
+    """As on PyTorch's index, where the older aarch64 wheels have the same names in every folder."""
+    vision = next(vision for release, vision, _ in RELEASES if release == torch)
+    torch_suffix = "" if torch in ("2.1.1", "2.5.1") else f"+{variant}"
+    vision_suffix = f"+{variant}" if vision >= "0.25" else ""
+    folder = folder / variant
+    index.add(
+        make_wheel(folder, "torch", torch + torch_suffix, tag=ARM),
+        make_wheel(folder, "torchvision", vision + vision_suffix, [f"torch=={torch}"], tag=ARM),
         index=f"whl/{variant}",
     )
 

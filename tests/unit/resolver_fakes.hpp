@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 #include <set>
 
 #include "index/package_index.hpp"
@@ -39,6 +40,7 @@ class FakeIndex : public index::PackageIndex {
     return {page(Url::parse(std::string(kUsersIndex)), name).files};
   }
   const Page& page(const Url& index, const std::string& name) override {
+    const std::lock_guard looking(mutex_);
     Page& found = pages_[{index.address(), name}];
     found.status = found.files.empty() ? 404 : 200;
     return found;
@@ -46,6 +48,7 @@ class FakeIndex : public index::PackageIndex {
   const index::TiedPackage* find_tie(const std::string& /*name*/) override { return nullptr; }
   // The resolver's stubs are real files.
   const std::optional<python::Metadata>& metadata(const net::Artifact& wheel) override {
+    const std::lock_guard looking(mutex_);
     auto& known = metadata_[wheel.url.address()];
     if (!known) {
       const net::Http http{net::NetworkSettings()};
@@ -55,6 +58,7 @@ class FakeIndex : public index::PackageIndex {
   }
 
  private:
+  std::mutex mutex_;
   std::map<std::pair<std::string, std::string>, Page> pages_;  // by the index and the package
   std::map<std::string, std::optional<python::Metadata>> metadata_;
 };
@@ -65,6 +69,7 @@ class FakeSolver : public index::Solver {
   explicit FakeSolver(FakeIndex& index) : index_(index) {}
 
   index::Solution solve(const index::SolveRequest& request) const override {
+    const std::lock_guard solving(mutex_);
     asked_.insert(request.digest());
     Chosen chosen;
     Trail trail;
@@ -176,6 +181,7 @@ class FakeSolver : public index::Solver {
   }
 
   FakeIndex& index_;
+  mutable std::mutex mutex_;
   mutable std::set<std::string> asked_;
 };
 

@@ -174,6 +174,18 @@ const TiedPackages& IndexRouter::for_solving() {
   return ties_.emplace(std::move(ties));
 }
 
+TiedPackages IndexRouter::for_requests(const Strings& names) {
+  const std::lock_guard copying(mutex_);
+  add_packages(names);
+  return *ties_;
+}
+
+const TiedPackage* IndexRouter::find_tie(const std::string& name) {
+  const std::lock_guard looking(mutex_);
+  add_packages({name});
+  return ties_->contains(name) ? &ties_->at(name) : nullptr;
+}
+
 // uv is not given a vendor's extra index, so this does the look-up that it would have done.
 std::optional<TiedPackage> IndexRouter::vendor_tie(const std::string& name) {
   const auto is_its_vendor = [&](const project::UsedIndex& index) {

@@ -43,7 +43,8 @@ class IndexRouter : public IndexTies {
   void keep_indexes_of(const project::Lockfile& earlier, MoveOptions moves = {},
                        OtherLocks others = nullptr);
 
-  const TiedPackages& for_solving() override;
+  TiedPackages for_requests(const Strings& names) override;
+  const TiedPackage* find_tie(const std::string& name) override;
   TiedPackages for_building(const Strings& names) override;
   bool add_packages(const Strings& names) override;
   project::IndexChoice with_remembered_indexes(project::IndexChoice choice) override;
@@ -65,6 +66,7 @@ class IndexRouter : public IndexTies {
     std::optional<TiedPackage> tie;
   };
 
+  const TiedPackages& for_solving();
   const project::UsedIndex* find_current(const project::UsedIndex& index) const;
   // A vendor's index that is given as an extra index supplies only that vendor's packages.
   bool is_vendors_extra(const project::UsedIndex& index) const;

@@ -59,8 +59,7 @@ Uv::Run Uv::plan_run(const SolveRequest& request, const fs::path& scratch) const
     return run;
   }
   if (ties_ != nullptr) {
-    ties_->add_packages(names);
-    run.ties = ties_->for_solving();
+    run.ties = ties_->for_requests(names);
   }
   run.settings = settings_.uv.passed_to_solves;
   for (const auto& name : without_own_sources(request.unread_placeholders, request)) {

@@ -1,9 +1,10 @@
 // `uv pip compile`: writing its input, and reading back its answer.
 //
 // Unless an index sends cache headers, uv asks it for every page again on every run, which takes
-// several times as long as the solve. So once a run has asked, later ones are tried offline.
-// Offline, uv silently makes do with pages of earlier commands and skips releases whose metadata it
-// lacks. Such an answer is thrown away, and the run is repeated online.
+// several times as long as the solve. So once a run has asked, later ones are tried offline. Then
+// uv silently makes do with the pages of earlier commands, and skips releases whose metadata it
+// lacks. If it has read such pages, a short run asks for those alone, and it solves again. If
+// anything was missing, it solves online.
 
 #include <fmt/format.h>
 
@@ -57,6 +58,20 @@ std::string preferences_lock(const SolveRequest& request) {
   return format_toml(lock);
 }
 
+// A URL cannot be asked for by a name, and so stays stale.
+SolveRequest request_for_pages(const SolveRequest& like, const Strings& names) {
+  SolveRequest request{.platform = like.platform,
+                       .extra_wheels = like.extra_wheels,
+                       .any_source = true,
+                       .without_dependencies = true};
+  for (const auto& name : names) {
+    if (!contains(name, " @ ")) {
+      request.requirements.push_back({.name = name});
+    }
+  }
+  return request;
+}
+
 Solution read_solution(const fs::path& lock, const SolverLog& log) {
   Solution solution;
   for (auto& files : project::Lockfile::read_packages(TomlValue::read(lock), lock.parent_path())) {
@@ -105,8 +120,7 @@ std::string Uv::name_of(const python::Requirement& location,
   return solution.packages.begin()->first;
 }
 
-Uv::Compilation Uv::compile(const SolveRequest& request, Network network,
-                            const fs::path& scratch) const {
+Uv::Compilation Uv::compile(const SolveRequest& request, Mode mode, const fs::path& scratch) const {
   Strings requirements;
   for (const auto& requirement : request.requirements) {
     require_whole_url(requirement.url);
@@ -118,7 +132,7 @@ Uv::Compilation Uv::compile(const SolveRequest& request, Network network,
                        "compile",
                        scratch / "requirements.in",
                        "--output-file",
-                       scratch / kSolutionFile,
+                       scratch / (mode == Mode::PagesOnly ? "pages.txt" : kSolutionFile),
                        "--python-version",
                        request.platform.python.text(),
                        "--python-platform",
@@ -127,7 +141,7 @@ Uv::Compilation Uv::compile(const SolveRequest& request, Network network,
                        "--no-universal",
                        "--no-header",
                        "--strip-markers"};
-  if (network == Network::Off) {
+  if (mode == Mode::Offline) {
     arguments.emplace_back("--offline");
   }
   if (!python_.empty()) {
@@ -155,22 +169,16 @@ bool Uv::has_asked_index() const {
   return !learned_->fresh.empty();
 }
 
-bool Uv::is_fresh(const std::string& name) const {
+Strings Uv::not_fresh_in(const SolverLog& log) const {
   const std::lock_guard looking(learned_->mutex);
-  return learned_->fresh.contains(name);
+  Strings names;
+  std::ranges::set_difference(log.consulted(), learned_->fresh, std::back_inserter(names));
+  return names;
 }
 
-Uv::Compilation Uv::compile_from_cache_if_fresh(const SolveRequest& request,
-                                                const fs::path& scratch) const {
-  const auto is_known = [&](const std::string& name) { return is_fresh(name); };
-  if (!settings_.network.offline && has_asked_index()) {
-    Compilation cached = compile(request, Network::Off, scratch);
-    if (is_answer(cached.result) && !cached.log.lacked_metadata() &&
-        std::ranges::all_of(cached.log.consulted(), is_known)) {
-      return cached;
-    }
-  }
-  Compilation asked = compile(request, Network::AsConfigured, scratch);
+Uv::Compilation Uv::compile_online(const SolveRequest& request, Mode mode,
+                                   const fs::path& scratch) const {
+  Compilation asked = compile(request, mode, scratch);
   const std::lock_guard noting(learned_->mutex);
   for (const auto& name : asked.log.consulted()) {
     if (!asked.log.has_stale_page(name)) {
@@ -178,6 +186,23 @@ Uv::Compilation Uv::compile_from_cache_if_fresh(const SolveRequest& request,
     }
   }
   return asked;
+}
+
+Uv::Compilation Uv::compile_from_cache_if_fresh(const SolveRequest& request,
+                                                const fs::path& scratch) const {
+  for (bool may_do = !settings_.network.offline && has_asked_index(); may_do;) {
+    Compilation cached = compile(request, Mode::Offline, scratch);
+    if (!is_answer(cached.result) || cached.log.lacked_metadata()) {
+      break;
+    }
+    const Strings stale = not_fresh_in(cached.log);
+    if (stale.empty()) {
+      return cached;
+    }
+    compile_online(request_for_pages(request, stale), Mode::PagesOnly, scratch);
+    may_do = not_fresh_in(cached.log).empty();
+  }
+  return compile_online(request, Mode::Online, scratch);
 }
 
 Solution Uv::solve_anew(const SolveRequest& request) const {

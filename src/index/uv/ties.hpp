@@ -41,18 +41,22 @@ struct TiedPackage {
 using TiedPackages = std::map<std::string, TiedPackage>;
 
 // uv can tie only a direct requirement to an index. So it is handed a copy of the page of each tied
-// package, in an index on disk that comes before all others. Any call may contact the indexes.
+// package, in an index on disk that comes before all others. Any call may contact the indexes,
+// and come from any thread.
 class IndexTies {
  public:
   virtual ~IndexTies() = default;
 
-  virtual const TiedPackages& for_solving() = 0;
+  // For a solve of these requirements.
+  virtual TiedPackages for_requests(const Strings& names) = 0;
+  // Null unless the package is held to one index.
+  virtual const TiedPackage* find_tie(const std::string& name) = 0;
   // For a solve or an install of these build requirements.
   virtual TiedPackages for_building(const Strings& names) = 0;
   // Ties those of these packages that uv would take from the wrong place, such as the ones that a
   // vendor's extra index serves. Returns whether any is new.
   virtual bool add_packages(const Strings& names) = 0;
-  // Adds the indexes that for_solving() has found to be still in use, though no longer given.
+  // Adds the indexes that are still in use, though no longer given.
   virtual project::IndexChoice with_remembered_indexes(project::IndexChoice choice) = 0;
 };
 

@@ -61,12 +61,7 @@ Command Uv::command(Strings arguments, const Run& run) const {
 }
 
 const TiedPackage* Uv::find_tie(const std::string& name) const {
-  if (ties_ == nullptr) {
-    return nullptr;
-  }
-  ties_->add_packages({name});
-  const TiedPackages& ties = ties_->for_solving();
-  return ties.contains(name) ? &ties.at(name) : nullptr;
+  return ties_ != nullptr ? ties_->find_tie(name) : nullptr;
 }
 
 std::vector<Url> Uv::indexes() const {
@@ -82,7 +77,8 @@ std::vector<Url> Uv::indexes() const {
 }
 
 Url Uv::default_index() const {
-  if (const std::lock_guard looking(learned_->mutex); learned_->default_index) {
+  const std::lock_guard asking(learned_->default_index_mutex);
+  if (learned_->default_index) {
     return *learned_->default_index;
   }
   const TempDir scratch(cache_.scratch_space());
@@ -92,7 +88,6 @@ Url Uv::default_index() const {
   if (words.size() < 2 || words[0] != "--index-url") {
     throw fault("uv did not name its default index:\n" + std::string(trim(result.errors)));
   }
-  const std::lock_guard noting(learned_->mutex);
   return learned_->default_index.emplace(Url::parse(words[1]));
 }
 

@@ -65,13 +65,18 @@ class Uv : public Solver {
 
   // What runs of uv have shown, which all copies share.
   struct Learned {
-    std::mutex mutex;
+    std::mutex default_index_mutex;
     std::optional<Url> default_index;
+    std::mutex mutex;
     std::set<std::string> fresh;  // the packages whose pages this command has asked the index for
     std::map<std::string, Solution> answers;  // by the request's digest
   };
 
-  enum class Network { AsConfigured, Off };
+  enum class Mode {
+    Online,
+    Offline,
+    PagesOnly,  // it asks the index for the requirements' pages, and gives no solution
+  };
 
   struct Compilation {
     ProcessResult result;
@@ -86,13 +91,16 @@ class Uv : public Solver {
   // The options that hold a run to the constraints, and keep it from running what it must not.
   Strings restrictions(const SolveRequest& request, const Run& run) const;
   // These leave the solution in a pylock.toml in `scratch`.
-  Compilation compile(const SolveRequest& request, Network network,
+  Compilation compile(const SolveRequest& request, Mode mode,
                       const std::filesystem::path& scratch) const;
   Compilation compile_from_cache_if_fresh(const SolveRequest& request,
                                           const std::filesystem::path& scratch) const;
+  Compilation compile_online(const SolveRequest& request, Mode mode,
+                             const std::filesystem::path& scratch) const;
   Solution solve_anew(const SolveRequest& request) const;
   bool has_asked_index() const;
-  bool is_fresh(const std::string& name) const;
+  // The packages and URLs in the log that this command has not asked for.
+  Strings not_fresh_in(const SolverLog& log) const;
 
   void run_install(const Strings& where, const Strings& requirements,
                    const Strings& excluded) const;
