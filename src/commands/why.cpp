@@ -86,7 +86,7 @@ Explanation explain_from(const FoundLock& found, const std::string& name,
     }
   }
   for (const auto& learned : lock.learned) {
-    if (learned.requirement.name == name) {
+    if (learned.holds_for(name)) {
       explanation.wanted_because.push_back(
           fmt::format("the check calls for {}: {}", learned.demand(), learned.reason));
     }

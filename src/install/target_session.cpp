@@ -86,7 +86,10 @@ project::Lockfile TargetSession::resolve(const resolve::ResolveRequest& request,
       resolve_with_lessons(request, lessons, uses_check_results_ ? &remembered : nullptr, solve);
   resolve::report_resolution(resolution, resolving.text(), session_.reporter());
   for (const auto& learned : resolution.lock.learned) {
-    if (!has_constraint(request.earlier.learned, learned) && !has_constraint(announced_, learned)) {
+    const bool has_lapsed =
+        learned.needed_by() && !has_release(resolution.lock, *learned.needed_by());
+    if (!has_lapsed && !has_constraint(request.earlier.learned, learned) &&
+        !has_constraint(announced_, learned)) {
       announced_.push_back(learned);
       session_.reporter().note(describe_learned(learned, resolution.lock));
     }

@@ -30,6 +30,7 @@ std::string LearnedConstraint::demand() const {
 Json LearnedConstraint::to_json() const {
   return {{"requirement", requirement.text()},
           {"added", is_added},
+          {"for-build", is_for_build ? Json(true) : Json()},
           {"cuda", cuda_major ? Json(*cuda_major) : Json()},
           {"failed", pin_json(failed)},
           {"beside", pin_json(beside)},
@@ -41,10 +42,14 @@ LearnedConstraint LearnedConstraint::from_toml(const TomlValue& table) {
   LearnedConstraint learned{
       .requirement = table.at("requirement").parsed(python::Requirement::parse),
       .is_added = table.boolean_at("added"),
+      .is_for_build = table.boolean_at("for-build"),
       .failed = table.parsed_at("failed", parse_pinned_release),
       .beside = table.parsed_at("beside", parse_pinned_release),
       .code = table.text_at("code"),
       .reason = table.text_at("reason")};
+  if (learned.is_for_build && !learned.failed) {
+    throw table.error("`for-build` needs `failed`", "make the lock again instead of editing it");
+  }
   if (const auto cuda = table.find("cuda")) {
     learned.cuda_major = static_cast<int>(cuda->integer());
   }

@@ -21,6 +21,7 @@ struct LearnedConstraint {
 
   python::Requirement requirement;  // such as huggingface-hub<0.26
   bool is_added = false;            // It is installed although nothing requires it.
+  bool is_for_build = false;        // It holds only for the build requirements of `failed`.
   std::optional<int> cuda_major;    // The package has to be a build for this CUDA.
 
   std::optional<Release> failed;  // is unset if the user's own code failed
@@ -30,12 +31,17 @@ struct LearnedConstraint {
 
   // Whether the package that failed is the one that is constrained.
   bool replaces_failed() const { return failed && failed->name == requirement.name; }
+  // Whether it is about this package of the stack.
+  bool holds_for(const std::string& name) const {
+    return !is_for_build && requirement.name == name;
+  }
   // The constraint lapses when this release moves.
   const std::optional<Release>& needed_by() const { return replaces_failed() ? beside : failed; }
   // Returns the requirement, or for example "torch for CUDA 12".
   std::string demand() const;
   bool says_the_same_as(const LearnedConstraint& other) const {
-    return demand() == other.demand() && is_added == other.is_added && failed == other.failed;
+    return demand() == other.demand() && is_added == other.is_added &&
+           is_for_build == other.is_for_build && failed == other.failed;
   }
 
   // A lock, the cache and --json have the same keys.

@@ -190,10 +190,9 @@ struct Rejection {
   std::string package;
   python::Version version;
   Reason reason;
-  std::optional<python::Version> and_all_from;  // every release from this one on goes with it
 
   bool covers(const std::string& name, const python::Version& other) const {
-    return package == name && (version == other || (and_all_from && other >= *and_all_from));
+    return package == name && version == other;
   }
 };
 

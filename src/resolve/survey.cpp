@@ -162,8 +162,7 @@ Reason Survey::reason_against(
     }
   }
   for (const auto& learned : lock.learned) {
-    if (learned.requirement.name == name &&
-        !learned.requirement.specifier.admits(release.version)) {
+    if (learned.holds_for(name) && !learned.requirement.specifier.admits(release.version)) {
       return {cause::Recorded{fmt::format("is ruled out by the check ({})", learned.demand())}};
     }
   }

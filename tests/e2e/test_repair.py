@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.fatbins import fatbin
-from support.native import MODULE_SUFFIX, calling, defining, gpu_module, library, module
+from support.native import MODULE_SUFFIX, calling, defining, embedding, gpu_module, library, module
 from support.program import snapshot
 from support.stacks import NATIVE
 from support.wheels import make_project, make_wheel, noise
@@ -276,6 +276,61 @@ def test_a_gpu_that_was_dropped_long_ago_takes_few_downloads(sw, index, publish)
     assert len({each.path for each in index.requests_for(".whl")}) <= 10
 
 
+class TestAnExtensionForNumpy1:
+    @pytest.fixture(params=["error", "warning"])
+    def severity(self, request, publish):
+        marks = '"_ARRAY_API", "numpy.core._multiarray_umath"'
+        core = {f"app/_core{MODULE_SUFFIX}": module("_core", f"const char* m[] = {{{marks}}};")}
+        guarded = "try:\n    from . import _core\nexcept ImportError:\n    pass"
+        code = "from . import _core" if request.param == "error" else guarded
+        publish("app", 1, code, ["numpy", "scipy"], more=core)
+        for version in (1, 2):
+            publish("numpy", version)
+            publish("scipy", version, requires=[f"numpy>={version}"])
+        return request.param
+
+    @pytest.mark.usefixtures("severity")
+    def test_gets_it_and_the_packages_that_go_with_it(self, sw):
+        assert learned(sw("install", "app==1", "--json")) == ["numpy<2"]
+        assert sw.installed() == {"app": "1", "numpy": "1", "scipy": "1"}
+
+    def test_blocks_beside_a_pinned_numpy_2_only_if_the_import_fails(self, sw, severity):
+        result = sw("install", "app==1", "numpy==2", status=int(severity == "error"))
+        assert "[numpy-abi]" in result.stderr
+        assert ("numpy==1" in result.stderr) == (severity == "error")
+
+
+def test_the_cuda_major_changes_before_a_requested_package_does(sw, index, wheels, publish):
+    runtimes = {}
+    for major, name, torch in (
+        (12, "nvidia-cuda-runtime-cu12", "2.10.0"),
+        (13, "nvidia-cuda-runtime", "2.11.0"),
+    ):
+        soname = f"libcudart.so.{major}"
+        runtimes[major] = library(defining("launch"), soname)
+        files = {f"nvidia/cu{major}/lib/{soname}": runtimes[major]}
+        version = {12: "12.8.90", 13: "13.0.96"}[major]
+        index.add(make_wheel(wheels, name, version, files=files, tag=NATIVE))
+        code = {
+            "torch/__init__.py": "",
+            "torch/lib/libtorch_cuda.so": library(
+                embedding(fatbin("sm_80")) + calling("launch"),
+                "libtorch_cuda.so",
+                [runtimes[major]],
+                rpath=f"$ORIGIN/../../nvidia/cu{major}/lib",
+            ),
+        }
+        index.add(make_wheel(wheels, "torch", torch, [f"{name}=={version}"], code, NATIVE))
+    core = module("_core", calling("launch"), [runtimes[12]], rpath="$ORIGIN/../nvidia/cu12/lib")
+    for version in (1, 2):
+        publish("kernels", version, **extension("kernels", core))
+
+    sw.write("stackwright.toml", 'requires = ["torch", "kernels"]')
+    assert "(torch for CUDA 12)" in sw("sync", *A100, "--no-vendor-indexes").stderr
+    assert (sw.installed()["torch"], sw.installed()["kernels"]) == ("2.10.0", "2")
+    sw("sync", "--locked", *A100, "--no-vendor-indexes")
+
+
 class TestALibraryThatIsOutOfSight:
     @pytest.fixture(autouse=True)
     def packages(self, publish):
@@ -305,7 +360,10 @@ class TestALibraryThatIsOutOfSight:
         assert list(sw.venv.glob("lib/*/site-packages/stackwright*")) == []
 
 
-def test_an_old_sdist_gets_the_build_requirements_of_its_time(sw, index, publish, tmp_path):
+@pytest.mark.parametrize("states_metadata", [False, True])
+def test_an_old_sdist_gets_the_build_requirements_of_its_time(
+    sw, index, publish, tmp_path, states_metadata
+):
     for version in range(1, 5):
         publish("tool", version, "helper = 1" if version <= 2 else "")
     tree = make_project(tmp_path / "legacy-1", "legacy", "1", build_requires=["tool"])
@@ -313,11 +371,14 @@ def test_an_old_sdist_gets_the_build_requirements_of_its_time(sw, index, publish
         "from tool import helper\n" + (tree / "backend.py").read_text()
     )
     settings = (tree / "pyproject.toml").read_text()
-    (tree / "pyproject.toml").write_text(settings[: settings.index("[project]")])
+    if not states_metadata:
+        (tree / "pyproject.toml").write_text(settings[: settings.index("[project]")])
     sdist = shutil.make_archive(str(tree), "gztar", tmp_path, tree.name)
     index.add(Path(sdist), day=2)
 
     sw.write("stackwright.toml", 'requires = ["legacy"]')
-    assert "using those of its time (tool<3)" in sw("sync").stderr
+    assert "tool<3" in sw("sync").stderr
     assert imports(sw, "legacy")
+    assert sw.read_lock()["tool"]["stackwright"]["builds"][0]["build-requires"] == ["tool==2"]
+    sw("lock", "--upgrade")
     assert sw.read_lock()["tool"]["stackwright"]["builds"][0]["build-requires"] == ["tool==2"]

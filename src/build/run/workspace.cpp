@@ -118,9 +118,11 @@ Error Workspace::failure(const std::string& cause, Strings hints) const {
   hints.push_back("the whole log is " + shell_quote(log_.string()));
   hints.push_back("for a shell in this build's environment, run " +
                   shell_quote(paths_.shell.string()));
-  return incompatible(
+  Error error = incompatible(
       fmt::format("building {} failed:\n  {}", build_.name(), replace_all(cause, "\n", "\n  ")),
       join(hints, "\n"));
+  error.attach(FailedBuild{build_.name()});
+  return error;
 }
 
 Strings Workspace::hints_for(const std::string& output) const {

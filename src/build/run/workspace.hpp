@@ -17,6 +17,11 @@ using BuildArtifacts = std::map<std::string, cache::Entry>;
 
 net::Artifact wheel_of(const cache::Entry& artifact);
 
+// This is attached to the error of a build whose own code has failed.
+struct FailedBuild {
+  std::string package;
+};
+
 // One build's folder, held for as long as this lives.
 class Workspace {
  public:

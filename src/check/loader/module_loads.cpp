@@ -51,6 +51,10 @@ ModuleLoads::ModuleLoads(const Installation& installation)
     : installation_(installation),
       loader_(installation.binaries, installation.system, home_folders(installation.layout)),
       outdated_(find_outdated_binaries(installation)) {
+  if (installation.options.only_python_code) {
+    follow_imports();
+    return;
+  }
   start_interpreter();
   const auto& packages = installation.inventory.packages();
   if (const std::string only = installation.options.only_file; !only.empty()) {

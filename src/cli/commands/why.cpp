@@ -68,6 +68,10 @@ std::string constraints_file_text(const std::vector<project::LearnedConstraint>&
   for (const auto& learned : all) {
     const python::Requirement& requirement = learned.requirement;
     text += fmt::format("# {}\n", join(split_words(learned.reason), " "));
+    if (learned.is_for_build) {
+      text += fmt::format("# Give {} as a build constraint.\n", learned.demand());
+      continue;
+    }
     if (learned.is_added || learned.cuda_major) {
       text += fmt::format("# Also install {}.\n", learned.demand());
     }

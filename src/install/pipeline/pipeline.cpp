@@ -15,14 +15,13 @@
 
 #include <algorithm>
 #include <set>
-#include <span>
 #include <tuple>
 #include <utility>
 
 #include "cache/environments.hpp"
-#include "check/recorded_gpus.hpp"
 #include "env/environment.hpp"
 #include "env/recovery/relocation.hpp"
+#include "install/pipeline/checked_settings.hpp"
 #include "install/pipeline/file_repairs.hpp"
 #include "install/pipeline/materialize.hpp"
 #include "install/pipeline/new_record.hpp"
@@ -33,7 +32,6 @@
 #include "install/policy.hpp"
 #include "install/repair/preloads.hpp"
 #include "resolve/hashes/listed_hashes.hpp"
-#include "util/hash.hpp"
 #include "util/stopwatch.hpp"
 
 namespace sw::install {
@@ -90,51 +88,6 @@ void require_as_planned(const EnvironmentState& state) {
   }
 }
 
-// Returns the text for the environment's file of packages' own GPUs, if that has to change.
-std::optional<std::string> new_own_gpus(const project::Project& project,
-                                        const DesiredState& desired,
-                                        const EnvironmentState& state) {
-  if (!project.manifest && !desired.bundle) {
-    return std::nullopt;  // Nothing else says what they are.
-  }
-  std::string text = check::own_gpus_text(project.check_settings());
-  const auto stored = try_read_file(env::bookkeeping_folder(state.prefix) / check::kOwnGpusFile);
-  if (text == stored.value_or(check::own_gpus_text({}))) {
-    return std::nullopt;
-  }
-  return text;
-}
-
-const std::string kCheckedRootsFile = "checked-roots";
-
-// Returns a digest of the manifest's roots and of its scripts' text, if the environment was last
-// checked with others. Roots from the command line are checked every time, and are left out.
-std::optional<std::string> new_roots_digest(const project::Project& project,
-                                            const project::Lockfile& contents,
-                                            const EnvironmentState& state) {
-  if (!project.manifest || state.is_native_only) {
-    return std::nullopt;
-  }
-  const Strings roots = project.check_settings(state.prefix, contents).imports;
-  Strings lines;
-  for (const std::string& root : std::span(roots).subspan(project.imports.size())) {
-    if (!project::names_a_path(root)) {
-      lines.push_back(root);
-      continue;
-    }
-    const std::string text = fs::is_regular_file(root) ? try_read_file(root).value_or("") : "";
-    lines.push_back(fmt::format("{} {} {}",
-                                fs::path(root).lexically_relative(project.root).string(),
-                                fs::exists(root), sha256_hex(text)));
-  }
-  std::string digest = lines.empty() ? "" : sha256_hex(join(lines, "\n"));
-  const auto stored = try_read_file(env::bookkeeping_folder(state.prefix) / kCheckedRootsFile);
-  if (digest == stored.value_or("")) {
-    return std::nullopt;
-  }
-  return digest;
-}
-
 }  // namespace
 
 Pipeline::Pipeline(const ChangeOptions& options, Environment& environment, TargetSession& target)
@@ -164,7 +117,14 @@ ChangeOutcome Pipeline::apply(DesiredState desired, const RepairOptions& repair_
   };
   while (next) {
     desired = *std::exchange(next, std::nullopt);
-    run_steps(desired, repair_options, review, outcome);
+    try {
+      run_steps(desired, repair_options, review, outcome);
+    } catch (const Error& failure) {
+      next = repair.after_failure(desired, failure);
+      if (!next) {
+        throw;
+      }
+    }
   }
   outcome.repair = repair.finish(outcome.lock, state_);
   if (!state_.is_native_only) {
@@ -214,13 +174,12 @@ void Pipeline::run_steps(DesiredState desired, const RepairOptions& repair_optio
   const bool has_other_work = state_.is_native_only ? listed.have_changed()
                                                     : !record->is_stored_in(state_.prefix) ||
                                                           !options_.upgrade_packages.empty();
-  const auto own_gpus = new_own_gpus(session_.project(), desired, state_);
   const project::Lockfile& contents = record ? record->as_lock() : desired.lock;
-  const auto roots =
-      options_.build.check ? new_roots_digest(session_.project(), contents, state_) : std::nullopt;
-  const bool must_check = roots || !session_.project().imports.empty() || repair_options.inspect ||
-                          repair_options.repairs_everything;
-  if (plan.empty() && !own_gpus && !has_other_work && !must_check) {
+  auto settings = new_check_settings(session_.project(), desired,
+                                     options_.build.check ? &contents : nullptr, state_);
+  const bool must_check = !settings.empty() || !session_.project().imports.empty() ||
+                          repair_options.inspect || repair_options.repairs_everything;
+  if (plan.empty() && !has_other_work && !must_check) {
     return;
   }
 
@@ -234,12 +193,7 @@ void Pipeline::run_steps(DesiredState desired, const RepairOptions& repair_optio
   if (!state_.is_native_only) {
     plan_preloads(desired.preloads, plan, change);
   }
-  if (own_gpus) {
-    change.bookkeeping[check::kOwnGpusFile] = *own_gpus;
-  }
-  if (roots) {
-    change.bookkeeping[kCheckedRootsFile] = *roots;
-  }
+  change.bookkeeping.merge(settings);
   if (record) {
     change.bookkeeping[EnvironmentRecord::kFileName] = record->text_for(state_.prefix);
   }

@@ -19,6 +19,11 @@ namespace {
 using project::LearnedConstraint;
 
 bool is_met_by(const project::Lockfile& lock, const LearnedConstraint& learned) {
+  if (learned.is_for_build) {
+    const project::LockedPackage* package = lock.find(learned.failed->name);
+    return package == nullptr || !package->sdist || !package->wheels.empty() ||
+           lock.find_build(package->name) != nullptr;
+  }
   if (learned.cuda_major) {
     return !lock.cuda_series || lock.cuda_series->cuda == *learned.cuda_major;
   }
@@ -29,12 +34,20 @@ bool is_met_by(const project::Lockfile& lock, const LearnedConstraint& learned) 
   return !package->version || learned.requirement.specifier.admits(*package->version);
 }
 
+bool constrains_nothing(const LearnedConstraint& learned, const project::Lockfile& lock) {
+  return !learned.is_added && !learned.is_for_build &&
+         lock.find(learned.requirement.name) == nullptr;
+}
+
 bool has_lapsed(const LearnedConstraint& learned, const project::Lockfile& lock) {
   return (learned.needed_by() && !has_release(lock, *learned.needed_by())) ||
-         (!learned.is_added && lock.find(learned.requirement.name) == nullptr);
+         constrains_nothing(learned, lock);
 }
 
 bool is_overruled(const LearnedConstraint& learned, const resolve::Problem& problem) {
+  if (learned.is_for_build) {
+    return problem.settings_for(learned.failed->name).recipe.has(&catalog::Recipe::build_requires);
+  }
   const python::Requirement& wanted = learned.requirement;
   const auto contradicts = [&](const python::Requirement& stated) {
     return stated.name == wanted.name &&
@@ -83,6 +96,11 @@ class ConstrainedSolver {
     Strings added;
     for (const LearnedConstraint& each : joined(older)) {
       const python::Requirement& requirement = each.requirement;
+      if (each.is_for_build) {
+        catalog::Recipe& recipe = problem.settings[each.failed->name].recipe;
+        recipe.state(&catalog::Recipe::build_requires).push_back(requirement.text());
+        continue;
+      }
       if (each.cuda_major && !problem.target.cuda) {
         problem.target.cuda = python::Version::of_major(*each.cuda_major);
       }
@@ -133,9 +151,8 @@ class ConstrainedSolver {
 };
 
 void enter_in_lock(LearnedConstraints learned, project::Lockfile& lock) {
-  std::erase_if(learned, [&](const LearnedConstraint& each) {
-    return !each.is_added && lock.find(each.requirement.name) == nullptr;
-  });
+  std::erase_if(learned,
+                [&](const LearnedConstraint& each) { return constrains_nothing(each, lock); });
   for (const LearnedConstraint& each : learned) {
     project::LockedPackage* user =
         each.is_added && each.failed
@@ -230,6 +247,9 @@ resolve::Resolution resolve_with_lessons(const resolve::ResolveRequest& request,
 }
 
 std::string describe_learned(const LearnedConstraint& learned, const project::Lockfile& lock) {
+  if (learned.is_for_build) {
+    return fmt::format("{}: building it with {}", learned.reason, learned.demand());
+  }
   const project::LockedPackage* package = lock.find(learned.requirement.name);
   std::string line =
       fmt::format("{}: {} {}", learned.reason, learned.is_added ? "adding" : "using",

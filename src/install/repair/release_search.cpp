@@ -76,8 +76,8 @@ const index::Release* ReleaseSearch::first_guess() {
 void ReleaseSearch::settle_what_to_read() {
   Stack::Member& member = stack_.members.at(name_);
   const index::Release* own = alternatives_.find(name_, member.version);
-  if (scope_ != Trials::Scope::PythonCode || member.wheel || own == nullptr ||
-      !has_native_code(*own) || !contains(finding_.involved, name_)) {
+  if (scope_ != Trials::Scope::PythonCode || member.wheel || member.needs_native_files ||
+      own == nullptr || !has_native_code(*own) || !contains(finding_.involved, name_)) {
     return;
   }
   Stack control = stack_;
@@ -130,7 +130,28 @@ std::optional<FoundRelease> ReleaseSearch::among(Alternatives::Releases releases
       boundary->failing && !is_same_package ? failures.at(*boundary->failing) : finding_};
 }
 
+// The release that is found will be downloaded in any case, so it is confirmed with all its files.
+bool ReleaseSearch::holds_with_native_files(const FoundRelease& found) {
+  if (scope_ != Trials::Scope::PythonCode || !has_native_code(*found.release) ||
+      found.release->wheel->size.value_or(0) >= kLargeWheel) {
+    return true;
+  }
+  Stack whole = found.stack;
+  whole.members.at(name_).needs_native_files = true;
+  const check::Findings* findings = trials_.check(whole, scope_);
+  return findings == nullptr || trouble_in(*findings) == nullptr;
+}
+
 std::optional<FoundRelease> ReleaseSearch::in_both_directions() {
+  auto found = on_either_side();
+  if (!found || holds_with_native_files(*found)) {
+    return found;
+  }
+  stack_.members.at(name_).needs_native_files = true;
+  return on_either_side();
+}
+
+std::optional<FoundRelease> ReleaseSearch::on_either_side() {
   const Alternatives::Releases older = alternatives_.older(name_, stack_);
   const Alternatives::Releases newer = alternatives_.newer(name_, stack_);
   if (older.empty() && newer.empty()) {

@@ -36,6 +36,8 @@ class ReleaseSearch {
  private:
   const index::Release* first_guess();
   void settle_what_to_read();
+  bool holds_with_native_files(const FoundRelease& found);
+  std::optional<FoundRelease> on_either_side();
   const check::Finding* trouble_in(const check::Findings& findings) const;
   std::optional<FoundRelease> among(Alternatives::Releases releases, std::size_t guess,
                                     std::size_t patience);

@@ -241,10 +241,13 @@ std::optional<RemedyResult> Remedies::hold_to_ranges(const check::Finding& findi
       continue;
     }
     auto moved = alternatives_.with_newest(result.stack, range.name, {finding.package});
-    if (!moved) {
+    if (moved) {
+      result.stack = std::move(*moved);
+    } else if (alternatives_.has_only_small_sdists(range.name, result.stack)) {
+      result.is_foreseen = false;
+    } else {
       return std::nullopt;
     }
-    result.stack = std::move(*moved);
   }
   return result;
 }

@@ -11,11 +11,13 @@
 
 #include <algorithm>
 
+#include "build/run/workspace.hpp"
 #include "cache/team/team_cache.hpp"
 #include "install/pipeline/refusal.hpp"
 #include "install/repair/memory.hpp"
 #include "install/repair/preloads.hpp"
 #include "resolve/explain/reasons.hpp"
+#include "resolve/source/old_build_tools.hpp"
 #include "util/ranges.hpp"
 
 namespace sw::install {
@@ -108,7 +110,7 @@ std::optional<DesiredState> Repair::try_to_repair(const DesiredState& desired,
                                                   const check::Findings& unseen) {
   const check::Decision& decision = checked.decision;
   const check::Findings& findings = unseen.empty() ? decision.to_repair : unseen;
-  if (!options_.resolve_again || has_given_up_ || passed_over_.size() == kMostRounds ||
+  if (!options_.resolve_again || has_given_up_ || passed_over_.size() >= kMostRounds ||
       std::ranges::none_of(findings, is_repairable) ||
       !std::ranges::all_of(decision.blocking, is_repairable)) {
     return std::nullopt;
@@ -122,7 +124,9 @@ std::optional<DesiredState> Repair::try_to_repair(const DesiredState& desired,
   Stack stack = trials_->start_from(checked, desired.lock, desired.limits);
   const Stack unconstrained = stack;
   for (const auto& learned : desired.lock.learned) {
-    stack.limits.stated.push_back(learned.requirement);
+    if (!learned.is_for_build) {
+      stack.limits.stated.push_back(learned.requirement);
+    }
   }
   Remedies remedies(*alternatives_, *trials_, target_.session().catalog());
   SearchRules rules{.known = desired.lock.learned};
@@ -167,6 +171,36 @@ std::optional<DesiredState> Repair::try_to_repair(const DesiredState& desired,
         fmt::format("cannot look for releases that work: {}", error.what()));
   }
   return std::nullopt;
+}
+
+std::optional<DesiredState> Repair::after_failure(const DesiredState& desired,
+                                                  const Error& failure) {
+  const auto* failed = failure.attached<build::FailedBuild>();
+  const project::LockedPackage* package =
+      failed != nullptr ? desired.lock.find(failed->package) : nullptr;
+  // A build with settings may take hours, and its user can add to them.
+  if (!options_.resolve_again || package == nullptr || !package->version ||
+      desired.lock.find_build(package->name) != nullptr) {
+    return std::nullopt;
+  }
+  const build::SourceTraits& traits = target_.builds().engine().sources().fetch(*package).traits;
+  const std::size_t known = lessons_.learned.size();
+  for (const auto& bound : resolve::bounds_for_old_sdist(
+           {*package}, traits, *target_.clients().index, target_.platform())) {
+    const project::LearnedConstraint learned{
+        .requirement = python::Requirement::parse(bound),
+        .is_for_build = true,
+        .failed = {{package->name, *package->version}},
+        .reason = package->display() + " does not build with the newest build requirements"};
+    if (!has_constraint(lessons_.learned, learned)) {
+      lessons_.learned.push_back(learned);
+    }
+  }
+  if (lessons_.learned.size() == known) {
+    return std::nullopt;
+  }
+  passed_over_.push_back(desired.lock);
+  return options_.resolve_again(lessons_);
 }
 
 std::vector<Symptom> Repair::symptoms_of(const StagedCheck& checked, const Stack& stack) {
@@ -266,11 +300,11 @@ void Repair::advise_on_pins(const std::vector<Symptom>& symptoms, const Stack& s
 
 RepairCounts Repair::finish(const project::Lockfile& lock, const EnvironmentState& state) {
   RepairCounts counts{.solves = target_.solves(), .probes = trials_ ? trials_->count() : 0};
-  if (!trials_) {
+  if (passed_over_.empty() && !trials_) {
     return counts;
   }
   std::map<std::string, std::uint64_t> discarded;
-  for (const net::Artifact& wheel : trials_->downloads()) {
+  for (const net::Artifact& wheel : trials_ ? trials_->downloads() : std::vector<net::Artifact>()) {
     discarded[wheel.file_name] = wheel.size.value_or(0);
   }
   for (const auto& other : passed_over_) {

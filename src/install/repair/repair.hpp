@@ -46,6 +46,9 @@ class Repair {
   // any, which are findings that the check cannot show. It is unset if nothing helps.
   std::optional<DesiredState> try_to_repair(const DesiredState& desired, const StagedCheck& checked,
                                             const check::Findings& unseen = {});
+  // Returns a state in which an old sdist has the build requirements of its time, if `failure` is
+  // that of its build.
+  std::optional<DesiredState> after_failure(const DesiredState& desired, const Error& failure);
   // Remembers what the committed lock has confirmed.
   RepairCounts finish(const project::Lockfile& lock, const EnvironmentState& state);
 

@@ -28,7 +28,7 @@ class RepairSearch {
   std::optional<std::vector<RepairStep>> go_on_from(Position position) {
     const std::optional<Symptom> symptom = take_next(position);
     if (!symptom || position.steps.size() == kMostSteps) {
-      return std::move(position.steps);
+      return steps_that_hold(std::move(position));
     }
     for (const Remedy& remedy : remedies_.list(*symptom, position.stack)) {
       const RepairStep::Key key{symptom->finding.identity(), remedy};
@@ -45,13 +45,18 @@ class RepairSearch {
         return steps;
       }
     }
-    if (!symptom->must_go) {
+    // If a remedy has only led to another failing import, that one is what the user has to know.
+    const bool has_led_on = symptom->finding.code.topic == check::Topic::PythonCode &&
+                            std::ranges::any_of(furthest_, [&](const RepairStep& step) {
+                              return step.key.first == symptom->finding.identity();
+                            });
+    if (!symptom->must_go && !has_led_on) {
       position.left_alone.insert(symptom->finding.identity());
       return go_on_from(std::move(position));
     }
     // A trial's stack is only a forecast, so a dead end among new failures may not be real.
     if (furthest_.empty() && !staged_errors_.contains(symptom->finding.identity())) {
-      furthest_ = position.steps;
+      furthest_ = steps_that_hold(std::move(position));
     }
     return std::nullopt;
   }
@@ -60,6 +65,18 @@ class RepairSearch {
   const std::vector<RepairStep>& furthest() const { return furthest_; }
 
  private:
+  // A later step may have replaced the release for whose sake an earlier one was taken.
+  static std::vector<RepairStep> steps_that_hold(Position position) {
+    for (RepairStep& step : position.steps) {
+      std::erase_if(step.lessons.learned, [&](const project::LearnedConstraint& each) {
+        const auto& release = each.needed_by();
+        return release && position.stack.find(release->name)->version != release->version;
+      });
+    }
+    std::erase_if(position.steps, [](const RepairStep& step) { return step.lessons.empty(); });
+    return std::move(position.steps);
+  }
+
   bool is_new(const Lessons& lessons, const Position& position) const {
     const auto is_known = [&](const project::LearnedConstraint& learned) {
       return has_constraint(rules_.known, learned) ||

@@ -80,6 +80,15 @@ Alternatives::Releases Alternatives::newer(const std::string& name, const Stack&
   return releases;
 }
 
+bool Alternatives::has_only_small_sdists(const std::string& name, const Stack& stack) {
+  constexpr std::uint64_t kSmallSdist = 500'000;
+  const index::Release* newest = find_where(index_.releases(name), [&](const auto& each) {
+    return each.sdist && !each.yanked && stack.admits(name, each.version);
+  });
+  return newest != nullptr && newest->sdist->size.value_or(0) < kSmallSdist &&
+         !contains(stack.limits.fixed, name) && of(name, stack).empty();
+}
+
 const index::Release* Alternatives::find(const std::string& name, const python::Version& version) {
   const index::Release* same = index_.find(name, version);
   return same != nullptr ? same : index_.find(name, version.without_local());

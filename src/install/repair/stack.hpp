@@ -42,6 +42,8 @@ class Alternatives {
   // Returns those of them that are older or newer than the stack's own, the nearest first.
   Releases older(const std::string& name, const Stack& stack);
   Releases newer(const std::string& name, const Stack& stack);
+  // Whether the limits leave only releases that have to be built, which is quick for the newest.
+  bool has_only_small_sdists(const std::string& name, const Stack& stack);
   const index::Release* find(const std::string& name, const python::Version& version);
   // Returns the range of all releases up to this one.
   python::Specifier up_to(const std::string& name, const python::Version& version);

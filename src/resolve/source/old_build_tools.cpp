@@ -1,7 +1,7 @@
 // An sdist names its build requirements with no upper bounds, and stops building when they drop
 // something. Each is held to the major version that it had when the sdist came out, whose last
 // release knows the most Pythons. The majors of setuptools and wheel say nothing of the kind, so
-// those go back to the very release, though not to one that is older than the Python.
+// those go back to the very release, though not to one that is too old for the Python.
 
 #include "resolve/source/old_build_tools.hpp"
 
@@ -14,17 +14,20 @@
 namespace sw::resolve {
 namespace {
 
-// PEP 602 has a release each October.
-std::string release_month_of(const python::Version& python) {
+// Python 3.12 broke every setuptools before it. PEP 602 has a release of Python each October.
+std::string oldest_month_for(const python::Version& python) {
   constexpr int kYearLessMinor = 2011;
-  return fmt::format("{}-10", kYearLessMinor + python.minor());
+  constexpr int kFirstWithoutDistutils = 12;
+  return python.minor() < kFirstWithoutDistutils
+             ? "2021-01"
+             : fmt::format("{}-10", kYearLessMinor + python.minor());
 }
 
 }  // namespace
 
-Strings bounds_for_old_sdist(const SourcePackage& package, index::PackageIndex& pages,
-                             const python::WheelPlatform& platform) {
-  const project::LockedPackage& entry = package.build.package;
+Strings bounds_for_old_sdist(const project::LockedBuild& build, const build::SourceTraits& traits,
+                             index::PackageIndex& pages, const python::WheelPlatform& platform) {
+  const project::LockedPackage& entry = build.package;
   if (!entry.sdist || !entry.version) {
     return {};
   }
@@ -32,10 +35,10 @@ Strings bounds_for_old_sdist(const SourcePackage& package, index::PackageIndex& 
   index::PlatformIndex index(pages, platform);
   const std::string uploaded = times.of(entry.name, *entry.version);
   Strings bounds;
-  for (const auto& text : uploaded.empty() ? Strings() : package.source->traits.build_requires) {
+  for (const auto& text : uploaded.empty() ? Strings() : traits.build_requires) {
     const python::Requirement need = python::Requirement::parse(text);
     const auto markers = python::MarkerEnvironment::of_cpython(platform.python, platform.arch);
-    if (!need.url.empty() || need.name == package.build.extends ||
+    if (!need.url.empty() || need.name == build.extends ||
         !python::marker_holds(need.marker, markers)) {
       continue;
     }
@@ -48,7 +51,7 @@ Strings bounds_for_old_sdist(const SourcePackage& package, index::PackageIndex& 
     }
     const bool is_exact = need.name == "setuptools" || need.name == "wheel";
     const index::Release* then =
-        times.newest_at(is_exact ? std::max(uploaded, release_month_of(platform.python)) : uploaded,
+        times.newest_at(is_exact ? std::max(uploaded, oldest_month_for(platform.python)) : uploaded,
                         need.name, releases);
     if (then == nullptr) {
       continue;

@@ -290,10 +290,10 @@ class SourceResolution {
     try {
       return services_.engine.read_metadata(package.name());
     } catch (const Error& failure) {
-      const Strings bounds =
-          failure.kind() == Error::Kind::Incompatible
-              ? bounds_for_old_sdist(package, services_.index, problem_.platform())
-              : Strings();
+      const Strings bounds = failure.kind() == Error::Kind::Incompatible
+                                 ? bounds_for_old_sdist(package.build, package.source->traits,
+                                                        services_.index, problem_.platform())
+                                 : Strings();
       if (bounds.empty()) {
         throw;
       }
