@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "install/repair/release_dates.hpp"
 #include "install/repair/release_search.hpp"
 #include "util/ranges.hpp"
 
@@ -99,6 +100,21 @@ RemedyResult without_build(const std::string& name, const check::Finding& findin
   return {.stack = stack, .lessons = {.rejected = {rejection}}, .is_foreseen = false};
 }
 
+std::optional<RemedyResult> held_to_date(std::optional<DatedStack> dated,
+                                         const check::Finding& finding, const Stack& stack) {
+  if (!dated) {
+    return std::nullopt;
+  }
+  RemedyResult result{.stack = std::move(dated->stack), .is_foreseen = false};
+  for (const auto& range : dated->ranges) {
+    project::LearnedConstraint learned = constraint_for(finding, stack, range);
+    learned.failed = dated->origin;
+    learned.beside.reset();
+    result.lessons.learned.push_back(std::move(learned));
+  }
+  return result;
+}
+
 }  // namespace
 
 bool is_repairable(const check::Finding& finding) {
@@ -138,7 +154,12 @@ std::vector<Remedy> Remedies::list(const Symptom& symptom, const Stack& stack) c
     return is_requested(name) || !stack.can_move(name);
   };
 
-  if (!symptom.shown_by && finding.involved.empty()) {
+  if (!symptom.shown_by) {
+    for (const auto& name : suspects) {
+      if (!moves_last(name) && catalog_.package(name) == nullptr) {
+        remedies.push_back({RemedyKind::OlderDependency, name});
+      }
+    }
     remedies.push_back({RemedyKind::OlderDependencies});
   }
   for (const auto& name : suspects) {
@@ -175,9 +196,14 @@ std::optional<RemedyResult> Remedies::apply(const Remedy& remedy, const Symptom&
     case RemedyKind::OtherRelease:
       return replace(remedy.package, symptom, stack);
     case RemedyKind::OlderDependency:
-      return search(remedy, symptom, stack);
+      return symptom.shown_by
+                 ? search(remedy, symptom, stack)
+                 : held_to_date(with_one_at_release_date(remedy.package, symptom.finding, stack,
+                                                         alternatives_),
+                                symptom.finding, stack);
     case RemedyKind::OlderDependencies:
-      return go_back_with_all(symptom.finding, stack);
+      return held_to_date(with_all_at_release_date(symptom.finding, stack, alternatives_, catalog_),
+                          symptom.finding, stack);
     case RemedyKind::CudaMajor:
       break;
   }
@@ -299,31 +325,6 @@ std::optional<RemedyResult> Remedies::go_back(const std::string& name,
         constraint_for(finding, stack,
                        {.name = name, .specifier = alternatives_.up_to(name, release->version)}));
   return result;
-}
-
-std::optional<RemedyResult> Remedies::go_back_with_all(const check::Finding& finding,
-                                                       const Stack& stack) {
-  RemedyResult result{.stack = stack, .is_foreseen = false};
-  Strings names = dependencies_in(stack, finding.package);
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    for (const auto& more : dependencies_in(stack, names[i])) {
-      add_once(names, more);
-    }
-  }
-  for (const auto& name : names) {
-    if (name == finding.package || catalog_.package(name) != nullptr) {
-      continue;
-    }
-    const index::Release* release =
-        alternatives_.contemporary(name, alternatives_.of(name, stack),
-                                   {finding.package, stack.find(finding.package)->version});
-    if (release != nullptr && release->version < stack.find(name)->version.without_local()) {
-      learn(result, constraint_for(
-                        finding, stack,
-                        {.name = name, .specifier = alternatives_.up_to(name, release->version)}));
-    }
-  }
-  return result.lessons.empty() ? std::nullopt : std::optional(std::move(result));
 }
 
 std::optional<python::Version> Remedies::nearest_release(const std::string& name,

@@ -23,8 +23,8 @@ struct Remedy {
     Add,                // what the finding's fix names
     KnownRanges,        // the same
     OtherRelease,       // of `package`
-    OlderDependency,    // `package`, though the finding does not name it
-    OlderDependencies,  // all of them, back to the date of the package that fails
+    OlderDependency,    // `package`, back to the date of the package that fails
+    OlderDependencies,  // all of them
     CudaMajor,
   };
 
@@ -64,7 +64,6 @@ class Remedies {
                                      const Stack& stack);
   std::optional<RemedyResult> go_back(const std::string& name, const check::Finding& finding,
                                       const Stack& stack);
-  std::optional<RemedyResult> go_back_with_all(const check::Finding& finding, const Stack& stack);
   std::optional<RemedyResult> replace(const std::string& name, const Symptom& symptom,
                                       const Stack& stack);
 

@@ -21,6 +21,8 @@ struct RepairOptions {
   std::function<check::Findings(const env::Transaction&, const project::Lockfile&)> inspect;
   // The errors that the environment has already are repaired too.
   bool repairs_everything = false;
+  // A real import that failed before the change does not block it.
+  bool keeps_old_failures = false;
 };
 
 // What it took to come to a stack that passes.

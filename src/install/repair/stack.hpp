@@ -47,6 +47,10 @@ class Alternatives {
   const index::Release* find(const std::string& name, const python::Version& version);
   // Returns the range of all releases up to this one.
   python::Specifier up_to(const std::string& name, const python::Version& version);
+  // Returns a text that sorts by time. It is empty if the indexes give none.
+  const std::string& upload_time(const project::LearnedConstraint::Release& release) {
+    return times_.of(release.name, release.version);
+  }
   // Returns the newest of `releases` that had been uploaded when `other` was, or else the oldest.
   // It is null if the indexes give no times.
   const index::Release* contemporary(const std::string& name, const Releases& releases,
