@@ -4,6 +4,8 @@
 
 #include "cache/bucket.hpp"
 
+#include <fmt/format.h>
+
 #include <cerrno>
 #include <cstdio>
 
@@ -17,10 +19,11 @@ namespace sw::cache {
 namespace {
 
 constexpr std::string_view kBucketLock = ".lock";
+constexpr std::string_view kDiscardedPrefix = ".discarded";
 
 // Whether it is a TempDir, or was being discarded.
 bool is_bucket_scratch(const fs::path& path) {
-  return path.filename().string().starts_with("stackwright-") || path.filename() == kDiscardedName;
+  return path.filename().string().starts_with("stackwright-") || was_being_discarded(path);
 }
 
 void write_manifest(const Entry& staged) {
@@ -135,9 +138,14 @@ std::vector<fs::path> Bucket::unfinished() const {
 }
 
 void discard_in_one_step(const fs::path& path) {
-  const fs::path aside = path.parent_path() / kDiscardedName;
-  remove_tree(aside);
-  remove_tree(std::rename(path.c_str(), aside.c_str()) == 0 ? aside : path);
+  const fs::path aside =
+      path.parent_path() / fmt::format("{}-{}", kDiscardedPrefix, path.filename().string());
+  const bool is_aside = !was_being_discarded(path) && std::rename(path.c_str(), aside.c_str()) == 0;
+  remove_tree(is_aside ? aside : path);
+}
+
+bool was_being_discarded(const fs::path& path) {
+  return path.filename().string().starts_with(kDiscardedPrefix);
 }
 
 }  // namespace sw::cache

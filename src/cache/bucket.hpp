@@ -42,8 +42,10 @@ class Bucket {
 };
 
 // Under its own name, what a kill leaves of an entry or a toolchain could pass for one. So it is
-// first given this one. That needs the cache to be held alone.
-inline constexpr std::string_view kDiscardedName = ".discarded";
+// first renamed. That needs the cache to be held alone. Threads may discard different paths at
+// once.
 void discard_in_one_step(const fs::path& path);
+// Whether it is what a kill has left of that.
+bool was_being_discarded(const fs::path& path);
 
 }  // namespace sw::cache

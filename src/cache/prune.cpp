@@ -7,11 +7,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
+#include <functional>
 #include <set>
 
 #include "cache/bucket.hpp"
 #include "cache/environments.hpp"
 #include "util/fs/disk.hpp"
+#include "util/workers.hpp"
 
 namespace sw::cache {
 namespace {
@@ -75,7 +78,7 @@ class Pruner {
       empty(folder);
       return;
     }
-    discard(folder / kDiscardedName);
+    discard_leftovers(folder);
     if (is_store) {
       prune_store();
     } else if (folder == cache_.folder(Folder::Builds)) {
@@ -85,35 +88,43 @@ class Pruner {
 
   // The tag stays, so that the folder remains ours.
   void empty(const fs::path& folder) {
-    for (const auto& child : list_folder(folder)) {
-      if (child.filename() != kTagName) {
-        discard(child);
-      }
-    }
+    discard_leftovers(folder);
+    std::vector<fs::path> children = list_folder(folder);
+    std::erase_if(children, [](const fs::path& child) {
+      return child.filename() == kTagName || was_being_discarded(child);
+    });
+    discard(children);
   }
 
  private:
-  void discard(const fs::path& path) {
-    freed_.bytes += bytes_below(path, Counting::Unshared);
-    if (!request_.dry_run) {
-      discard_in_one_step(path);
-    }
+  void discard(const std::vector<fs::path>& paths) {
+    // These threads mostly wait for the disk.
+    constexpr unsigned kRemovalsAtOnce = 16;
+    std::atomic<std::uint64_t> bytes = 0;
+    const auto discard_one = [&](std::size_t index) {
+      bytes += bytes_below(paths[index], Counting::Unshared);
+      if (!request_.dry_run) {
+        discard_in_one_step(paths[index]);
+      }
+    };
+    parallel_for(paths.size(), discard_one, kRemovalsAtOnce);
+    freed_.bytes += bytes;
   }
 
-  void discard_unfinished(const Bucket& bucket) {
-    for (const auto& folder : bucket.unfinished()) {
-      discard(folder);
-    }
+  // These go first, so that their names are free.
+  void discard_leftovers(const fs::path& folder) {
+    std::vector<fs::path> leftovers = list_folder(folder);
+    std::erase_if(leftovers, std::not_fn(was_being_discarded));
+    discard(leftovers);
   }
 
   void prune_store() {
     const Bucket wheels(cache_, BucketName::Wheels);
     const WheelsInUse in_use = request_.everything ? WheelsInUse() : request_.find_in_use();
-    discard_unfinished(wheels);
-    for (const auto& entry : unused_wheels(wheels, in_use)) {
-      ++freed_.wheels;
-      discard(entry);
-    }
+    discard(wheels.unfinished());
+    const std::vector<fs::path> unused = unused_wheels(wheels, in_use);
+    freed_.wheels += unused.size();
+    discard(unused);
     empty(Bucket(cache_, BucketName::Outlines).folder());
     empty(Bucket(cache_, BucketName::Files).folder());
     empty(cache_.folder(Folder::Downloads));
@@ -131,7 +142,7 @@ class Pruner {
     for (const BucketName name : kBuckets) {
       const Bucket bucket(cache_, name);
       if (bucket.folder().parent_path() == cache_.folder(Folder::Builds)) {
-        discard_unfinished(bucket);
+        discard(bucket.unfinished());
       }
     }
   }

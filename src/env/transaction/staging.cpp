@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <unordered_map>
 
+#include "cache/unpack.hpp"
 #include "env/transaction/move.hpp"
 #include "util/error.hpp"
 #include "util/fs/disk.hpp"
@@ -166,6 +167,7 @@ void Staging::stage_store_file(const std::string& path, const PlannedFile& file)
   const File source(cached, O_RDONLY);
   const File target = create_staged_file(staged, file.executable);
   if (!can_clone_ || !clone_content(source, target)) {
+    cache::reserve_space(target, file.size);
     copy_content(source, target);
   }
   require_unedited(source, file);

@@ -91,7 +91,9 @@ void gather_bundle_files(BundleContents& contents, const Strings& to_build, cons
       install::require_file_for(package, platform);
     }
   };
+  auto fetching = target.session().reporter().begin_activity("Fetching the wheels' archives");
   parallel_for(packages.size(), fetch, kDownloadsAtOnce);
+  fetching.reset();
 
   const build::BuildArtifacts artifacts =
       to_build.empty() ? build::BuildArtifacts() : builds.engine().build(to_build);
@@ -188,6 +190,7 @@ BundleOutcome export_bundle(const OutputFile& file, const install::ChangeOptions
           .bundle = install::BundlePayload{outcome.contents.native}};
       try_bundle_here(bundled, scratch.path(), options, target);
     }
+    const auto writing = session.reporter().begin_activity("Writing " + display_path(file.path()));
     write_bundle(outcome.contents, outcome.has_program, file);
     install::push_whole_lock(lock, target);
   }

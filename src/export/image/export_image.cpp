@@ -44,7 +44,7 @@ class ImageExport {
         lock_(request.lock, options, session),
         scratch_(cache_.scratch_space()),
         image_(open_image(request.base, lock_.arch(), {session.http(), cache_, reporter_})),
-        files_(image_, scratch_.path() / "base"),
+        files_(read_base()),
         prefix_(files_.real_folder(request.environment)) {}
 
   // Nothing for a dry run.
@@ -81,6 +81,11 @@ class ImageExport {
   }
 
  private:
+  ImageFiles read_base() const {
+    const auto activity = reporter_.begin_activity("Reading " + image_.name);
+    return {image_, scratch_.path() / "base"};
+  }
+
   build::Conda conda() const { return {cache_, session_.sources().offline, reporter_}; }
 
   void settle_target() {
@@ -169,6 +174,7 @@ class ImageExport {
 
   check::Report check() const {
     const Stopwatch checking;
+    const auto activity = reporter_.begin_activity("Checking");
     const ImageTree tree(files_);
     check::CheckOptions options = image_check_options(image_, tree, prefix_);
     options.settings = session_.project().check_settings(prefix_, lock_.lock());
@@ -256,6 +262,7 @@ ImageOutcome export_image(const ImageRequest& request, const install::ChangeOpti
   }
   outcome.digest = image->digest();
   if (output) {
+    const auto activity = reporter.begin_activity("Writing " + display_path(output->path()));
     output->write(*image);
     reporter.status(fmt::format("Wrote {}: {}, {}", display_path(output->path()),
                                 count_of(image->layers.size(), "layer"),
