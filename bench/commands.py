@@ -11,12 +11,14 @@ from pathlib import Path
 from bench.base_image import make_base_image
 from bench.installers import H100, Stackwright
 from bench.made_wheels import make_wheel, modules
-from bench.measure import Cost, format_megabytes, format_seconds, measure
+from bench.measure import Cost, format_megabytes, format_processor_time, format_seconds, measure
 from bench.server import index_at, serving
 
 Steps = Iterator[tuple[str, Cost]]
 
-COMMANDS_HEAD = "| Input | Command | Time | Our heap |\n| --- | --- | --- | --- |"
+COMMANDS_HEAD = (
+    "| Input | Command | Time | Processor time | Our heap |\n| --- | --- | --- | --- | --- |"
+)
 PYTHON_MINOR = sysconfig.get_python_version()
 STACKS = {
     "web": ["flask", "requests"],
@@ -97,7 +99,8 @@ def question_steps(project: Project, package: str) -> Steps:
 def command_rows(label: str, steps: Steps) -> list[str]:
     rows = []
     for step, cost in steps:
-        rows.append(f"| {label} | {step} | {format_seconds(cost)} | {format_megabytes(cost)} |")
+        figures = [format_seconds(cost), format_processor_time(cost), format_megabytes(cost)]
+        rows.append(f"| {' | '.join([label, step, *figures])} |")
         print(f"  {rows[-1]}", file=sys.stderr)
     return rows
 

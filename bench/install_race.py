@@ -8,15 +8,30 @@ from pathlib import Path
 
 from bench.installers import Installer, Stackwright, Uv
 from bench.machine import prepare_for_cold_run, touch_free_memory
-from bench.measure import Cost, measure
-from bench.race import THROTTLE, Race, Row
+from bench.measure import Cost, format_processor_time, measure
+from bench.race import THROTTLE, WARM_REPEATS, Race, Row
 from bench.server import index_at, serving
 
-# The link modes of ours and of uv, and the goal for the ratio.
-SECOND_ENVIRONMENTS = {
-    "our default against `--link-mode copy`": ("clone", "copy", 0.8),
-    "hard links against hard links": ("hardlink", "hardlink", 1.1),
-}
+
+@dataclass(frozen=True)
+class SecondEnvironment:
+    case: str
+    our_mode: str
+    uv_mode: str
+    goal: float
+    # Whether each is deleted before the next is made. That changes the ctime of its linked files.
+    is_deleted: bool
+
+    @property
+    def is_copied(self) -> bool:
+        return self.uv_mode == "copy"
+
+
+SECOND_ENVIRONMENTS = (
+    SecondEnvironment("our default against `--link-mode copy`", "clone", "copy", 0.8, True),
+    SecondEnvironment("hard links against hard links", "hardlink", "hardlink", 1.1, False),
+    SecondEnvironment("hard links, after a third was deleted", "hardlink", "hardlink", 1.1, True),
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +47,8 @@ class InstallRace:
     def install(self, installer: Stackwright | Uv, url: str, place: Path, *options: str) -> Cost:
         words = [*self.requirements, "--index-url", index_at(url), *options]
         cost = measure(installer.request_commands(place, words), installer.folder)
-        print(f"  {installer.name}: {cost.seconds:.3f} s", file=sys.stderr)
+        busy = format_processor_time(cost)
+        print(f"  {installer.name}: {cost.seconds:.3f} s, {busy} of processor", file=sys.stderr)
         return cost
 
     def cold(self, case: str, goal: float, bytes_per_second: int | None) -> Row:
@@ -52,26 +68,35 @@ class InstallRace:
         yield self.cold("`install`, empty cache, 20 MB/s per connection", 0.3, THROTTLE)
 
     def second_environment(self) -> Iterator[Row]:
-        ours, uv = self.installers()
+        costs: dict[SecondEnvironment, dict[str, Cost]] = {each: {} for each in SECOND_ENVIRONMENTS}
         with serving(self.race.wheels) as url:
-            for case, (our_mode, uv_mode, goal) in SECOND_ENVIRONMENTS.items():
-                costs = {
-                    ours.name: self.beside_the_first(ours, url, our_mode),
-                    uv.name: self.beside_the_first(uv, url, uv_mode),
-                }
-                yield Row(f"`install`, a second environment, {case}", goal, costs)
+            for installer in self.installers():
+                for kind in SECOND_ENVIRONMENTS:
+                    costs[kind][installer.name] = self.beside_the_first(installer, url, kind)
+                installer.remove_everything()
+        for kind, each in costs.items():
+            yield Row(f"`install`, a second environment, {kind.case}", kind.goal, each)
 
-    def beside_the_first(self, installer: Stackwright | Uv, url: str, mode: str) -> Cost:
+    def beside_the_first(
+        self, installer: Stackwright | Uv, url: str, kind: SecondEnvironment
+    ) -> Cost:
         """The first environment stays, and each later one has a path that is new."""
-        first_mode = mode if isinstance(installer, Stackwright) else "hardlink"
-        self.install(installer, url, installer.environment, "--link-mode", first_mode)
+        is_ours = isinstance(installer, Stackwright)
+        mode = kind.our_mode if is_ours else kind.uv_mode
+        # uv's first one is linked in every case, which saves time and disk.
+        self.install(
+            installer, url, installer.environment, "--link-mode", mode if is_ours else "hardlink"
+        )
+        later = installer.folder / "later"
         costs = []
-        for number in range(self.race.rounds):
-            place = installer.folder / f"second-{number}"
-            touch_free_memory(size_of_environment(installer))
-            costs.append(self.install(installer, url, place, "--link-mode", mode))
-            shutil.rmtree(place)
-        installer.remove_everything()
+        for number in range(self.race.rounds * (1 if kind.is_copied else WARM_REPEATS)):
+            if kind.is_copied:
+                touch_free_memory(size_of_environment(installer))
+            costs.append(self.install(installer, url, later / str(number), "--link-mode", mode))
+            if kind.is_deleted:
+                shutil.rmtree(later)
+        shutil.rmtree(later, ignore_errors=True)
+        installer.remove_environment()
         return Cost.typical(costs)
 
 

@@ -25,6 +25,7 @@ VARIABLES = {"PATH": f"{PYTHON.parent}:/usr/bin:/bin", "HOME": str(Path.home())}
 class Cost:
     seconds: float
     user_seconds: float  # of processor time outside the kernel
+    kernel_seconds: float
     heap_bytes: int  # the peak of the process's anonymous memory: heap and stacks
 
     @staticmethod
@@ -33,6 +34,7 @@ class Cost:
         return Cost(
             statistics.median(cost.seconds for cost in costs),
             statistics.median(cost.user_seconds for cost in costs),
+            statistics.median(cost.kernel_seconds for cost in costs),
             max(cost.heap_bytes for cost in costs),
         )
 
@@ -54,7 +56,7 @@ class HeapWatcher(threading.Thread):
 
 def measure_one(command: Command, folder: Path, variables: Mapping[str, str]) -> Cost:
     with tempfile.TemporaryFile("w+") as output:
-        user_before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
         start = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, env=variables, stdout=output, stderr=output)
         watcher = HeapWatcher(process.pid)
@@ -67,8 +69,10 @@ def measure_one(command: Command, folder: Path, variables: Mapping[str, str]) ->
         if process.wait() != 0:
             output.seek(0)
             raise SystemExit(f"{' '.join(map(str, command))} failed:\n{output.read()}")
-    user_seconds = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - user_before
-    return Cost(seconds, user_seconds, watcher.peak)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return Cost(
+        seconds, after.ru_utime - before.ru_utime, after.ru_stime - before.ru_stime, watcher.peak
+    )
 
 
 def measure(
@@ -80,14 +84,22 @@ def measure(
     return Cost(
         sum(cost.seconds for cost in costs),
         sum(cost.user_seconds for cost in costs),
+        sum(cost.kernel_seconds for cost in costs),
         max(cost.heap_bytes for cost in costs),
     )
 
 
+def format_duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.0f} ms"
+
+
 def format_seconds(cost: Cost | None) -> str:
-    if cost is None:
-        return ""
-    return f"{cost.seconds:.1f} s" if cost.seconds >= 1 else f"{cost.seconds * 1000:.1f} ms"
+    return format_duration(cost.seconds) if cost else ""
+
+
+def format_processor_time(cost: Cost) -> str:
+    """It depends far less than the elapsed time on what else the machine is doing."""
+    return format_duration(cost.user_seconds + cost.kernel_seconds)
 
 
 def format_megabytes(cost: Cost) -> str:
