@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "util/error.hpp"
+#include "util/fs/disk.hpp"
 #include "util/fs/files.hpp"
 #include "util/json.hpp"
 
@@ -94,10 +95,12 @@ GpuFacts scan_gpu_code(const Binary& binary) {
 }  // namespace
 
 // The hash says nothing of a later edit, so the key holds the times that any write changes. Each
-// new link changes the ctime too, and a file that is known to be right can do without that.
+// new link changes the ctime too, and the first one the mtime's fraction of a second. A file that
+// is known to be right can do without both.
 std::string file_fact_key(std::string_view fact, std::string_view recorded_hash,
                           const FileTree::Entry& file) {
-  return fmt::format("{} {} {} {} {} {}", fact, recorded_hash, file.size, file.inode, file.modified,
+  return fmt::format("{} {} {} {} {} {}", fact, recorded_hash, file.size, file.inode,
+                     file.verified ? file.modified / kNanosecondsPerSecond : file.modified,
                      file.verified ? 0 : file.changed);
 }
 

@@ -1,6 +1,7 @@
 """install and sync check what they stage. None of these packages is in the catalog."""
 
 import shlex
+import shutil
 
 import pytest
 from support.fatbins import fatbin
@@ -129,3 +130,40 @@ def test_what_was_broken_before_does_not_hold_up_other_changes(sw, index, wheels
     sw("install", "broken", "--no-check")
     assert "warning: [missing-symbol]" in sw("install", "other").stderr
     assert sw.installed() == {"broken": "1", "other": "1"}
+
+
+class TestTheImportsOfASecondEnvironment:
+    @pytest.fixture
+    def publish_with(self, index, wheels):
+        def publish(code: str):
+            parts = {f"lib/part{n}.py": "X = 1" for n in range(40)}
+            imports = "".join(f"from .part{n} import X\n" for n in range(40))
+            files = {
+                "lib/__init__.py": f"{imports}from . import _core\n{code}",
+                f"lib/_core{MODULE_SUFFIX}": module("_core"),
+                "lib-1.data/scripts/tool": "#!python\n",
+            }
+            index.add(make_wheel(wheels, "lib", "1", files={**files, **parts}, tag=NATIVE))
+
+        return publish
+
+    def test_are_not_modelled_again(self, sw, publish_with):
+        def stored() -> list[bytes]:
+            facts = [file.read_bytes() for file in sw.cache.glob("facts-*/*")]
+            return [each for each in facts if b"part39.py" in each]
+
+        publish_with("")
+        sw("install", "lib", "--env", "one/first")
+        (first,) = stored()
+        shutil.rmtree(sw.project / "one")
+        said = sw("install", "lib", "--env", "two/second").stderr
+        assert "Checked 1 native file" in said and "warning" not in said
+        assert stored() == [first]
+
+    def test_are_modelled_again_if_the_code_looks_beside_its_environment(self, sw, publish_with):
+        beside = "os.path.join(os.path.dirname(sys.prefix), 'plugins')"
+        publish_with(f"import os, sys\nsys.path.append({beside})\nimport plugin")
+        sw.write("one/plugins/plugin.py", "")
+        sw("install", "lib", "--env", "one/first")
+        said = sw("install", "lib", "--env", "two/second", status=None).stderr
+        assert "plugin" in said

@@ -73,12 +73,18 @@ void Observations::ask_again(const Strings& questions) {
   }
 }
 
-std::string Observations::digest() const {
+std::string Observations::digest(const Strings& questions) const {
   Hasher hasher;
-  for (const auto& [question, answer] : answers_) {
-    hasher.update(answer).update({"\0", 1});
+  for (const auto& question : questions) {
+    if (const auto answer = answers_.find(question); answer != answers_.end()) {
+      hasher.update(answer->second).update({"\0", 1});
+    }
   }
   return to_hex(hasher.finish());
+}
+
+std::string_view Observations::path_in_question(std::string_view question) {
+  return question.empty() || question.starts_with(kAboutVariable) ? "" : question.substr(1);
 }
 
 }  // namespace sw::check::model

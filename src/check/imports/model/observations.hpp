@@ -20,8 +20,10 @@ class Observations {
 
   Strings questions() const;
   void ask_again(const Strings& questions);
-  // Of all the answers, so that no variable's value is stored.
-  std::string digest() const;
+  // Of their answers, so that no variable's value is stored.
+  std::string digest(const Strings& questions) const;
+  // The file or folder that a question is about. Empty for a variable.
+  static std::string_view path_in_question(std::string_view question);
   // Whether a file was written so lately that another write might leave its times as they are.
   bool has_fresh_file() const { return has_fresh_file_; }
 
