@@ -2,7 +2,8 @@
 // only if
 //
 //   - its size, mode, owner or time differs, as after any usual edit;
-//   - a hard link to it has been handed out, through which an edit may have put the time back; or
+//   - a hard link to it has been handed out, through which an edit may have put the time back, and
+//     its ctime is not the one in the entry's LinkTimes; or
 //   - the entry's `boot` names another boot than this one.
 
 #include "cache/integrity.hpp"
@@ -15,6 +16,7 @@
 #include <atomic>
 #include <random>
 
+#include "cache/link_times.hpp"
 #include "util/error.hpp"
 #include "util/fs/disk.hpp"
 #include "util/fs/durability.hpp"
@@ -53,7 +55,7 @@ bool has_sealed_content(const std::string& root, const TreeFile& file) {
 enum class FileState : char { Sound, Linked, Touched };
 
 // Links and empty folders count as touched, since reading them costs no more than this.
-std::vector<FileState> stat_files(const Entry& entry, uid_t owner) {
+std::vector<FileState> stat_files(const Entry& entry, uid_t owner, const LinkTimes& times) {
   constexpr std::size_t kFilesPerTurn = 500;
   const std::vector<TreeFile>& files = entry.files;
   const uid_t user = ::geteuid();
@@ -62,12 +64,10 @@ std::vector<FileState> stat_files(const Entry& entry, uid_t owner) {
     FolderCursor cursor(entry.root);
     const std::size_t end = std::min(files.size(), (turn + 1) * kFilesPerTurn);
     for (std::size_t index = turn * kFilesPerTurn; index < end; ++index) {
-      const auto [folder, name] = cursor.reach(files[index].path);
-      struct stat status{};
-      if (files[index].is_regular() && ::fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-          has_sealed_status(status, files[index]) &&
-          (status.st_uid == owner || status.st_uid == user)) {
-        states[index] = was_never_linked(status) ? FileState::Sound : FileState::Linked;
+      const auto status = cursor.reach(files[index].path).status();
+      if (files[index].is_regular() && status && has_sealed_status(*status, files[index]) &&
+          (status->st_uid == owner || status->st_uid == user)) {
+        states[index] = times.vouches_for(*status) ? FileState::Sound : FileState::Linked;
       }
     }
   });
@@ -101,7 +101,8 @@ bool is_intact(const Entry& entry) {
   const std::vector<TreeFile>& files = entry.files;
   const fs::path boot_note = boot_note_of_entry(entry.folder());
   const bool is_doubted = try_read_file(boot_note).value_or(this_boot()) != this_boot();
-  const std::vector<FileState> states = stat_files(entry, top->st_uid);
+  LinkTimes times(entry.folder());
+  const std::vector<FileState> states = stat_files(entry, top->st_uid, times);
   std::vector<std::size_t> suspects;
   for (std::size_t index = 0; index < files.size(); ++index) {
     if (is_doubted || states[index] != FileState::Sound) {
@@ -117,14 +118,19 @@ bool is_intact(const Entry& entry) {
                     [&](std::size_t index) { return files[index].size; });
   std::atomic<bool> intact = true;
   parallel_for(suspects.size(), [&](std::size_t rank) {
-    if (intact && !has_sealed_content(root, files[suspects[rank]])) {
+    const TreeFile& file = files[suspects[rank]];
+    const auto before_reading = status_of(child_of(root, file.path));
+    if (!intact || !has_sealed_content(root, file)) {
       intact = false;
+    } else if (before_reading && file.is_regular() && before_reading->st_nlink > 1) {
+      times.add(*before_reading);
     }
   });
   if (!intact) {
     note_doubt(entry.folder());  // The signs may be gone by its next use.
     return false;
   }
+  times.save();
   if (is_doubted) {
     ::unlink(boot_note.c_str());
   }

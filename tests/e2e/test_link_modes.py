@@ -1,13 +1,16 @@
 """Environments are independent of each other, unless `--link-mode hardlink` is given."""
 
 import os
+import re
 import shutil
 import stat
+from pathlib import Path
 
 import pytest
 from support.building import package, write_manifest
 from support.installing import MIB, read_until, site_packages, write_lock
 from support.native import defining, library
+from support.sabotage import rewrite_unseen
 from support.wheels import make_wheel
 
 LARGE = library(defining("right"), soname="libapp.so.1") + bytes(33 * MIB)
@@ -99,6 +102,42 @@ def test_hardlink_shares_every_file_and_copy_shares_none(sw, sync):
     assert not inodes(sync("copy", "--link-mode", "copy")) & inodes(sw.cache)
     said = sw("sync", "pylock.toml", "--link-mode", "symlink", status=2).stderr
     assert "choose clone, copy or hardlink" in said
+
+
+def bytes_read_for_links(sw, name: str) -> int:
+    with sw.start("sync", "pylock.toml", "--env", name, "--link-mode", "hardlink") as process:
+        # Its counts last until it is reaped.
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        counts = Path(f"/proc/{process.pid}/io").read_text()
+        assert process.wait() == 0, process.stderr.read()
+    return int(re.search(r"rchar: (\d+)", counts)[1])
+
+
+@pytest.mark.parametrize("first_mode", ["clone", "hardlink"])
+def test_a_linked_file_is_read_again_only_if_its_ctime_is_not_ours(sw, sync, first_mode):
+    sync("first", "--link-mode", first_mode)
+    assert bytes_read_for_links(sw, "second") < 5 * MIB
+    assert bytes_read_for_links(sw, "third") < 5 * MIB
+    shutil.rmtree(sw.project / "second")
+    assert bytes_read_for_links(sw, "fourth") > len(LARGE)
+    assert bytes_read_for_links(sw, "fifth") < 5 * MIB
+
+    (note,) = sw.cache.glob("store-*/wheels/*/links")
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    note.write_text(note.read_text().replace(boot, "an earlier boot"))
+    assert bytes_read_for_links(sw, "sixth") > len(LARGE)
+
+
+def test_a_later_link_does_not_hide_an_edit_that_put_the_time_back(sw, sync, index, wheels):
+    shared = sync("first", "--link-mode", "hardlink") / "conf.py"
+    both = write_lock(sw, index, *wheels.iterdir(), make_wheel(wheels, "slow", "1"))
+    index.fail("stall", "slow-1-py3-none-any.whl", times=1)
+    words = ["sync", both, "--env", "second", "--link-mode", "hardlink"]
+    with sw.start(*words, env={"UV_HTTP_TIMEOUT": "2"}) as second:
+        assert index.stalled.wait(60)
+        rewrite_unseen(shared, b"LR = 9.9\n")
+        second.communicate()
+    assert (sync("third", "--link-mode", "hardlink") / "conf.py").read_text() == "LR = 0.1\n"
 
 
 def test_prefixes_share_no_file(sw):

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <unordered_map>
+#include <utility>
 
 #include "cache/unpack.hpp"
 #include "env/transaction/move.hpp"
@@ -38,6 +39,10 @@ bool is_large_library(const std::string& path, const PlannedFile& file) {
          matches_any_glob({"*.so", "*.so.[0-9]*", "*.a"}, std::string(name_of(path)));
 }
 
+FolderCursor::Place place_in_store(const PlannedFile& file, FolderCursor& store) {
+  return store.reach(*file.source_folder, file.source.c_str());
+}
+
 // The store has verified the file, but a download or a build may have come since.
 void require_unedited(const File& source, const PlannedFile& file) {
   struct stat status{};
@@ -63,8 +68,12 @@ void stage_own_file(const PlannedFile& file, const std::string& path) {
 
 }  // namespace
 
-Staging::Staging(const PlannedFiles& files, std::string root, LinkMode mode, Reporter& reporter)
+Staging::Staging(const PlannedFiles& files, const std::vector<fs::path>& entries, std::string root,
+                 LinkMode mode, Reporter& reporter)
     : root_(std::move(root)), mode_(mode) {
+  for (const auto& folder : entries) {
+    link_times_.try_emplace(folder.string() + "/", folder);
+  }
   make_folders(root_);
   probe_file_system(files);
   if (!can_clone_) {
@@ -125,10 +134,19 @@ void Staging::plan_batches(const PlannedFiles& files) {
 void Staging::announce_copy(const PlannedFiles& files, Reporter& reporter) const {
   std::uint64_t copied = 0;
   std::uint64_t linked = 0;
+  FolderCursor store;
+  const std::string* last_folder = nullptr;
+  bool is_linkable = false;
   for (const auto& [path, file] : files) {
-    if (file.is_from_store()) {
-      (may_link(path, file) ? linked : copied) += file.size;
+    if (!file.is_from_store()) {
+      continue;
     }
+    // Where every file is to be linked, one speaks for its neighbours, which were written with it.
+    if (std::exchange(last_folder, file.source_folder.get()) != file.source_folder.get() ||
+        mode_ != LinkMode::HardLink || !is_linkable) {
+      is_linkable = find_linkable(path, file, store).has_value();
+    }
+    (is_linkable ? linked : copied) += file.size;
   }
   std::string remedy = "--link-mode hardlink would share the files instead";
   if (mode_ != LinkMode::Copy && !can_link_) {
@@ -145,27 +163,42 @@ void Staging::announce_copy(const PlannedFiles& files, Reporter& reporter) const
 }
 
 // A link has the rights of the cache's file, so it serves only if a copy would get the same.
-bool Staging::may_link(const std::string& path, const PlannedFile& file) const {
+std::optional<struct stat> Staging::find_linkable(const std::string& path, const PlannedFile& file,
+                                                  FolderCursor& store) const {
   const bool shares = mode_ == LinkMode::HardLink;
   if (!can_link_ || file.kind != PlannedFile::Kind::Shared ||
       !(shares || is_large_library(path, file))) {
-    return false;
+    return std::nullopt;
   }
-  const auto cached = status_of(file.store_path());
+  const auto cached = place_in_store(file, store).status();
   const mode_t rights = new_program_.st_mode & (file.executable ? 0555 : 0444);
-  return cached && (shares || cached->st_nlink == 1) && (cached->st_mode & ALLPERMS) == rights &&
-         cached->st_uid == new_program_.st_uid && cached->st_gid == new_program_.st_gid;
+  const bool serves =
+      cached && (shares || cached->st_nlink == 1) && (cached->st_mode & ALLPERMS) == rights &&
+      cached->st_uid == new_program_.st_uid && cached->st_gid == new_program_.st_gid;
+  return serves ? cached : std::nullopt;
 }
 
-void Staging::stage_store_file(const std::string& path, const PlannedFile& file) const {
-  const std::string cached = file.store_path();
-  const std::string staged = child_of(root_, path);
-  const auto link = mode_ == LinkMode::HardLink ? link_cached_file : link_cached_file_exclusively;
-  if (may_link(path, file) && link(cached, staged)) {
-    return;
+bool Staging::link_store_file(const std::string& path, const PlannedFile& file, FolderCursor& store,
+                              FolderCursor& staged) {
+  const auto before = find_linkable(path, file, store);
+  if (!before) {
+    return false;
   }
-  const File source(cached, O_RDONLY);
-  const File target = create_staged_file(staged, file.executable);
+  const auto link = mode_ == LinkMode::HardLink ? link_cached_file : link_cached_file_exclusively;
+  const auto after = link(place_in_store(file, store), staged.reach(path));
+  if (const auto next = link_times_.upper_bound(*file.source_folder);
+      after && after->st_ino == before->st_ino && next != link_times_.begin()) {
+    auto& [entry, times] = *std::prev(next);
+    if (file.source_folder->starts_with(entry) && times.vouches_for(*before)) {
+      times.add(*after);
+    }
+  }
+  return after.has_value();
+}
+
+void Staging::copy_store_file(const std::string& path, const PlannedFile& file) const {
+  const File source(file.store_path(), O_RDONLY);
+  const File target = create_staged_file(child_of(root_, path), file.executable);
   if (!can_clone_ || !clone_content(source, target)) {
     cache::reserve_space(target, file.size);
     copy_content(source, target);
@@ -173,19 +206,21 @@ void Staging::stage_store_file(const std::string& path, const PlannedFile& file)
   require_unedited(source, file);
 }
 
-void Staging::stage_batch(const Batch& batch) const {
+void Staging::stage_batch(const Batch& batch) {
   make_folders(child_of(root_, parent_of(batch.front()->first)));
+  FolderCursor store;
+  FolderCursor staged(root_);
   for (const auto* entry : batch) {
     const auto& [path, file] = *entry;
-    if (file.is_from_store()) {
-      stage_store_file(path, file);
-    } else {
+    if (!file.is_from_store()) {
       stage_own_file(file, child_of(root_, path));
+    } else if (!link_store_file(path, file, store, staged)) {
+      copy_store_file(path, file);
     }
   }
 }
 
-void Staging::stage_own_files() const {
+void Staging::stage_own_files() {
   parallel_for(own_batches_.size(), [&](std::size_t index) { stage_batch(own_batches_[index]); });
 }
 
@@ -196,6 +231,12 @@ void Staging::stage_store_files(unsigned threads) {
     }
   };
   parallel_for(store_batches_.size(), stage_next, threads);
+}
+
+void Staging::save_link_times() const {
+  for (const auto& [entry, times] : link_times_) {
+    times.save();
+  }
 }
 
 }  // namespace sw::env

@@ -211,7 +211,8 @@ Transaction::Transaction(EnvironmentChange change, Reporter& reporter, const Ins
   }
 
   const std::string tree = staged_->journal.staged_tree();
-  Staging staging(files, tree, change.link_mode, reporter);
+  const auto entry_of = [](const NewPackage& package) { return package.wheel.folder(); };
+  Staging staging(files, transformed(change.add, entry_of), tree, change.link_mode, reporter);
   // The inspection is mostly one thread's work. It keeps a core, or it would end up running alone.
   const auto linking =
       start_on_another_core([&] { staging.stage_store_files(std::max(usable_cores() - 1, 1U)); });
@@ -234,6 +235,7 @@ Transaction::Transaction(EnvironmentChange change, Reporter& reporter, const Ins
   }
   staged_->moves = plan_moves(files, tree, staged_->gone, remaining, layout);
   finish_linking();
+  staging.save_link_times();
   date_records(files, tree);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <optional>
@@ -16,6 +17,16 @@ class FolderCursor {
  public:
   // For the system calls that end in `at`, which fail if the folder could not be opened.
   struct Place {
+    // The place is valid as long as `path` is.
+    static Place at(const std::string& path) { return {AT_FDCWD, path.c_str()}; }
+
+    // Describes the path itself, even if it is a link.
+    std::optional<struct stat> status() const {
+      struct stat found{};
+      return ::fstatat(folder, name, &found, AT_SYMLINK_NOFOLLOW) == 0 ? std::optional(found)
+                                                                       : std::nullopt;
+    }
+
     int folder;
     const char* name;
   };

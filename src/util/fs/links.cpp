@@ -5,20 +5,18 @@
 
 #include <array>
 
-#include "util/fs/disk.hpp"
-
 namespace sw::util {
 namespace {
 
 constexpr long kNeverLinkedNanoseconds = 500'000'000;
 
-bool set_modified_time(const std::string& path, const timespec& time) {
+bool set_modified_time(FolderCursor::Place file, const timespec& time) {
   const std::array times = {timespec{0, UTIME_OMIT}, time};
-  return ::utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW) == 0;
+  return ::utimensat(file.folder, file.name, times.data(), AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-nlink_t count_links(const std::string& path) {
-  const auto status = status_of(path);
+nlink_t count_links(FolderCursor::Place file) {
+  const auto status = file.status();
   return status ? status->st_nlink : 0;
 }
 
@@ -33,10 +31,11 @@ bool was_never_linked(const struct stat& status) {
 }
 
 void mark_never_linked(const std::string& path, std::time_t seconds) {
+  const auto file = FolderCursor::Place::at(path);
   // Another process may link the file between the two counts.
-  if (count_links(path) == 1 && set_modified_time(path, never_linked_time(seconds)) &&
-      count_links(path) != 1) {
-    set_modified_time(path, {seconds, 0});
+  if (count_links(file) == 1 && set_modified_time(file, never_linked_time(seconds)) &&
+      count_links(file) != 1) {
+    set_modified_time(file, {seconds, 0});
   }
 }
 
@@ -45,29 +44,31 @@ bool was_written_through_link(const struct stat& status) {
   return status.st_nlink > 1 && fraction != 0 && fraction != kNeverLinkedNanoseconds;
 }
 
-bool link_cached_file(const std::string& file, const std::string& link) {
-  if (::link(file.c_str(), link.c_str()) != 0) {
-    return false;
+std::optional<struct stat> link_cached_file(FolderCursor::Place file, FolderCursor::Place link) {
+  if (::linkat(file.folder, file.name, link.folder, link.name, 0) != 0) {
+    return std::nullopt;
   }
-  const auto status = status_of(link);
-  if (status && !was_written_through_link(*status) &&
-      (status->st_mtim.tv_nsec == 0 || set_modified_time(link, {status->st_mtim.tv_sec, 0}))) {
-    return true;
+  auto status = link.status();
+  if (status && status->st_mtim.tv_nsec == kNeverLinkedNanoseconds &&
+      set_modified_time(link, {status->st_mtim.tv_sec, 0})) {
+    status = link.status();
   }
-  remove_tree(link);
-  return false;
+  if (status && status->st_mtim.tv_nsec == 0) {
+    return status;
+  }
+  ::unlinkat(link.folder, link.name, 0);
+  return std::nullopt;
 }
 
-bool link_cached_file_exclusively(const std::string& file, const std::string& link) {
-  if (count_links(file) != 1 || !link_cached_file(file, link)) {
-    return false;
-  }
+std::optional<struct stat> link_cached_file_exclusively(FolderCursor::Place file,
+                                                        FolderCursor::Place link) {
+  const auto status = count_links(file) == 1 ? link_cached_file(file, link) : std::nullopt;
   // Of two processes that link it at once, at least one sees the other's link here.
-  if (count_links(link) == 2) {
-    return true;
+  if (status && status->st_nlink != 2) {
+    ::unlinkat(link.folder, link.name, 0);
+    return std::nullopt;
   }
-  remove_tree(link);
-  return false;
+  return status;
 }
 
 }  // namespace sw::util

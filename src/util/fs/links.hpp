@@ -3,12 +3,14 @@
 #include <sys/stat.h>
 
 #include <ctime>
+#include <optional>
 #include <string>
 
 // Hard links to the cache's files. Whoever has such a link can change the cache's file, and put its
 // time back. So the time that we give a file also says whether a link to it has been handed out:
 // it ends in half a second until then. A file system that drops the fraction costs only speed.
 
+#include "util/fs/folder_cursor.hpp"
 #include "util/namespace.hpp"
 
 namespace sw::util {
@@ -28,9 +30,10 @@ void mark_never_linked(const std::string& path, std::time_t seconds);
 // Whether a file that has a link shows an ordinary write since it got its time from us.
 bool was_written_through_link(const struct stat& status);
 
-// These return false, and leave nothing at `link`, if it cannot be done.
-bool link_cached_file(const std::string& file, const std::string& link);
+// These return the status of the link. If it cannot be made, they leave nothing in its place.
+std::optional<struct stat> link_cached_file(FolderCursor::Place file, FolderCursor::Place link);
 // This one links the file only if nobody else has a link to it.
-bool link_cached_file_exclusively(const std::string& file, const std::string& link);
+std::optional<struct stat> link_cached_file_exclusively(FolderCursor::Place file,
+                                                        FolderCursor::Place link);
 
 }  // namespace sw::util

@@ -127,7 +127,9 @@ void copy_tree_file(const TreeFile& file, const fs::path& from, const fs::path& 
   if (file.kind == TreeFile::Kind::Link) {
     fs::create_symlink(file.content, to);
   }
-  if (!file.is_regular() || (file.size >= link_from && link_cached_file_exclusively(from, to))) {
+  const auto at = FolderCursor::Place::at;
+  if (!file.is_regular() || (file.size >= link_from &&
+                             link_cached_file_exclusively(at(from.native()), at(to.native())))) {
     return;
   }
   const File copy(to, O_WRONLY | O_CREAT | O_EXCL,
