@@ -14,6 +14,7 @@ from bench.corpus.cases import Case, read_cases
 from bench.corpus.causes import true_cause
 from bench.corpus.checkers import Stackwright, UvPipCheck
 from bench.corpus.environments import UV, Unusable, prepare
+from bench.corpus.fixes import compare_fixes
 from bench.corpus.installers import NAMES, Program, chosen_installers
 from bench.corpus.installs import Race, report
 from bench.corpus.locks import compare_locks
@@ -71,12 +72,15 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--locks", action="store_true", help="compare the checks of each lock and its environment"
     )
+    parser.add_argument("--fix", action="store_true", help="repair the broken cases, and undo that")
     add_install_options(parser)
     options = parser.parse_args()
     if options.installs is None and (options.projects or options.cache_dir or options.jobs != 1):
         parser.error("--projects, --jobs and --cache-dir need --installs")
     if options.locks and (options.installs is not None or options.no_check or options.keep):
         parser.error("--locks goes with none of --installs, --no-check and --keep")
+    if options.fix and (options.installs is not None or options.locks or options.keep):
+        parser.error("--fix goes with none of --installs, --locks and --keep")
     if options.installs is not None and options.no_check:
         parser.error("with --installs, name no-check as an installer")
     if options.jobs < 1:
@@ -159,6 +163,8 @@ def main() -> None:
     compare = compare_checkers if options.installs is None else compare_installers
     if options.locks:
         compare = compare_locks
+    if options.fix:
+        compare = compare_fixes
     with tempfile.TemporaryDirectory(dir=BUILD / "bench") as scratch:
         compare(options, Path(scratch))
 

@@ -17,6 +17,11 @@ LDCONFIG = "/sbin/ldconfig"
 TIMEOUT_SECONDS = 600
 
 
+def hiding(patterns: Sequence[str], scratch: str) -> list[str]:
+    """Returns what goes before a command, in a new mount namespace, to hide these libraries."""
+    return [sys.executable, "-I", __file__, scratch, " ".join(patterns)] if patterns else []
+
+
 def run_isolated(
     command: Sequence[str | Path], environment: Path, hide: Sequence[str]
 ) -> subprocess.CompletedProcess[str]:
@@ -28,9 +33,8 @@ def run_isolated(
             "LANG": "C.UTF-8",
             "PYTHONDONTWRITEBYTECODE": "1",
         }
-        hider = [sys.executable, "-I", __file__, scratch, " ".join(hide)] if hide else []
         return subprocess.run(
-            ["unshare", "--map-root-user", "--mount", "--net", *hider, *command],
+            ["unshare", "--map-root-user", "--mount", "--net", *hiding(hide, scratch), *command],
             cwd=home,
             env=variables,
             stdin=subprocess.DEVNULL,

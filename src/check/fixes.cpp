@@ -7,6 +7,7 @@
 #include "check/findings/wording.hpp"
 #include "check/imports/roots.hpp"
 #include "check/package_source.hpp"
+#include "util/ranges.hpp"
 
 namespace sw::check {
 namespace {
@@ -162,13 +163,16 @@ Fixes fix_needed_ranges(const Installation& installation, std::vector<python::Re
     auto& fix = std::get<Constrain>(fixes.front());
     fix.direct = fix.direct ? fix.direct : with_direct_url(installation, needed);
     fix.ranges = std::move(ranges);
+    fix.contesting = transformed(against, &Package::name);
     std::erase(fix.held, needed.name);
     return fixes;
   }
   Fixes fixes = {Manual{"correct the code"}};
   if (std::ranges::any_of(consumers, [](const auto* each) { return each->version.has_value(); })) {
     fixes = fix_other_release(installation, consumers);
-    std::get<Constrain>(fixes.front()).contested_ranges = {needed};
+    auto& fix = std::get<Constrain>(fixes.front());
+    fix.contested_ranges = {needed};
+    fix.contesting = transformed(against, &Package::name);
   }
   if (needed.specifier.can_be_met()) {
     Strings names;

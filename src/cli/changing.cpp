@@ -8,6 +8,7 @@
 #include "cli/options.hpp"
 #include "cli/part_options.hpp"
 #include "cli/report_text.hpp"
+#include "cli/verifying.hpp"
 #include "cli/version_json.hpp"
 #include "index/uv/pip_settings.hpp"
 #include "python/requirement_line.hpp"
@@ -100,9 +101,9 @@ std::vector<Options> with_lock_options(Options own) {
 }
 
 std::vector<Options> with_change_options(Options own) {
-  return {std::move(own),    target_options(),  environment_options(),
-          {prefix_option()}, upgrade_options(), change_options(),
-          build_options(),   index_options(),   {dry_run_option()}};
+  return {std::move(own),    target_options(),  environment_options(), {prefix_option()},
+          upgrade_options(), change_options(),  verify_options(),      build_options(),
+          index_options(),   {dry_run_option()}};
 }
 
 install::ChangeOptions read_change_options(const Arguments& arguments,
@@ -126,6 +127,7 @@ install::ChangeOptions read_change_options(const Arguments& arguments,
           .upgrade_packages = arguments.list("--upgrade-package"),
           .switch_index = arguments.has("--switch-index"),
           .dry_run = arguments.has("--dry-run"),
+          .verify = read_verify(arguments),
           .editable = !arguments.has("--no-editable"),
           .compile_bytecode = arguments.has("--compile-bytecode"),
           .break_system_packages =
@@ -204,7 +206,7 @@ Json lock_summary_json(const project::Lockfile& lock) {
           {"packages", packages}};
 }
 
-void print_change(const install::ChangeOutcome& outcome, bool dry_run, Console& console) {
+Json describe_change(const install::ChangeOutcome& outcome, bool dry_run, Console& console) {
   Json added = Json::array();
   Json removed = Json::array();
   std::multimap<std::string, std::string> lines;
@@ -249,18 +251,23 @@ void print_change(const install::ChangeOutcome& outcome, bool dry_run, Console& 
   for (const auto& [name, line] : lines) {
     console.status(line);
   }
+  Json result = {{"environment", outcome.prefix.string()}, {"dry_run", dry_run}};
+  result.update(lock_summary_json(outcome.lock));
+  result.update({{"added", added}, {"removed", removed}, {"restored", restored}});
+  result["check"] = outcome.report ? report_json(*outcome.report) : Json();
+  result["repair"] = {
+      {"learned", transformed(outcome.lock.learned, &project::LearnedConstraint::to_json)},
+      {"solves", outcome.repair.solves},
+      {"probes", outcome.repair.probes},
+      {"discarded_bytes", outcome.repair.discarded_bytes},
+      {"discarded_large_wheels", outcome.repair.discarded_large_wheels}};
+  result["builds"] = transformed(outcome.builds, build_json);
+  return result;
+}
+
+void print_change(const install::ChangeOutcome& outcome, bool dry_run, Console& console) {
+  const Json result = describe_change(outcome, dry_run, console);
   if (console.wants_json()) {
-    Json result = {{"environment", outcome.prefix.string()}, {"dry_run", dry_run}};
-    result.update(lock_summary_json(outcome.lock));
-    result.update({{"added", added}, {"removed", removed}, {"restored", restored}});
-    result["check"] = outcome.report ? report_json(*outcome.report) : Json();
-    result["repair"] = {
-        {"learned", transformed(outcome.lock.learned, &project::LearnedConstraint::to_json)},
-        {"solves", outcome.repair.solves},
-        {"probes", outcome.repair.probes},
-        {"discarded_bytes", outcome.repair.discarded_bytes},
-        {"discarded_large_wheels", outcome.repair.discarded_large_wheels}};
-    result["builds"] = transformed(outcome.builds, build_json);
     console.print_json(result);
   } else {
     console.print(pending_builds_text(outcome.builds));

@@ -20,6 +20,8 @@ Options request_options();
 project::Requests read_requests(const Arguments& arguments, Console& console);
 
 Json lock_summary_json(const project::Lockfile& lock);
+// Says what has changed, and returns the same as JSON.
+Json describe_change(const install::ChangeOutcome& outcome, bool dry_run, Console& console);
 void print_change(const install::ChangeOutcome& outcome, bool dry_run, Console& console);
 
 }  // namespace sw::cli

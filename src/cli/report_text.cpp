@@ -97,6 +97,9 @@ std::string format_report(const check::Report& report, const ReportStyle& style)
                                    format_finding(finding, "  ")));
     }
   }
+  if (!style.advice.empty()) {
+    blocks.push_back(style.advice);
+  }
   blocks.push_back(format_verdict(report, style));
   return join(blocks, "\n");
 }

@@ -13,6 +13,7 @@ namespace sw::cli {
 struct ReportStyle {
   Palette palette;
   bool lists_notes = false;  // Otherwise they are only counted.
+  std::string advice;        // comes before the verdict
 };
 
 // Returns the table, the findings and the verdict.

@@ -6,6 +6,33 @@
 
 namespace sw::cli {
 
+Options verify_options() {
+  using enum Option::Takes;
+  return {
+      {"--verify", Nothing, "", "Really import the roots before the commit; this runs their code"},
+      {"--verify-timeout", One, "SECONDS", "For each of those imports; by default 300"}};
+}
+
+std::optional<std::chrono::seconds> read_verify(const Arguments& arguments) {
+  if (!arguments.has("--verify")) {
+    if (arguments.has("--verify-timeout")) {
+      throw bad_input("--verify-timeout goes with --verify", "add --verify");
+    }
+    return std::nullopt;
+  }
+  for (const char* option : {"--no-check", "--prefix"}) {
+    if (arguments.has(option)) {
+      throw bad_input(fmt::format("--verify and {} cannot go together", option),
+                      "--verify is the last step of checking a Python environment");
+    }
+  }
+  if (arguments.has("--dry-run") && !arguments.has("--fix")) {
+    throw bad_input("--verify and --dry-run cannot go together",
+                    "this dry run downloads nothing, so there is nothing to import");
+  }
+  return read_time_limit(arguments, "--verify-timeout");
+}
+
 std::chrono::seconds read_time_limit(const Arguments& arguments, const std::string& option) {
   constexpr std::uint64_t kOneDay = 86400;
   const std::string text = arguments.value(option).value_or("300");

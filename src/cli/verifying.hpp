@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 
 #include "cli/command.hpp"
@@ -8,6 +9,10 @@
 namespace sw::cli {
 
 // What the commands that run packages' code share.
+
+Options verify_options();
+// Returns the time limit, if --verify is given.
+std::optional<std::chrono::seconds> read_verify(const Arguments& arguments);
 
 std::chrono::seconds read_time_limit(const Arguments& arguments, const std::string& option);
 

@@ -260,6 +260,9 @@ install::CheckedPath check_path(const install::CheckRequest& request,
         fmt::format("{} holds no Python environment and no libraries", display_path(path)),
         "name an environment, a wheel, a shared object or an image");
   }
+  if (names_code) {
+    diagnosis.imports.push_back(absolute_path(request.path));
+  }
   return {target, std::move(report), std::move(diagnosis), environment};
 }
 

@@ -75,6 +75,22 @@ std::optional<CondaPackage> find_conda_package(const InstalledPackage& package, 
   return std::nullopt;
 }
 
+std::set<std::string> metadata_folders_of_conda(const fs::path& prefix) {
+  std::set<std::string> names;
+  for (const auto& record : list_folder(prefix / kCondaMeta)) {
+    const std::string text = try_read_file(record).value_or("");
+    const Json fields = contains(text, "-info") ? try_parse_json(text) : Json();
+    for (const auto& file : fields.is_object() ? fields.value("files", Json()) : Json()) {
+      const Strings parts = file.is_string() ? split(file.get<std::string>(), '/') : Strings();
+      const auto site = std::ranges::find(parts, "site-packages");
+      if (parts.end() - site > 1 && site[1].ends_with("-info")) {
+        names.insert(site[1]);
+      }
+    }
+  }
+  return names;
+}
+
 PlannedFiles plan_conda_records(const std::vector<InstalledPackage>& removed, PathSet& gone,
                                 Layout& layout) {
   const auto stays = [&](const Json& file) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,6 +26,9 @@ struct CondaPackage {
 
 // The conda package that brought this distribution, if one did.
 std::optional<CondaPackage> find_conda_package(const InstalledPackage& package, Layout& layout);
+
+// Returns the names of the .dist-info and .egg-info folders that conda's records list.
+std::set<std::string> metadata_folders_of_conda(const std::filesystem::path& prefix);
 
 // Takes what is `gone` out of the records of the conda packages that brought `removed`. A record
 // that has no file left is added to `gone`; the others are returned.

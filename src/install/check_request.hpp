@@ -25,7 +25,7 @@ struct CheckRequest {
 struct CheckedPath {
   target::TargetSpec target;
   check::Report report;
-  check::Diagnosis diagnosis;
+  check::Diagnosis diagnosis;  // Its imports have the script or project that the path names, too.
   // It is set if the path leads to a whole Python environment of this machine.
   std::optional<std::filesystem::path> environment;
 };

@@ -134,7 +134,8 @@ void add_own_packages(resolve::Problem& problem, const EnvironmentState& state) 
   }
 }
 
-// The resolver gives no files for what is installed already; the environment's record has them.
+}  // namespace
+
 void carry_over_entries(project::Lockfile& lock, const EnvironmentState& state) {
   for (const auto& earlier : state.record.packages()) {
     const env::InstalledPackage* installed = state.find(earlier.name);
@@ -151,8 +152,6 @@ void carry_over_entries(project::Lockfile& lock, const EnvironmentState& state) 
   }
 }
 
-// What earlier commands built stays as it is, unless it is named or the framework that it extends
-// changes. Call it before carry_over_entries(). Returns the names of those that stay.
 Strings carry_over_builds(project::Lockfile& lock, const EnvironmentState& state,
                           const Strings& named) {
   const auto stays = [&](const std::string& name) {
@@ -172,8 +171,6 @@ Strings carry_over_builds(project::Lockfile& lock, const EnvironmentState& state
   }
   return staying;
 }
-
-}  // namespace
 
 IncrementalResolution::IncrementalResolution(const project::Requests& requests,
                                              ChangeOptions options, const EnvironmentState& state,

@@ -30,7 +30,14 @@ class IncrementalResolution {
   std::vector<python::Requirement> earlier_requests_;
 };
 
-// The same for a native prefix, where the SDKs that are there have to agree with the new ones.
+// What earlier commands built stays as it is, unless it is named or the framework that it extends
+// changes. Call it before carry_over_entries(). Returns the names of those that stay.
+Strings carry_over_builds(project::Lockfile& lock, const EnvironmentState& state,
+                          const Strings& named);
+// The resolver gives no files for what is installed already; the environment's record has them.
+void carry_over_entries(project::Lockfile& lock, const EnvironmentState& state);
+
+// Resolves for a native prefix, where the SDKs that are there have to agree with the new ones.
 DesiredState resolve_for_prefix(const project::Requests& requests, const ChangeOptions& options,
                                 const EnvironmentState& state, TargetSession& target);
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <chrono>
+#include <optional>
+
 #include "build/context.hpp"
 #include "install/environment/environment.hpp"
 #include "install/environment/external_packages.hpp"
@@ -19,6 +22,7 @@ struct ChangeOptions {
   Strings upgrade_packages;
   bool switch_index = false;
   bool dry_run = false;
+  std::optional<std::chrono::seconds> verify;  // the time limit for each real import
   bool editable = true;
   bool compile_bytecode = false;
   bool break_system_packages = false;

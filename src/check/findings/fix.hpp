@@ -29,6 +29,8 @@ struct Constrain {
   std::vector<python::Requirement> ranges;
   // These would cure it too, but only with older releases of packages that are not at fault.
   std::vector<python::Requirement> contested_ranges;
+  // The installed packages whose declared requirements contradict the ranges of either kind.
+  Strings contesting;
   // No range is known, but at least one of these builds must go. The first is the likeliest.
   std::vector<Release> unfit;
   // Other installers' packages that the unfit ones keep old. An install moves them only if named.

@@ -19,11 +19,11 @@ void find_unmet_needs(const Evidence& evidence, Findings& findings) {
       continue;
     }
     Finding finding = describe_unmet_need(evidence, cause);
-    const auto is_same_error = [&](const Finding& other) {
-      return other.severity == Severity::Error && other.code.name == finding.code.name &&
-             other.subject == finding.subject;
+    const auto explains_it = [&, provider = cause.provider](const Finding& other) {
+      const bool is_same = other.code.name == finding.code.name && other.subject == finding.subject;
+      return (is_same && other.severity == Severity::Error) || has_damaged(other, provider);
     };
-    if (std::ranges::none_of(findings, is_same_error)) {
+    if (std::ranges::none_of(findings, explains_it)) {
       findings.push_back(std::move(finding));
     }
   }

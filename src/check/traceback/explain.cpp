@@ -71,7 +71,7 @@ class FailureFindings {
           finding.code.topic == Topic::GpuCode || finding.code.topic == Topic::Driver;
       return is_about_gpu ? reading_.shows(Symptom::Kind::Gpu) : is_on_the_way || names(finding);
     }
-    return finding.subject == reading_.subject ||
+    return finding.subject == reading_.subject || has_damaged(finding, reading_.provider) ||
            (reading_.shows(Symptom::Kind::Library) && is_on_the_way && is_about_loading(finding));
   }
 

@@ -17,10 +17,19 @@ std::string below_site_folder(const std::string& file) {
   return "";
 }
 
+// Compiled modules name their sources as they lay in their project, as in "src/black/__init__.py".
+std::string installed_end_of(const Installation& installation, const std::string& file) {
+  const std::string below = file.starts_with("src/") ? file.substr(4) : file;
+  return contains(below, "/") && installed_path(installation, below) ? below : "";
+}
+
 PlacedFrame place_frame(const Installation& installation, const TracebackFrame& frame) {
   using Home = PlacedFrame::Home;
   PlacedFrame placed{frame};
   placed.site_file = below_site_folder(frame.file);
+  if (placed.site_file.empty()) {
+    placed.site_file = installed_end_of(installation, frame.file);
+  }
   // Cython names its sources from the top of their package, and they are seldom installed.
   if (frame.file.ends_with(".pyx") || frame.file.starts_with("<frozen") ||
       (placed.site_file.empty() && contains(frame.file, "/lib/python3"))) {
@@ -29,6 +38,8 @@ PlacedFrame place_frame(const Installation& installation, const TracebackFrame& 
     placed.home = Home::Package;
     placed.path = installed_path(installation, placed.site_file).value_or("");
     placed.package = placed.path.empty() ? nullptr : installation.inventory.owner_of(placed.path);
+  } else if (frame.file.starts_with('<')) {
+    placed.file.clear();  // The code came from `python -c`, or was typed.
   }
   return placed;
 }

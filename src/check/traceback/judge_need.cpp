@@ -135,6 +135,11 @@ const Package* consumer_of(const Installation& installation, const project::Trac
   return path ? installation.inventory.owner_of(*path) : nullptr;
 }
 
+bool has_damaged(const Finding& finding, const Package* package) {
+  return package != nullptr && finding.severity == Severity::Error &&
+         finding.code.topic == Topic::Files && contains(finding.packages(), package->name);
+}
+
 NeedJudgement judge_need(const Installation& installation, const project::TracedNeed& need) {
   using Kind = project::TracedNeed::Kind;
   NeedJudgement judgement{

@@ -21,6 +21,9 @@ bool is_still_needed(const Installation& installation, const project::TracedNeed
 // Returns the package that has that line, or null.
 const Package* consumer_of(const Installation& installation, const project::TracedNeed& need);
 
+// Whether the finding is an error about the files of this package, which explains what it lacks.
+bool has_damaged(const Finding& finding, const Package* package);
+
 struct NeedJudgement {
   Answer is_met = Answer::Unknown;
   ImportCause cause;  // of the failure, if it is not met

@@ -94,6 +94,10 @@ class FailureReader {
     Strings parts = {cause.module, cause.name};
     std::erase(parts, "");
     reading_.subject = join(parts, ".");
+    reading_.provider = cause.provider;
+    if (need.kind == Kind::Name && cause.provider != nullptr && !need.is_in_package) {
+      add_once(reading_.imports, need.module);
+    }
     reading_.need = std::move(need);
     reading_.symptom = reading_.shows(Symptom::Kind::Gpu) ? reading_.symptom : symptom;
   }

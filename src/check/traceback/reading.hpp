@@ -21,7 +21,8 @@ struct FailureReading {
 
   std::optional<Symptom> symptom;
   std::optional<project::TracedNeed> need;
-  std::string subject;  // of the finding about that need
+  std::string subject;                // of the finding about that need
+  const Package* provider = nullptr;  // that should meet it
 
   bool shows(Symptom::Kind kind) const { return symptom && symptom->kind == kind; }
   bool was_seen_here() const { return !failure->root.empty(); }

@@ -4,6 +4,7 @@
 #include "check/findings/policy.hpp"
 #include "cli/commands.hpp"
 #include "cli/commands/check_lock.hpp"
+#include "cli/fixing.hpp"
 #include "cli/github_annotations.hpp"
 #include "cli/options.hpp"
 #include "cli/pasted_failures.hpp"
@@ -14,12 +15,16 @@ namespace sw::cli {
 namespace {
 
 int run_check(const Arguments& arguments, Console& console) {
+  require_fix_for_its_options(arguments);
   if (const auto format = commands::lock_format_of(arguments.value("path").value_or(""))) {
+    refuse_environment_options(arguments);
     return run_lock_check(arguments, *format, console);
   }
   refuse_lock_options(arguments);
   const bool annotates = wants_annotations(arguments);
-  const install::Session session = open_local_session(arguments, console);
+  const bool fixes = arguments.has("--fix");
+  const install::Session session =
+      fixes ? open_session(arguments, console) : open_local_session(arguments, console);
   install::CheckRequest request{.path = arguments.value("path").value_or(""),
                                 .environment = arguments.value("--env"),
                                 .root = arguments.value("--root"),
@@ -32,23 +37,24 @@ int run_check(const Arguments& arguments, Console& console) {
     request.path = request.target.python_executable.value_or("");
   }
   auto activity = console.begin_activity("Checking");
-  const auto [target, report, diagnosis, environment] = commands::check_path(request, session);
-  if (!environment && !request.failures.empty()) {
-    throw bad_input("--traceback needs a Python environment on this machine",
-                    "name the one that the program ran in");
-  }
+  install::CheckedPath checked = commands::check_path(request, session);
   activity.reset();
+  const FixResult fix = fix_or_advise(checked, arguments, session, console);
+  const target::TargetSpec& target = checked.target;
+  const check::Report& report = checked.report;
   if (console.wants_json()) {
     Json json = report_json(report);
     target::TargetSpec shown = target;
     shown.system.reset();
     json["target"] = shown.to_json();
+    json.update(fix.json);
     console.print_json(json);
   } else if (annotates) {
     console.print(format_annotations(report, {}, target.name));
   } else {
-    console.print(format_report(
-        report, {.palette = Palette(STDOUT_FILENO), .lists_notes = arguments.has("--verbose")}));
+    console.print(format_report(report, {.palette = Palette(STDOUT_FILENO),
+                                         .lists_notes = arguments.has("--verbose"),
+                                         .advice = fix.advice}));
   }
   explain_waivers(report, session.project().allowed, console);
   if (arguments.has("--for-image")) {
@@ -78,6 +84,7 @@ CliCommand check_command() {
         {"--hash", Nothing, "", "Compare all code with its recorded hash, not only newer files"}},
        lock_check_options(),
        index_options(),
+       fix_options(),
        environment_options(),
        target_options()},
       run_check};

@@ -26,6 +26,7 @@ struct DesiredState {
   Strings left_alone;
   std::optional<Strings> native_builds;
   std::optional<BundlePayload> bundle;
+  Strings removed;  // These go, whoever installed them.
   Limits limits;
   std::vector<check::Preload> preloads;  // that the environment does not have yet
 };

@@ -31,7 +31,9 @@
 #include "install/pipeline/unneeded.hpp"
 #include "install/policy.hpp"
 #include "install/repair/preloads.hpp"
+#include "install/repair/verification.hpp"
 #include "resolve/hashes/listed_hashes.hpp"
+#include "util/ranges.hpp"
 #include "util/stopwatch.hpp"
 
 namespace sw::install {
@@ -98,7 +100,7 @@ Pipeline::Pipeline(const ChangeOptions& options, Environment& environment, Targe
       session_(target.session()),
       reporter_(session_.reporter()) {}
 
-ChangeOutcome Pipeline::apply(DesiredState desired, const RepairOptions& repair_options) {
+ChangeOutcome Pipeline::apply(DesiredState desired, const RepairOptions& given) {
   ChangeOutcome outcome{.prefix = state_.prefix};
   if (!state_.is_native_only) {
     const Strings former_places = env::former_places_of(state_.prefix);
@@ -107,6 +109,8 @@ ChangeOutcome Pipeline::apply(DesiredState desired, const RepairOptions& repair_
       env::relocate_venv(state_.prefix, former_places, reporter_);
     }
   }
+  Verification verification(options_, given, state_, target_);
+  const RepairOptions repair_options = verification.added_to_options();
   Repair repair(repair_options, target_);
   std::optional<DesiredState> next = std::move(desired);
   const auto review = [&](const StagedCheck& checked, const env::Transaction& transaction) {
@@ -127,7 +131,10 @@ ChangeOutcome Pipeline::apply(DesiredState desired, const RepairOptions& repair_
     }
   }
   outcome.repair = repair.finish(outcome.lock, state_);
-  if (!state_.is_native_only) {
+  if (outcome.report) {
+    verification.add_remarks_to(*outcome.report);
+  }
+  if (!state_.is_native_only && !given.repairs_everything) {
     push_whole_lock(outcome.lock, target_, desired.left_alone);
   }
   return outcome;
@@ -150,17 +157,18 @@ void Pipeline::run_steps(DesiredState desired, const RepairOptions& repair_optio
   }
   outcome.lock = desired.lock;
 
-  // Plan.
+  // Plan. What a repair of everything would change is known only once it is staged.
+  const bool only_plans = options_.dry_run && !repair_options.repairs_everything;
   Plan& plan = outcome.plan = make_plan(desired, outcome.dropped);
   FileRepairs repairs(state_.python, options_.keep, session_.cache().facts(), reporter_);
   const auto fetch_originals = [&](Plan& part) { return make_change(part, desired); };
-  repairs.plan(plan, options_.dry_run ? FileRepairs::Fetch() : fetch_originals);
+  repairs.plan(plan, only_plans ? FileRepairs::Fetch() : fetch_originals);
   const ListedLibraries listed(state_, options_.keep, session_);
   const Strings to_build = plan.builds(target_.platform());
   for (const auto& note : plan.notes) {
     reporter_.note(note);
   }
-  if (options_.dry_run) {
+  if (only_plans) {
     outcome.builds = target_.builds().report(to_build);
     if (state_.is_native_only) {
       advise_on_native_libraries(plan.native, state_.prefix, reporter_);
@@ -168,7 +176,7 @@ void Pipeline::run_steps(DesiredState desired, const RepairOptions& repair_optio
     return;
   }
   const auto record = record_after(desired.lock, plan, state_, target_.target(), options_.keep);
-  if (!state_.is_native_only) {
+  if (!state_.is_native_only && !options_.dry_run) {
     cache::register_environment(session_.cache(), state_.python);
   }
   const bool has_other_work = state_.is_native_only ? listed.have_changed()
@@ -219,8 +227,15 @@ void Pipeline::run_steps(DesiredState desired, const RepairOptions& repair_optio
     if (!review(*checked, transaction)) {
       return;
     }
-    report_check(*checked, check_time, reporter_);
+    // `check --fix` prints the whole report.
+    if (!repair_options.repairs_everything) {
+      report_check(*checked, check_time, reporter_);
+    }
     outcome.report = checked->report;
+  }
+  const bool is_idle = plan.empty() && desired.preloads.empty();
+  if (options_.dry_run || (repair_options.repairs_everything && is_idle)) {
+    return;
   }
 
   // Commit.
@@ -240,6 +255,7 @@ Plan Pipeline::make_plan(const DesiredState& desired, const Strings& dropped) {
                       .left_alone = desired.left_alone,
                       .dropped = dropped,
                       .native_builds = desired.native_builds};
+  append(options.keep.uninstalled, desired.removed);
   if (desired.bundle) {
     options.prebuilt_native = desired.bundle->native;
   }

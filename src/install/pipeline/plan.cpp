@@ -43,23 +43,6 @@ std::set<std::string> reinstalled_packages(const project::Lockfile& lock, const 
   return names;
 }
 
-// Adds to `staying` all that its members need, as far as that is installed.
-void add_their_needs(std::set<std::string>& staying, const EnvironmentState& state,
-                     const python::MarkerEnvironment& markers) {
-  for (Strings pending(staying.begin(), staying.end()); !pending.empty();) {
-    const env::InstalledPackage* package = state.find(pending.back());
-    pending.pop_back();
-    if (package == nullptr) {
-      continue;
-    }
-    for (const auto& requirement : package->metadata.requirements_for(markers)) {
-      if (staying.insert(requirement.name).second) {
-        pending.push_back(requirement.name);
-      }
-    }
-  }
-}
-
 class ChangePlanner {
  public:
   ChangePlanner(const project::Lockfile& lock, const EnvironmentState& state,
@@ -251,6 +234,22 @@ class ChangePlanner {
 };
 
 }  // namespace
+
+void add_their_needs(std::set<std::string>& names, const EnvironmentState& state,
+                     const python::MarkerEnvironment& markers) {
+  for (Strings pending(names.begin(), names.end()); !pending.empty();) {
+    const env::InstalledPackage* package = state.find(pending.back());
+    pending.pop_back();
+    if (package == nullptr) {
+      continue;
+    }
+    for (const auto& requirement : package->metadata.requirements_for(markers)) {
+      if (names.insert(requirement.name).second) {
+        pending.push_back(requirement.name);
+      }
+    }
+  }
+}
 
 Plan plan(const project::Lockfile& lock, const EnvironmentState& state, const PlanOptions& options,
           PackageOrigins& origins) {

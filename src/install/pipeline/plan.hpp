@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "env/recovery/damage.hpp"
@@ -83,6 +84,10 @@ struct PlanOptions {
 // Reads and changes nothing itself. The result points into `state`.
 Plan plan(const project::Lockfile& lock, const EnvironmentState& state, const PlanOptions& options,
           PackageOrigins& origins);
+
+// Adds to `names` all that those packages need, as far as that is installed.
+void add_their_needs(std::set<std::string>& names, const EnvironmentState& state,
+                     const python::MarkerEnvironment& markers);
 
 // An editable install points to this machine's folder, so what goes elsewhere takes a plain wheel.
 project::Lockfile without_editable_installs(project::Lockfile lock);

@@ -8,9 +8,7 @@
 #include "util/ranges.hpp"
 
 namespace sw::install {
-namespace {
 
-// The CUDA major that a package is a library of.
 std::optional<int> cuda_series_of(const std::string& name,
                                   const std::optional<python::Version>& version,
                                   const catalog::Catalog& catalog) {
@@ -32,6 +30,8 @@ std::optional<int> cuda_series_of(const std::string& name,
   }
   return std::nullopt;
 }
+
+namespace {
 
 const project::LockedPackage* find_wanted(const Plan& plan, const std::string& name) {
   return find_by(plan.wanted, name, &project::LockedPackage::name);

@@ -11,6 +11,11 @@
 
 namespace sw::install {
 
+// Returns the CUDA major that a package is a library of.
+std::optional<int> cuda_series_of(const std::string& name,
+                                  const std::optional<python::Version>& version,
+                                  const catalog::Catalog& catalog);
+
 // Moves such packages from `plan.remove` to `plan.unneeded`. Those that go all the same are the
 // libraries of another CUDA series than the lock's, and those in `failing`.
 void keep_unneeded(Plan& plan, const project::Lockfile& lock, const EnvironmentState& state,

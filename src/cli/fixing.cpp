@@ -1,0 +1,138 @@
+#include "cli/fixing.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/building.hpp"
+#include "cli/changing.hpp"
+#include "cli/finding_text.hpp"
+#include "cli/options.hpp"
+#include "cli/verifying.hpp"
+#include "commands/fix.hpp"
+#include "install/repair/joint_fix.hpp"
+#include "util/ranges.hpp"
+
+namespace sw::cli {
+namespace {
+
+// It has all that decides what the check finds.
+Strings fix_command(const Arguments& arguments) {
+  Strings command = concatenated({"stackwright", "check"}, arguments.list("path"));
+  Strings with_values = {"--env", "--import", "--allow", "--traceback", "--catalog"};
+  append(with_values, transformed(target_options(), &Option::names));
+  for (const auto& option : with_values) {
+    for (const auto& value : arguments.list(option)) {
+      append(command, {option, value});
+    }
+  }
+  for (const char* option : {"--system", "--hash"}) {
+    if (arguments.has(option)) {
+      command.emplace_back(option);
+    }
+  }
+  return concatenated(command, {"--fix"});
+}
+
+Strings exact_pins(const install::Plan& plan) {
+  Strings pins;
+  for (const auto& [package, origin, requested] : plan.add) {
+    if (package.version && !package.is_direct()) {
+      pins.push_back(package.name + "==" + package.version->text());
+    }
+  }
+  return pins;
+}
+
+FixResult run_fix(install::CheckedPath& checked, const Arguments& arguments,
+                  const install::Session& session, Console& console) {
+  const install::ChangeOptions options = read_change_options(arguments, session.project());
+  auto [change, report] = commands::fix_environment(checked, options, session);
+  checked.report = std::move(report);
+  const install::ChangeOutcome outcome =
+      change ? std::move(*change) : install::ChangeOutcome{.prefix = *checked.environment};
+  const Json described = describe_change(outcome, options.dry_run, console);
+  const Strings pins = exact_pins(outcome.plan);
+  if (options.dry_run && !pins.empty()) {
+    console.status("With pip or uv: " + command_text(concatenated({"pip", "install"}, pins)));
+  }
+  Json json = {{"pins", pins}};
+  for (const char* key : {"environment", "dry_run", "added", "removed", "restored", "repair"}) {
+    json[key] = described.at(key);
+  }
+  return {.json = json};
+}
+
+FixResult advise_on_fixing(check::Report& report, const Arguments& arguments,
+                           const Console& console) {
+  const Strings command = fix_command(arguments);
+  const install::JointFix joint = install::join_fixes(report.findings, command);
+  if (joint.repaired == 0) {
+    return {};
+  }
+  for (check::Finding& finding : report.findings) {
+    // The text gives the command once, below all the findings.
+    const auto* manual = finding.fix<check::Manual>();
+    if (manual != nullptr && manual->command == command && !console.wants_json()) {
+      finding.fixes.clear();
+    }
+  }
+  const Strings pins = transformed(joint.pins, &python::Requirement::text);
+  std::string text =
+      fmt::format("To repair {}: {}\n", count_of(joint.repaired, "finding"), command_text(command));
+  if (joint.pinned > 0) {
+    const std::string share =
+        joint.pinned < joint.repaired ? fmt::format(", for {} of them", joint.pinned) : "";
+    text += fmt::format("With pip or uv{}: {}\n", share,
+                        command_text(concatenated({"pip", "install"}, pins)));
+  }
+  if (joint.pinned < joint.repaired) {
+    text += "Add --dry-run to that repair for its exact pins.\n";
+  }
+  return {without_controls(text),
+          Json{{"repair", {{"command", command_text(command)}, {"pins", pins}}}}};
+}
+
+}  // namespace
+
+Options fix_options() {
+  using enum Option::Takes;
+  Options options = {
+      {"--fix", Nothing, "", "Repair all that packages can, with the smallest change"},
+      {"--dry-run", Nothing, "", "With --fix: find and check the repair, and change nothing"},
+      {"--force", Nothing, "", "With --fix: replace a lock that was edited"},
+      {"--break-system-packages", Nothing, "",
+       "With --fix: change a Python that the system manages"}};
+  std::ranges::copy(verify_options(), std::back_inserter(options));
+  std::ranges::copy_if(build_options(), std::back_inserter(options),
+                       [](const Option& option) { return option.names == "--link-mode"; });
+  return options;
+}
+
+void require_fix_for_its_options(const Arguments& arguments) {
+  for (const Option& option : fix_options()) {
+    if (arguments.has(option.names) && option.variable.empty() && !arguments.has("--fix")) {
+      throw bad_input(fmt::format("{} goes with --fix", option.names),
+                      "add --fix; by itself, `check` changes nothing and runs nothing");
+    }
+  }
+}
+
+void refuse_environment_options(const Arguments& arguments) {
+  for (const char* option : {"--fix", "--traceback"}) {
+    if (arguments.has(option)) {
+      throw bad_input(fmt::format("{} needs a Python environment on this machine", option),
+                      "name the one that the program runs in");
+    }
+  }
+}
+
+FixResult fix_or_advise(install::CheckedPath& checked, const Arguments& arguments,
+                        const install::Session& session, Console& console) {
+  if (checked.environment) {
+    return arguments.has("--fix") ? run_fix(checked, arguments, session, console)
+                                  : advise_on_fixing(checked.report, arguments, console);
+  }
+  refuse_environment_options(arguments);
+  return {};
+}
+
+}  // namespace sw::cli
