@@ -13,9 +13,25 @@ namespace {
 
 using ManifestEntries = std::vector<python::Requirement>;
 
+// What a project's file calls the places that advice leads to.
+struct ManifestKeys {
+  std::string file = "stackwright.toml";
+  std::string requirements = "requires";
+  std::string constraints = "constraints";
+  std::string packages = "packages";
+};
+
+ManifestKeys keys_of_this_project() {
+  if (const auto file = project::ManifestFile::find(); file && file->is_pyproject) {
+    return {file->name(), "dependencies", "tool.uv.constraint-dependencies",
+            "tool.stackwright.packages"};
+  }
+  return {};
+}
+
 // An entry that contradicts the range has to give way. Any other can stay beside a constraint.
 void add_range_edits(const python::Requirement& range, const ManifestEntries& entries,
-                     Strings& edits) {
+                     const ManifestKeys& keys, Strings& edits) {
   bool is_replaced = false;
   for (const python::Requirement& entry : entries) {
     if (entry.name == range.name && !entry.specifier.intersection(range.specifier).can_be_met()) {
@@ -26,7 +42,7 @@ void add_range_edits(const python::Requirement& range, const ManifestEntries& en
     }
   }
   if (!is_replaced) {
-    add_once(edits, fmt::format("add {:?} to constraints", range.display()));
+    add_once(edits, fmt::format("add {:?} to {}", range.display(), keys.constraints));
   }
 }
 
@@ -38,13 +54,14 @@ Strings upgraded_by(const check::Constrain& fix) {
   return concatenated(names, fix.held);
 }
 
-Strings manifest_edits(const check::Constrain& fix, const ManifestEntries& entries) {
+Strings manifest_edits(const check::Constrain& fix, const ManifestEntries& entries,
+                       const ManifestKeys& keys) {
   if (fix.source) {
-    return {fmt::format("set packages.{}.from to \"source\"", fix.source->name)};
+    return {fmt::format("set {}.{}.from to \"source\"", keys.packages, fix.source->name)};
   }
   Strings edits;
   for (const auto& range : fix.ranges) {
-    add_range_edits(range, entries, edits);
+    add_range_edits(range, entries, keys, edits);
   }
   const Strings upgraded = upgraded_by(fix);
   for (const python::Requirement& entry : entries) {
@@ -58,13 +75,13 @@ Strings manifest_edits(const check::Constrain& fix, const ManifestEntries& entri
   return edits;
 }
 
-Strings manifest_edits(const check::Add& fix) {
+Strings manifest_edits(const check::Add& fix, const ManifestKeys& keys) {
   Strings edits;
   for (const auto& requirement : fix.requirements) {
-    edits.push_back(fmt::format("add {:?} to requires", requirement.display()));
+    edits.push_back(fmt::format("add {:?} to {}", requirement.display(), keys.requirements));
   }
   if (edits.empty() && !fix.modules.empty()) {
-    edits.emplace_back("add that package to requires");
+    edits.push_back("add that package to " + keys.requirements);
   }
   return edits;
 }
@@ -124,13 +141,14 @@ std::string manifest_advice(const check::Fix& fix, const check::Place& place) {
   if (!place.manifest_entries) {
     return {};
   }
+  const ManifestKeys keys = keys_of_this_project();
   Strings edits;
   Strings upgraded;
   if (const auto* add = std::get_if<check::Add>(&fix)) {
-    edits = manifest_edits(*add);
+    edits = manifest_edits(*add, keys);
   } else if (const auto* change = std::get_if<check::Constrain>(&fix);
              change != nullptr && !change->owned_by_conda && (change->source || !change->direct)) {
-    edits = manifest_edits(*change, *place.manifest_entries);
+    edits = manifest_edits(*change, *place.manifest_entries, keys);
     upgraded = upgraded_by(*change);
   }
   if (edits.empty() && upgraded.empty()) {
@@ -140,9 +158,8 @@ std::string manifest_advice(const check::Fix& fix, const check::Place& place) {
   for (const auto& name : upgraded) {
     append(sync, {"--upgrade-package", name});
   }
-  const std::string first = edits.empty() ? ""
-                                          : fmt::format("{} in {}, then ", join_prose(edits),
-                                                        project::Manifest::kFileName);
+  const std::string first =
+      edits.empty() ? "" : fmt::format("{} in {}, then ", join_prose(edits), keys.file);
   return fmt::format("to make it last, {}run `{}`", first, command_text(sync));
 }
 

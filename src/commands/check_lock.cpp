@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "project/lock_parts.hpp"
+#include "project/pyproject.hpp"
 #include "util/fs/files.hpp"
 #include "util/ranges.hpp"
 
@@ -72,7 +73,7 @@ install::ResolvedTarget resolve_target_of_lock(const install::TargetOptions& opt
                           install::default_target().origins.at(target::Field::Python).label;
   const python::Specifier admitted = python::Specifier::parse(lock.requires_python);
   const auto pinned = subject.format == LockFormat::UvLock
-                          ? install::python_pinned_beside(subject.file)
+                          ? project::pinned_python(absolute_path(subject.file).parent_path())
                           : std::nullopt;
   if (has_default_python && (pinned || (spec.python && !admitted.admits(*spec.python)))) {
     spec.python.reset();

@@ -118,22 +118,13 @@ void read_parts(DeclaredProject& declared, const fs::path& file,
   }
 }
 
-// The file is pyenv's and uv's, and may also name what is no plain version, such as pypy3.10.
-std::optional<python::Version> pinned_python(const fs::path& folder) {
-  const fs::path file = folder / ".python-version";
-  for (const auto& line : split_lines(fs::is_regular_file(file) ? read_text_file(file) : "")) {
-    if (const auto version = python::Version::try_parse(trim(line));
-        version && version->release().size() > 1) {
-      return version->truncated(2);
-    }
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 DeclaredProject DeclaredProject::read(const fs::path& folder) {
-  DeclaredProject declared{.folder = folder, .python = pinned_python(folder)};
+  DeclaredProject declared{.folder = folder};
+  if (const auto pinned = pinned_python(folder)) {
+    declared.python = pinned->truncated(2);
+  }
   const auto workspace = UvWorkspace::of(folder);
   const std::vector<fs::path> files = project_files(folder, workspace);
   PyprojectNeeds needs;

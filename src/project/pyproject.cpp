@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "python/requirement.hpp"
+#include "util/fs/files.hpp"
 
 namespace sw::project {
 namespace {
@@ -139,6 +140,17 @@ void Pyproject::refuse_misspelt_keys() const {
       throw stray->error("these dependencies are not directly under [project]", "move them there");
     }
   }
+}
+
+std::optional<python::Version> pinned_python(const fs::path& folder) {
+  const fs::path pin = folder / ".python-version";
+  for (const auto& line : split_lines(fs::is_regular_file(pin) ? read_text_file(pin) : "")) {
+    if (!trim(line).empty() && !trim(line).starts_with('#')) {
+      const auto version = python::Version::try_parse(trim(line));
+      return version && version->release().size() > 1 ? version : std::nullopt;
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<TomlValue> find_by_name(const std::optional<TomlValue>& table,

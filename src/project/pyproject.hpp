@@ -52,6 +52,9 @@ class Pyproject {
   TomlValue document_;
 };
 
+// The version in a folder's .python-version, which may also name something else, such as pypy3.10.
+std::optional<python::Version> pinned_python(const std::filesystem::path& folder);
+
 // The value of the key that normalises to `name`, in a table that may be absent.
 std::optional<TomlValue> find_by_name(const std::optional<TomlValue>& table,
                                       const std::string& name);

@@ -165,6 +165,28 @@ def test_a_workspace_takes_its_own_members_and_never_a_strangers(sw, index, whee
     sw("lock", "--locked", status=1)
 
 
+def test_a_member_may_need_one_whose_version_is_dynamic(sw):
+    core = make_project(sw.project / "core", "core", "1", ["app"]) / "pyproject.toml"
+    core.write_text(core.read_text().replace('version = "1"', 'dynamic = ["version"]'))
+    root = make_project(sw.project, "root", "1", ["core"]) / "pyproject.toml"
+    append(root, f'[tool.uv]\nworkspace.members = ["core"]\nsources.core.workspace = true{TABLE}')
+    sw("sync")
+    assert set(sw.installed()) == BASE | {"root", "core"}
+
+
+def test_the_pkg_info_of_an_unpacked_sdist_does_not_outrank_an_edit(sw):
+    append(make_project(sw.project, "mine", "1", ["lib"]) / "pyproject.toml", TABLE)
+    sw.write("PKG-INFO", "Metadata-Version: 2.4\nName: mine\nVersion: 1\nRequires-Dist: app\n")
+    sw("lock")
+    assert set(sw.locked()) == {"mine", "lib"}
+
+
+def test_advice_names_the_keys_of_the_pyproject(sw, index, wheels):
+    index.add(make_wheel(wheels, "old", "1", ["lib"], files={"old.py": "from lib import gone\n"}))
+    sw.write("pyproject.toml", '[project]\nname = "p"\ndependencies = ["old==1"]' + TABLE)
+    assert 'loosen "old==1" in pyproject.toml' in sw("sync", status=1).stderr
+
+
 def test_uvs_settings_hold_even_where_its_files_are_switched_off(sw):
     settings = '[tool.uv]\nconstraint-dependencies = ["lib<2"]\ndev-dependencies = ["linter"]\n'
     sw.write("pyproject.toml", '[project]\nname = "p"\ndependencies = ["app"]\n' + settings + TABLE)

@@ -116,15 +116,4 @@ void add_uv_settings_of_lock(const fs::path& file, project::Requests& settings) 
   settings.indexes.add_weaker({.ties = project::read_uv_ties(pyproject_beside(file), {}).ties});
 }
 
-std::optional<python::Version> python_pinned_beside(const fs::path& file) {
-  const fs::path pin = absolute_path(file).parent_path() / ".python-version";
-  for (const auto& line : split_lines(fs::is_regular_file(pin) ? read_text_file(pin) : "")) {
-    if (!trim(line).empty() && !trim(line).starts_with('#')) {
-      const auto version = python::Version::try_parse(trim(line));
-      return version && version->release().size() > 1 ? version : std::nullopt;
-    }
-  }
-  return std::nullopt;
-}
-
 }  // namespace sw::install

@@ -22,7 +22,4 @@ LockToCheck read_uv_lock(const std::filesystem::path& file, const WorkspaceChoic
 // Adds the indexes and constraints in the [tool.uv] of the lock's project.
 void add_uv_settings_of_lock(const std::filesystem::path& file, project::Requests& settings);
 
-// The version in the .python-version beside the lock, if that file has one.
-std::optional<python::Version> python_pinned_beside(const std::filesystem::path& file);
-
 }  // namespace sw::install

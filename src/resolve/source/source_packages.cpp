@@ -12,6 +12,7 @@
 #include "build/engine.hpp"
 #include "resolve/hashes/listed_hashes.hpp"
 #include "resolve/resolver.hpp"
+#include "resolve/source/local_projects.hpp"
 #include "util/hash.hpp"
 
 namespace sw::resolve {
@@ -295,7 +296,9 @@ SourcePackage SourceReader::read(project::LockedPackage entry) {
   package.recipe = catalog::Recipe::merge(
       layers, {entry.version, build.cuda.has_value(), build.cuda, package.recipe.cxx11_abi});
   build::require_accepted(build, package.recipe, problem_.target.python);
-  package.metadata = is_native ? std::nullopt : stated_metadata(package);
+  package.metadata = is_native
+                         ? std::nullopt
+                         : metadata_of_local_project(package, stated_metadata(package), problem_);
   return package;
 }
 

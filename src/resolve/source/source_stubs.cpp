@@ -4,27 +4,9 @@
 
 #include <algorithm>
 
-#include "project/uv_workspace.hpp"
+#include "resolve/source/local_projects.hpp"
 
 namespace sw::resolve {
-namespace {
-
-// As in uv, a member takes another at whatever version that has, which a checkout without tags may
-// not know.
-python::Metadata without_limits_on_members(const SourcePackage& package, const Problem& problem) {
-  python::Metadata metadata = *package.metadata;
-  const auto& directory = package.build.package.directory;
-  const auto workspace = directory ? project::UvWorkspace::of(directory->path) : std::nullopt;
-  for (auto& requirement : metadata.requirements) {
-    if (workspace && workspace->members.contains(requirement.name) &&
-        problem.is_requested(requirement.name)) {
-      requirement.specifier = {};
-    }
-  }
-  return metadata;
-}
-
-}  // namespace
 
 void enter_in_problem(const SourcePackage& package, Problem& problem) {
   const std::string& name = package.name();
