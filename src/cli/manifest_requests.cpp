@@ -1,6 +1,6 @@
 #include "cli/manifest_requests.hpp"
 
-#include "project/requirement_editor.hpp"
+#include "project/pyproject/requirement_editor.hpp"
 #include "util/fs/files.hpp"
 
 namespace sw::cli {

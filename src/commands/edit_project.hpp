@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "install/pipeline/pipeline.hpp"
-#include "project/requirement_editor.hpp"
+#include "project/pyproject/requirement_editor.hpp"
 
 namespace sw::commands {
 

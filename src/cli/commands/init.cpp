@@ -10,7 +10,7 @@
 #include "project/uv_table.hpp"
 #include "util/fs/files.hpp"
 #include "util/fs/tentative_edit.hpp"
-#include "util/toml_editor.hpp"
+#include "util/toml_edit/toml_editor.hpp"
 #include "util/toml_writer.hpp"
 
 namespace sw::cli {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "install/target_session.hpp"
-#include "project/declared_project.hpp"
+#include "project/pyproject/declared_project.hpp"
 
 namespace sw::install {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "project/pyproject_reader.hpp"
+#include "project/pyproject/pyproject_reader.hpp"
 #include "util/ranges.hpp"
 
 namespace sw::resolve {

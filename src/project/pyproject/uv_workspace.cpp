@@ -1,4 +1,4 @@
-#include "project/uv_workspace.hpp"
+#include "project/pyproject/uv_workspace.hpp"
 
 #include <fmt/format.h>
 

@@ -5,7 +5,7 @@
 // An empty list and a missing one would look the same once they are filled. So a key or a table
 // that is made here carries a comment, and only what has that comment is ever taken away.
 
-#include "util/toml_editor.hpp"
+#include "util/toml_edit/toml_editor.hpp"
 
 #include <fmt/format.h>
 

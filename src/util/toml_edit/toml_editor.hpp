@@ -6,7 +6,7 @@
 
 #include "util/json.hpp"
 #include "util/toml.hpp"
-#include "util/toml_layout.hpp"
+#include "util/toml_edit/toml_layout.hpp"
 
 namespace sw::util {
 

@@ -1,10 +1,10 @@
-#include "project/declared_project.hpp"
+#include "project/pyproject/declared_project.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "project/pyproject_reader.hpp"
+#include "project/pyproject/pyproject_reader.hpp"
 #include "project/uv_indexes.hpp"
 #include "util/fs/files.hpp"
 #include "util/ranges.hpp"

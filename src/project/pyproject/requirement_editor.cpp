@@ -1,11 +1,11 @@
-#include "project/requirement_editor.hpp"
+#include "project/pyproject/requirement_editor.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "project/pyproject.hpp"
-#include "project/uv_workspace.hpp"
+#include "project/pyproject/uv_workspace.hpp"
 #include "python/requirement_line.hpp"
 #include "python/wheel_name.hpp"
 #include "util/fs/files.hpp"

@@ -2,7 +2,7 @@
 // This scanner finds those places. It relies on toml++ having accepted the text, and has it decode
 // quoted keys.
 
-#include "util/toml_layout.hpp"
+#include "util/toml_edit/toml_layout.hpp"
 
 #include <algorithm>
 

@@ -8,7 +8,7 @@
 
 #include "project/parts.hpp"
 #include "project/pyproject.hpp"
-#include "project/uv_workspace.hpp"
+#include "project/pyproject/uv_workspace.hpp"
 #include "python/requirement.hpp"
 #include "util/url_variables.hpp"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "project/pyproject_reader.hpp"
+#include "project/pyproject/pyproject_reader.hpp"
 #include "project/requests.hpp"
 #include "project/uv_indexes.hpp"
 #include "util/fs/files.hpp"

@@ -4,7 +4,7 @@
 // knows nothing of sources, so its answer alone would fetch a stranger's package in place of
 // another member.
 
-#include "project/pyproject_reader.hpp"
+#include "project/pyproject/pyproject_reader.hpp"
 
 #include <fmt/format.h>
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "project/manifest.hpp"
-#include "util/toml_editor.hpp"
+#include "util/toml_edit/toml_editor.hpp"
 #include "util/url_variables.hpp"
 
 namespace sw::project {
