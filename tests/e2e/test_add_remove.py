@@ -69,6 +69,7 @@ def test_a_folder_becomes_a_source_and_a_member_is_edited_from_within(sw):
     file = sw.write("pyproject.toml", text)
     make_project(sw.project / "ops", "ops", "1")
     member = make_project(sw.project / "packages/core", "core", "1") / "pyproject.toml"
+    assert "add --dev core" in sw("add", "nowhere", cwd=member.parent, status=2).stderr
     sw("add", "core", "-e", "ops")
     assert tomllib.loads(file.read_text())["tool"]["uv"]["sources"] == {
         "core": {"workspace": True},
@@ -219,3 +220,22 @@ def test_add_followed_by_remove_gives_the_same_bytes_back(sw, seed):
 
     sw("remove", "--no-sync", *options, *rng.sample(names, len(names)))
     assert file.read_bytes() == original
+
+
+def test_a_package_gains_its_dependencies_one_at_a_time(sw):
+    file = make_project(sw.project, "mine", "1", files={"mine/__init__.py": "import new, newer\n"})
+    file /= "pyproject.toml"
+    file.write_text(file.read_text() + "[tool.stackwright]\n")
+    assert "newer" in sw("add", "new").stderr
+    sw("add", "newer")
+    sw.python("import mine")
+    assert "new" in sw("remove", "new").stderr
+    assert set(sw.installed()) == {"mine", "newer"}
+
+
+def test_a_group_of_what_is_cached_is_added_offline(sw):
+    file = sw.write("pyproject.toml", PYPROJECT)
+    sw("sync")
+    sw("add", "--dev", "app", "--offline")
+    assert tomllib.loads(file.read_text())["dependency-groups"] == {"dev": ["app"]}
+    assert sw.read_lock()["dependency-groups"] == ["dev"]

@@ -22,6 +22,19 @@ std::string token_variable_of(const python::Requirement& requirement) {
          "_TOKEN";
 }
 
+// No lock covers another member, so nothing would say whether an edit of it can be installed.
+void require_installed_member(const fs::path& member, const DeclaredProject& declared) {
+  if (!declared.folders.contains(member)) {
+    const std::string name = Pyproject(member / Pyproject::kFileName).name();
+    throw bad_input(
+        fmt::format("the project in {} does not need {}, so its lock would not cover this",
+                    display_path(declared.folder), name),
+        fmt::format("run `stackwright add --dev {}` first\n"
+                    "or run `stackwright init` here, to give the member a lock of its own",
+                    name));
+  }
+}
+
 fs::path file_to_edit(const Manifest& manifest, const ProjectParts& part) {
   if (!manifest.declared || !part.groups.empty()) {
     return manifest.file.path();
@@ -30,6 +43,7 @@ fs::path file_to_edit(const Manifest& manifest, const ProjectParts& part) {
   for (fs::path folder = fs::current_path(); folder != manifest.file.folder;
        folder = folder.parent_path()) {
     if (std::ranges::any_of(workspace.members, [&](auto& each) { return each.second == folder; })) {
+      require_installed_member(folder, *manifest.declared);
       return folder / Pyproject::kFileName;
     }
   }
