@@ -67,6 +67,31 @@ def test_uv_reads_the_extras_and_groups_of_the_lock(sw):
     assert set(sw.installed()) == BASE | {"tester", "trainer", "speedup"}
 
 
+def test_the_first_lock_starts_from_the_versions_in_uv_lock(sw, index, wheels):
+    sw.write("pyproject.toml", PROJECT + TABLE)
+    sw.tool("uv", "lock", "--python", sys.executable)
+    index.add(make_wheel(wheels, "tester", "2"))
+    sw("lock")
+    assert sw.locked()["tester"] == "1"
+    sw("lock", "--upgrade")
+    sw("lock", "--upgrade-package", "app")
+    assert sw.locked()["tester"] == "2", "from then on uv.lock has no say"
+
+
+def test_of_the_versions_in_uv_lock_the_one_for_the_target_counts(sw, index, wheels):
+    index.add(make_wheel(wheels, "lib", "3"))
+    sw.write("pyproject.toml", '[project]\nname = "p"\ndependencies = ["lib"]' + TABLE)
+    entry = (
+        '[[package]]\nname = "lib"\nversion = "{}"\nsource.registry = "x"\n'
+        "resolution-markers = [\"sys_platform {} 'linux'\"]\n"
+    )
+    lock = sw.write("uv.lock", "<<<<<<< HEAD\n")
+    assert "uv.lock:1" in sw("lock", status=2).stderr
+    lock.write_text(entry.format(1, "==") + entry.format(2, "!="))
+    sw("lock")
+    assert sw.locked() == {"lib": "1"}
+
+
 def test_a_later_sync_takes_an_extra_away_and_needs_no_uv(sw):
     sw.write("pyproject.toml", PROJECT + TABLE)
     sw("sync", "--extra", "train")

@@ -9,6 +9,7 @@
 #include "install/locking/shared_lock.hpp"
 #include "install/locking/staleness.hpp"
 #include "project/lock_parts.hpp"
+#include "project/pyproject/uv_lock_versions.hpp"
 #include "util/fs/durability.hpp"
 
 namespace sw::install {
@@ -54,6 +55,19 @@ std::optional<project::Lockfile> read_unless_forced(const fs::path& file,
       throw;
     }
     return std::nullopt;
+  }
+}
+
+// A team that comes from uv goes on with the versions that it has tested.
+void start_from_uv_lock(resolve::Problem& problem, const Session& session) {
+  try {
+    auto versions = project::versions_in_uv_lock(session.project().root, problem.markers());
+    if (!versions.empty()) {
+      session.reporter().status("Starting from the versions in uv.lock");
+    }
+    problem.preferences.merge(versions);
+  } catch (const Error& cause) {
+    throw bad_input(cause.what(), "repair uv.lock, or pass --upgrade to lock without its versions");
   }
 }
 
@@ -190,6 +204,9 @@ resolve::Problem ProjectLock::start(TargetSession& target) const {
   require_python(project_.manifest->requires_python, locked_for.python);
   resolve::Problem problem = target.problem(
       {.requirements = with_targets_own(project_.manifest->requirements)}, locked_for);
+  if (project_.manifest->declared && !earlier_.target && !options_.upgrade && !options_.locked) {
+    start_from_uv_lock(problem, session_);
+  }
   resolve::prefer_locked_versions(problem.preferences, earlier_);
   resolve::release_pins(problem, options_.upgrade, options_.upgrade_packages);
 
