@@ -17,7 +17,7 @@ Errors = set[tuple[str, str]]
 
 
 def run_uv(*arguments: str | Path) -> str:
-    result = subprocess.run([UV, "--quiet", *arguments], capture_output=True, text=True)
+    result = subprocess.run([UV, *arguments], capture_output=True, text=True)
     if result.returncode != 0:
         raise Unusable(" ".join(result.stderr.split())[:300])
     return result.stdout
@@ -27,8 +27,7 @@ def write_lock(environment: Path, folder: Path) -> Path:
     """Has uv lock just what is installed, whether or not its requirements agree."""
     pins, lock = folder / "pins.txt", folder / "pylock.toml"
     lock.unlink(missing_ok=True)
-    frozen = subprocess.check_output([UV, "pip", "freeze", "--python", environment], text=True)
-    pins.write_text(frozen)
+    pins.write_text(run_uv("pip", "freeze", "--python", environment))
     run_uv("pip", "compile", pins, "--no-deps", "--python", environment, "--output-file", lock)
     return lock
 

@@ -4,12 +4,38 @@
 
 #include "check/findings/wording.hpp"
 #include "cli/finding_text.hpp"
+#include "project/manifest.hpp"
+#include "project/pyproject.hpp"
+#include "util/fs/files.hpp"
 #include "util/ranges.hpp"
 
 namespace sw::cli {
 namespace {
 
 using AdviceEntries = std::vector<install::LockAdvice::Entry>;
+
+// Where the user states what a lock is made from.
+enum class ConstraintsPlace { UvTable, Manifest, ConstraintsFile };
+
+ConstraintsPlace place_of_constraints(const fs::path& folder, install::LockToCheck::Format format) {
+  using enum install::LockToCheck::Format;
+  if (format == Pylock && fs::exists(folder / project::Manifest::kFileName)) {
+    return ConstraintsPlace::Manifest;
+  }
+  return format != PinnedRequirements && fs::exists(folder / project::Pyproject::kFileName)
+             ? ConstraintsPlace::UvTable
+             : ConstraintsPlace::ConstraintsFile;
+}
+
+// TOML allows it after [tool.uv.sources], but not once the table has keys of its own.
+bool can_append_uv_table(const fs::path& pyproject) {
+  try {
+    TomlValue::parse(read_text_file(pyproject) + "\n[tool.uv]\n", pyproject.filename());
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
 
 std::string prose_of(const std::vector<python::Requirement>& requirements) {
   return join_prose(transformed(requirements, &python::Requirement::display));
@@ -36,16 +62,15 @@ std::string comment_on(const install::LockAdvice::Entry& entry) {
   return "  # " + join(split_lines(entry.reason), " ");
 }
 
-std::string toml_list(const std::string& key, const AdviceEntries& entries) {
-  std::string text = key + " = [\n";
+std::string toml_items(const AdviceEntries& entries) {
+  std::string text;
   for (const auto& entry : entries) {
     text += fmt::format("    {},{}\n", Json(entry.requirement.display()).dump(), comment_on(entry));
   }
-  return text + "]\n";
+  return text;
 }
 
-Strings steps_before_pasting(const install::LockAdvice& advice,
-                             install::LockToCheck::Format format) {
+Strings steps_before_pasting(const install::LockAdvice& advice, ConstraintsPlace place) {
   Strings steps;
   for (const auto& entry : advice.constraints) {
     if (entry.replaces) {
@@ -58,7 +83,7 @@ Strings steps_before_pasting(const install::LockAdvice& advice,
   for (const auto& entry : advice.additions) {
     const std::string wanted = entry.requirement.display();
     steps.push_back(
-        format == install::LockToCheck::Format::UvLock
+        place == ConstraintsPlace::UvTable
             ? fmt::format("Add a dependency:\n\n    {}{}\n",
                           command_text({"uv", "add", "--frozen", wanted}), comment_on(entry))
             : fmt::format("Add {:?} to what is required.{}\n", wanted, comment_on(entry)));
@@ -66,13 +91,28 @@ Strings steps_before_pasting(const install::LockAdvice& advice,
   return steps;
 }
 
-std::string constraints_to_paste(const AdviceEntries& constraints,
-                                 install::LockToCheck::Format format) {
-  if (format != install::LockToCheck::Format::PinnedRequirements) {
-    return "Add to pyproject.toml, and lock again:\n\n[tool.uv]\n" +
-           toml_list("constraint-dependencies", constraints);
+// A table or a key that is there already must not be pasted again.
+std::string constraints_to_paste(const AdviceEntries& constraints, ConstraintsPlace place,
+                                 const fs::path& folder) {
+  const auto add_to = [](std::string_view where, const std::string& text) {
+    return fmt::format("Add to {}, and lock again:\n\n{}", where, text);
+  };
+  const std::string items = toml_items(constraints);
+  if (place == ConstraintsPlace::Manifest) {
+    return TomlValue::read(folder / project::Manifest::kFileName).find("constraints")
+               ? add_to("the list `constraints` in stackwright.toml", items)
+               : add_to("the top of stackwright.toml", "constraints = [\n" + items + "]\n");
   }
-  std::string text = "Compile the file again with these constraints:\n\n";
+  if (place == ConstraintsPlace::UvTable) {
+    const fs::path file = folder / project::Pyproject::kFileName;
+    if (project::Pyproject(file).uv_setting("constraint-dependencies")) {
+      return add_to("the list `constraint-dependencies` in pyproject.toml", items);
+    }
+    const std::string list = "constraint-dependencies = [\n" + items + "]\n";
+    return can_append_uv_table(file) ? add_to("pyproject.toml", "[tool.uv]\n" + list)
+                                     : add_to("the table [tool.uv] in pyproject.toml", list);
+  }
+  std::string text = "Make the lock again with these constraints:\n\n";
   for (const auto& entry : constraints) {
     text += entry.requirement.display() + comment_on(entry) + "\n";
   }
@@ -102,7 +142,7 @@ check::Report with_fixes_for_lock(check::Report report) {
   return report;
 }
 
-std::string format_lock_advice(const install::LockAdvice& advice,
+std::string format_lock_advice(const install::LockAdvice& advice, const fs::path& lock,
                                install::LockToCheck::Format format) {
   if (advice.empty()) {
     return {};
@@ -113,11 +153,13 @@ std::string format_lock_advice(const install::LockAdvice& advice,
     outcome += "Those wheels have not been read, so check the new lock too.\n";
   }
   for (const auto& headline : advice.unsolved) {
-    outcome += "This would remain: " + headline + "\n";
+    outcome += "This would still fail: " + headline + "\n";
   }
-  Strings blocks = concatenated({outcome}, steps_before_pasting(advice, format));
+  const fs::path folder = absolute_path(lock).parent_path();
+  const ConstraintsPlace place = place_of_constraints(folder, format);
+  Strings blocks = concatenated({outcome}, steps_before_pasting(advice, place));
   if (!advice.constraints.empty()) {
-    blocks.push_back(constraints_to_paste(advice.constraints, format));
+    blocks.push_back(constraints_to_paste(advice.constraints, place, folder));
   }
   return without_controls(join(blocks, "\n"));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 
 #include "install/lock_check/lock_constraints.hpp"
@@ -10,8 +11,9 @@ namespace sw::cli {
 // A lock has no environment to change, so its findings' fixes say what to change in its project.
 check::Report with_fixes_for_lock(check::Report report);
 
-// The text to paste. It is empty if there is nothing to advise.
-std::string format_lock_advice(const install::LockAdvice& advice,
+// The text to paste, which fits the file beside the lock that it is made from. It is empty if there
+// is nothing to advise.
+std::string format_lock_advice(const install::LockAdvice& advice, const std::filesystem::path& lock,
                                install::LockToCheck::Format format);
 Json lock_advice_json(const install::LockAdvice& advice);
 

@@ -66,10 +66,10 @@ cache::Cache read_cache(const Arguments& arguments) {
   return cache::Cache(absolute_path(folder ? fs::path(*folder) : default_cache_dir()));
 }
 
-project::Project read_project(const Arguments& arguments) {
+project::Project read_project(const Arguments& arguments, const fs::path& near) {
   const Strings files = arguments.list("--catalog");
   project::Project project =
-      project::Project::load({files.begin(), files.end()}, arguments.list("--from"));
+      project::Project::load({files.begin(), files.end()}, arguments.list("--from"), near);
   read_waivers(arguments, project);
   for (const auto& typed : arguments.list("--import")) {
     project.imports.push_back(project::parse_root(typed, fs::current_path()));

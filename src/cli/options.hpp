@@ -16,7 +16,7 @@ namespace sw::cli {
 
 Options global_options();
 cache::Cache read_cache(const Arguments& arguments);
-project::Project read_project(const Arguments& arguments);
+project::Project read_project(const Arguments& arguments, const std::filesystem::path& near = {});
 // For requirements files on servers.
 project::FetchFile read_fetcher(const Arguments& arguments);
 

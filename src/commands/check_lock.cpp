@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <deque>
+
 #include "project/lock_parts.hpp"
 #include "project/pyproject.hpp"
 #include "util/fs/files.hpp"
@@ -139,14 +141,26 @@ install::LockAdvice check_lock_file(const LockCheckRequest& request,
                                     const std::function<void(const CheckedLock&)>& on_checked) {
   const install::LockToCheck whole = read_lock_to_check(request, session);
   install::LockAdvice advice;
+  std::deque<install::TargetSession> targets;
+  std::vector<install::LockToCheck> subjects;
   for (const auto& options : targets_of_lock(request.target, whole.lock, session.project())) {
-    install::TargetSession target(session, resolve_target_of_lock(options, whole, session), {},
-                                  request.requests.requirements);
-    const install::LockToCheck subject = lock_for_target(whole, request, target);
+    install::TargetSession& target =
+        targets.emplace_back(session, resolve_target_of_lock(options, whole, session),
+                             build::BuildOptions(), request.requests.requirements);
+    install::LockToCheck& subject = subjects.emplace_back(lock_for_target(whole, request, target));
     const install::LockReport checked = install::check_lock(subject, request.depth, target);
     on_checked({target.target().spec(), checked.report});
+    subject.lock.packages = checked.packages;
     if (request.wants_advice && checked.report.verdict() == check::Verdict::Fails) {
       install::advise_on_lock(subject, checked, request.requests.constraints, target, advice);
+    }
+  }
+  // One lock serves them all, and what helps one target may break another.
+  if (targets.size() > 1 && !advice.empty()) {
+    advice.changes.clear();
+    advice.unsolved.clear();
+    for (std::size_t index = 0; index < targets.size(); ++index) {
+      install::try_advice(subjects[index], request.requests.constraints, targets[index], advice);
     }
   }
   return advice;

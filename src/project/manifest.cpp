@@ -195,8 +195,8 @@ std::optional<ManifestFile> ManifestFile::in_folder(const fs::path& folder) {
   return ManifestFile{TomlValue::read(own), folder};
 }
 
-std::optional<ManifestFile> ManifestFile::find() {
-  for (fs::path folder = fs::current_path();; folder = folder.parent_path()) {
+std::optional<ManifestFile> ManifestFile::find(const fs::path& start) {
+  for (fs::path folder = start;; folder = folder.parent_path()) {
     if (auto file = in_folder(folder); file || folder == folder.root_path()) {
       return file;
     }

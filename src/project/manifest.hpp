@@ -64,8 +64,9 @@ struct ManifestFile {
   Error lacks_parts() const;
 
   static std::optional<ManifestFile> in_folder(const std::filesystem::path& folder);
-  // The nearest one, from the working directory upward.
-  static std::optional<ManifestFile> find();
+  // The nearest one, from that absolute folder upward.
+  static std::optional<ManifestFile> find(
+      const std::filesystem::path& start = std::filesystem::current_path());
   // The manifest's GPU names may come from these, so they are read first.
   std::vector<std::filesystem::path> catalog_files() const;
 };

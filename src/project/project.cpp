@@ -12,8 +12,11 @@
 namespace sw::project {
 namespace {
 
-Project find_project(const std::vector<fs::path>& extra_catalog_files) {
-  const std::optional<ManifestFile> file = ManifestFile::find();
+Project find_project(const std::vector<fs::path>& extra_catalog_files, const fs::path& near) {
+  std::optional<ManifestFile> file = near.empty() ? std::nullopt : ManifestFile::find(near);
+  if (!file) {
+    file = ManifestFile::find();
+  }
   if (!file) {
     return {fs::current_path(), catalog::Catalog::load(extra_catalog_files), std::nullopt};
   }
@@ -43,8 +46,9 @@ void pass_modes_to_companions(Project& project) {
 
 }  // namespace
 
-Project Project::load(const std::vector<fs::path>& extra_catalog_files, const Strings& modes) {
-  Project project = find_project(extra_catalog_files);
+Project Project::load(const std::vector<fs::path>& extra_catalog_files, const Strings& modes,
+                      const fs::path& near) {
+  Project project = find_project(extra_catalog_files, near);
   if (project.manifest) {
     project.packages = project.manifest->packages;
   }

@@ -21,9 +21,9 @@ struct Project {
   Strings imports;                                  // likewise
   std::vector<TracedNeed> needs;                    // that a traceback has shown
 
-  // Each of `modes` is NAME=MODE.
+  // Each of `modes` is NAME=MODE. A project around the folder `near` outranks the working one.
   static Project load(const std::vector<std::filesystem::path>& extra_catalog_files,
-                      const Strings& modes = {});
+                      const Strings& modes = {}, const std::filesystem::path& near = {});
 
   // Lays them over `packages`, and passes each framework's on to its companion packages.
   void set_modes(const Strings& modes);

@@ -27,6 +27,10 @@ from support.wheels import make_wheel, noise
 T4 = ["--gpu", "T4", "--driver", "535"]
 A100 = ["--gpu", "A100", "--driver", "580"]
 HATCHLING = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n'
+TWO_TARGETS = "".join(
+    f'[tool.stackwright.targets.{name}]\ngpus = ["{gpu}"]\n'
+    for name, gpu in (("old", "A100"), ("new", "H100"))
+)
 
 
 def project_text(dependencies, more="", name="app") -> str:
@@ -222,6 +226,16 @@ class TestWithoutWheels:
         assert errors(report) == ["error gpu-arch ops"]
         assert [each["requirement"] for each in report.json["constraints"]] == ["ops<2"]
 
+    @pytest.mark.usefixtures("torch")
+    def test_a_dry_run_applies_it(self, sw):
+        sw.tool("uv", "export", "--frozen", "--output-file", "pylock.toml")
+        refused = sw("sync", "pylock.toml", "--dry-run", *T4, status=1)
+        assert "[driver] torch 2.11.0" in refused.stderr
+        for way_out in (["--no-check"], ["--allow", "driver:torch"]):
+            sw("sync", "pylock.toml", "--dry-run", *T4, *way_out)
+        sw("sync", "pylock.toml", "--dry-run", *A100)
+        assert not sw.venv.exists()
+
 
 @pytest.mark.usefixtures("hub")
 class TestUvLock:
@@ -242,13 +256,9 @@ class TestUvLock:
 
     def test_every_target_of_the_locks_own_project_is_checked(self, sw, index, wheels):
         index.add(extension(wheels, "ops", gpu_module("_core", fatbin("sm_90"))))
-        targets = "".join(
-            f'[tool.stackwright.targets.{name}]\ngpus = ["{gpu}"]\n'
-            for name, gpu in (("old", "A100"), ("new", "H100"))
-        )
-        uv_lock(sw, "ops", more=targets)
+        uv_lock(sw, "ops", more=TWO_TARGETS)
         sw.write(".python-version", f"3.{sys.version_info.minor}")
-        report = Report(sw, sw.project / "uv.lock").json
+        report = Report(sw, sw.project / "uv.lock", cwd=sw.project.parent).json
         verdicts = {each["name"]: each["verdict"] for each in report["targets"]}
         assert verdicts == {"old": "fails", "new": "ok"}
         assert Report(sw, "uv.lock", "--target", "new").verdict == "ok"
@@ -272,8 +282,17 @@ class TestUvLock:
         uv_lock(sw, more=HATCHLING)
         assert Report(sw, "uv.lock").verdict == "unknown"
 
+    def test_one_that_is_out_of_date_is_named(self, sw):
+        uv_lock(sw, "hub<3", "client; os_name == 'nt'")
+        assert "out of date" not in sw("check", "uv.lock").stderr
+        sw.write("pyproject.toml", project_text(["hub>=3"]))
+        assert "lacks hub>=3" in sw("check", "uv.lock").stderr
+        uv_lock(sw, "hub>=3", more='[tool.uv]\noverride-dependencies = ["hub==1"]\n')
+        assert "out of date" not in sw("check", "uv.lock").stderr
+
     def test_it_needs_its_project(self, sw):
         uv_lock(sw, "hub")
+        assert "name its uv.lock" in sw("check", "pyproject.toml", status=2).stderr
         sw.write("uv.lock", "nonsense")
         assert "uv cannot export uv.lock" in sw("check", "uv.lock", status=2).stderr
         (sw.project / "pyproject.toml").unlink()
@@ -332,6 +351,7 @@ class TestPinnedRequirements:
     @pytest.mark.parametrize(
         ("text", "status", "complaint"),
         [
+            ("", 2, "lists no packages"),
             ("hub>=1", 2, "not pinned"),
             ("hub==1\nhub==2", 2, "both hub 1 and hub 2"),
             ("hub==9", 1, "no index has hub==9"),
@@ -360,6 +380,30 @@ class TestTheAdvice:
         sw("check", "uv.lock")
         sw("check", ".venv")
 
+    @pytest.mark.usefixtures("hub")
+    @pytest.mark.parametrize(
+        ("before", "after"),
+        [
+            ("[tool.uv.sources]\n", ""),
+            ("[tool.uv]\npackage = false\n", ""),
+            ('[tool.uv]\nconstraint-dependencies = [\n"client<9",\n', "]\n"),
+        ],
+    )
+    def test_fits_what_the_project_has(self, sw, before, after):
+        uv_lock(sw, "client", more=before + after)
+        text = sw("check", "uv.lock", status=1).stdout.split("lock again:\n")[1]
+        uv_lock(sw, "client", more=before + text + after)
+        sw("check", "uv.lock")
+
+    @pytest.mark.parametrize(("older", "failing"), [(["sm_80", "sm_90"], []), (["sm_80"], ["new"])])
+    def test_is_tried_on_a_target_that_passed(self, sw, index, wheels, older, failing):
+        index.add(extension(wheels, "ops", gpu_module("_core", fatbin(*older))))
+        index.add(extension(wheels, "ops", gpu_module("_core", fatbin("sm_90")), "2"))
+        uv_lock(sw, "ops", more=TWO_TARGETS)
+        report = Report(sw, "uv.lock", "--python", sys.executable).json
+        assert [each["requirement"] for each in report["constraints"]] == ["ops<2"]
+        assert [line.split(",")[0].removeprefix("on ") for line in report["unsolved"]] == failing
+
     def test_moves_a_framework_without_a_download(self, sw, index, wheels):
         publish_torch(index, wheels)
         uv_lock(sw, "torchvision")
@@ -373,6 +417,15 @@ class TestTheAdvice:
         uv_lock(sw, "client==1", "hub>=4")
         (entry,) = Report(sw, "uv.lock").json["constraints"]
         assert (entry["requirement"], entry["replaces"]) == ("hub<3", "hub>=4")
+
+    @pytest.mark.usefixtures("hub")
+    def test_goes_into_the_manifest_of_our_own_lock(self, sw):
+        manifest = sw.write("stackwright.toml", 'requires = ["client"]\n')
+        sw("lock")
+        output = sw("check", "pylock.toml", status=1).stdout
+        manifest.write_text(output[output.index("constraints = [") :] + manifest.read_text())
+        sw("lock")
+        sw("check", "pylock.toml")
 
     def test_adds_what_is_undeclared(self, sw, index, wheels):
         index.add(pure(wheels, "old", "1", "import yaml"))

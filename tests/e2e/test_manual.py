@@ -185,6 +185,7 @@ def test_the_table_of_findings_has_just_the_codes_that_can_be_reported():
     sources = "".join(file.read_text() for file in ROOT.glob("src/**/*.cpp"))
     given = set(re.findall(r'"([a-z-]+)",\s+(?:check::)?Topic::', sources))
     assert len(given) >= 15 and given <= codes, "`--allow` knows only the codes in the list"
+    codes.add("unchecked")  # No rule gives it; the check of a lock does.
     tables = re.findall(r"^\| Code \|.*?\n\n", (ROOT / "docs/check.md").read_text(), re.M | re.S)
     assert set(re.findall(r"^\| `([a-z-]+)` \|", "".join(tables), re.MULTILINE)) == codes
 

@@ -9,6 +9,7 @@
 #include "cli/part_options.hpp"
 #include "cli/report_text.hpp"
 #include "commands/check_lock.hpp"
+#include "project/pyproject.hpp"
 #include "util/fs/files.hpp"
 
 namespace sw::cli {
@@ -36,17 +37,28 @@ commands::LockCheckRequest read_lock_check_request(const Arguments& arguments,
   if (!fs::exists(request.file)) {
     throw bad_input(fmt::format("{} does not exist", display_path(request.file)));
   }
+  if (const std::string name = request.file.filename();
+      name == project::Pyproject::kFileName || name == project::Manifest::kFileName) {
+    throw bad_input(fmt::format("{} is not a lock", display_path(request.file)),
+                    "name its uv.lock or pylock.toml; `uv lock` and `stackwright lock` write one");
+  }
   if (format == install::LockToCheck::Format::UvLock) {
     install::add_uv_settings_of_lock(request.file, request.requests);
   } else if (format == install::LockToCheck::Format::PinnedRequirements) {
     request.requests.add_requirements_file(request.file, read_fetcher(arguments));
+    // An export that has failed leaves such a file, and that must not pass.
+    if (request.requests.requirements.empty()) {
+      throw bad_input(fmt::format("{} lists no packages", display_path(request.file)));
+    }
   }
   return request;
 }
 
+// The lock's own project counts, wherever the command is run.
 install::Session open_session_of_lock(const Arguments& arguments,
                                       const commands::LockCheckRequest& request, Console& console) {
-  const auto project = std::make_shared<const project::Project>(read_project(arguments));
+  const auto project = std::make_shared<const project::Project>(
+      read_project(arguments, absolute_path(request.file).parent_path()));
   index::SourceOptions sources = read_source_options(arguments, *project);
   project::IndexChoice indexes = request.requests.indexes;
   if (project->manifest) {
@@ -132,6 +144,7 @@ int run_lock_check(const Arguments& arguments, install::LockToCheck::Format form
     std::ranges::copy(report.findings, std::back_inserter(all.findings));
     if (annotates) {
       console.print(format_annotations(report, request.file, target.name));
+      console.status("Verdict: " + check::verdict_name(report.verdict()));
     } else if (!console.wants_json()) {
       const std::string heading = target.name.empty() ? "" : fmt::format("For {}:\n", target.name);
       console.print((checks.size() > 1 ? "\n" : "") + heading + format_report(report, style));
@@ -139,7 +152,10 @@ int run_lock_check(const Arguments& arguments, install::LockToCheck::Format form
   };
   const install::LockAdvice advice = commands::check_lock_file(request, session, show);
   explain_waivers(all, session.project().allowed, console);
-  const std::string text = format_lock_advice(advice, format);
+  const std::string text = format_lock_advice(advice, request.file, format);
+  if (text.empty() && !advice.unsolved.empty()) {
+    console.note("no constraints were found that would make the lock pass");
+  }
   if (console.wants_json()) {
     console.print_json(lock_check_json(checks, all, advice));
   } else if (!text.empty()) {

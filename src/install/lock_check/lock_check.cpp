@@ -206,14 +206,16 @@ LockReport check_lock(const LockToCheck& subject, LockCheckDepth depth, TargetSe
   checked.packages = contents.packages;
   report.packages = contents.packages.size();
   report.findings = check_quickly(contents.packages, target);
-  // Wheels that are in the cache say more than what was remembered of them.
-  if (report.verdict() != check::Verdict::Fails &&
-      (depth == LockCheckDepth::Quick ||
-       !target.store().has_outlines(wheels_of(contents.packages, target.platform())))) {
+  if (report.verdict() != check::Verdict::Fails) {
     project::Lockfile with_roots = contents;
     append(with_roots.requests, subject.direct);
-    std::ranges::move(recall_findings(std::move(with_roots), target),
-                      std::back_inserter(report.findings));
+    const check::Findings recalled = recall_findings(std::move(with_roots), target);
+    // Wheels that are in the cache say more than what was remembered of them.
+    if (!recalled.empty() &&
+        (depth == LockCheckDepth::Quick ||
+         !target.store().has_outlines(wheels_of(contents.packages, target.platform())))) {
+      std::ranges::copy(recalled, std::back_inserter(report.findings));
+    }
   }
   const bool has_failed = report.verdict() == check::Verdict::Fails;
   if (depth == LockCheckDepth::Full && !has_failed) {

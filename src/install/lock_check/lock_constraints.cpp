@@ -129,6 +129,8 @@ class ConstraintSearch {
     return best;
   }
 
+  project::Lockfile solve_as_it_stands() { return solve({}); }
+
  private:
   // The range that leads from a release to the newest one that has a wheel and may fit.
   std::optional<project::LearnedConstraint> bound_for(const resolve::ReleaseId& unfit,
@@ -260,21 +262,24 @@ void add_replacements(const Requirements& stated, const project::Lockfile& lock,
   }
 }
 
-void add_outcome(const AdviceOutcome& outcome, const project::Lockfile& before,
-                 LockAdvice& advice) {
-  for (const project::LearnedConstraint& learned : outcome.learned) {
+void add_learned(const LearnedConstraints& constraints, LockAdvice& advice) {
+  for (const project::LearnedConstraint& learned : constraints) {
     if (learned.is_added) {
       add_entry(advice.additions, {learned.requirement, learned.reason});
     } else if (!learned.requirement.specifier.empty()) {
       add_entry(advice.constraints, {learned.requirement, learned.reason});
     }
   }
+}
+
+void add_changes(const project::Lockfile& before, std::vector<project::LockedPackage> packages,
+                 LockAdvice& advice) {
   // Those that the advice names come first.
-  std::vector<project::LockedPackage> packages = outcome.lock.packages;
+  auto entries = advice.constraints;
+  std::ranges::copy(advice.additions, std::back_inserter(entries));
   std::ranges::stable_partition(packages, [&](const project::LockedPackage& package) {
-    return std::ranges::any_of(outcome.learned, [&](const auto& learned) {
-      return learned.requirement.name == package.name;
-    });
+    return std::ranges::any_of(
+        entries, [&](const auto& entry) { return entry.requirement.name == package.name; });
   });
   for (const auto& package : packages) {
     const project::LockedPackage* old = before.find(package.name);
@@ -284,16 +289,31 @@ void add_outcome(const AdviceOutcome& outcome, const project::Lockfile& before,
   }
 }
 
+project::Requests following(const LockAdvice& advice, project::Requests requests) {
+  for (const LockAdvice::Entry& entry : advice.constraints) {
+    for (Requirements* list : {&requests.requirements, &requests.constraints}) {
+      for (python::Requirement& each : *list) {
+        if (entry.replaces && entry.replaces->text() == each.text()) {
+          each.specifier = entry.requirement.specifier;
+        }
+      }
+    }
+    requests.constraints.push_back(entry.requirement);
+  }
+  std::ranges::transform(advice.additions, std::back_inserter(requests.requirements),
+                         &LockAdvice::Entry::requirement);
+  return requests;
+}
+
 }  // namespace
 
-void advise_on_lock(LockToCheck subject, const LockReport& checked, const Requirements& stated,
-                    TargetSession& target, LockAdvice& advice) {
+void advise_on_lock(const LockToCheck& subject, const LockReport& checked,
+                    const Requirements& stated, TargetSession& target, LockAdvice& advice) {
   Reporter& reporter = target.session().reporter();
   const auto activity = reporter.begin_activity("Looking for constraints");
   AdviceOutcome outcome{.errors = errors_of(checked)};
   project::Requests requests{.constraints = stated};
   try {
-    subject.lock.packages = checked.packages;
     requests.requirements = requests_of_lock(subject, target);
     Requirements users_own = requests.requirements;
     std::ranges::copy(stated, std::back_inserter(users_own));
@@ -311,7 +331,8 @@ void advise_on_lock(LockToCheck subject, const LockReport& checked, const Requir
         break;
       }
     }
-    add_outcome(outcome, subject.lock, advice);
+    add_learned(outcome.learned, advice);
+    add_changes(subject.lock, outcome.lock.packages, advice);
     add_replacements(users_own, outcome.lock, advice);
   } catch (const Error& error) {
     // The verdict stands, whatever has become of the indexes.
@@ -320,6 +341,25 @@ void advise_on_lock(LockToCheck subject, const LockReport& checked, const Requir
   advice.has_unread_wheels |= !checked.staged && !outcome.learned.empty();
   for (const check::Finding& error : outcome.errors) {
     add_once(advice.unsolved, error.headline());
+  }
+}
+
+void try_advice(LockToCheck subject, const Requirements& stated, TargetSession& target,
+                LockAdvice& advice) {
+  const std::string name = target.target().spec().name;
+  const auto activity = target.session().reporter().begin_activity("Trying the constraints");
+  try {
+    const project::Requests requests = following(
+        advice, {.requirements = requests_of_lock(subject, target), .constraints = stated});
+    project::Lockfile lock = ConstraintSearch(subject, requests, target).solve_as_it_stands();
+    add_changes(subject.lock, lock.packages, advice);
+    subject.lock = std::move(lock);
+    const auto depth = advice.has_unread_wheels ? LockCheckDepth::Quick : LockCheckDepth::Full;
+    for (const check::Finding& error : errors_of(check_lock(subject, depth, target))) {
+      add_once(advice.unsolved, fmt::format("on {}, {}", name, error.headline()));
+    }
+  } catch (const Error& error) {
+    add_once(advice.unsolved, fmt::format("on {}, {}", name, join(split_lines(error.what()), " ")));
   }
 }
 

@@ -26,9 +26,14 @@ struct LockAdvice {
 };
 
 // Adds to `advice`, which may be that for other targets. `stated` has the project's constraints. It
-// downloads wheels only if the check did.
-void advise_on_lock(LockToCheck subject, const LockReport& checked,
+// downloads wheels only if the check did. `subject` has only the packages that apply.
+void advise_on_lock(const LockToCheck& subject, const LockReport& checked,
                     const std::vector<python::Requirement>& stated, TargetSession& target,
                     LockAdvice& advice);
+
+// Solves and checks the lock for one of several targets under the advice for them all, and adds
+// what comes of that to `changes` and `unsolved`.
+void try_advice(LockToCheck subject, const std::vector<python::Requirement>& stated,
+                TargetSession& target, LockAdvice& advice);
 
 }  // namespace sw::install

@@ -292,4 +292,30 @@ check::Findings recall_findings(project::Lockfile lock, const TargetSession& tar
   return findings;
 }
 
+void refuse_what_is_ruled_out(const Plan& plan, const project::Lockfile& lock,
+                              const check::Policy& policy, const TargetSession& target) {
+  if (plan.add.empty()) {
+    return;
+  }
+  check::Report report{.findings = check_quickly(plan.wanted, target)};
+  if (report.findings.empty()) {
+    report.findings = recall_findings({.packages = plan.wanted, .requests = lock.requests}, target);
+  }
+  // An old error in a package that stays does not block a change.
+  std::erase_if(report.findings, [&](const check::Finding& finding) {
+    return std::ranges::none_of(
+        plan.add, [&](const auto& addition) { return addition.package.name == finding.package; });
+  });
+  for (check::Finding& finding : report.findings) {
+    if (finding.fix<check::Constrain>() != nullptr) {
+      finding.fixes.front() = check::Manual{"lock another release of " + finding.package};
+    }
+  }
+  if (check::Findings blocking = check::decide(report, policy).blocking; !blocking.empty()) {
+    throw check::refusal(
+        incompatible("the stack would fail the check", "--no-check shows the change all the same"),
+        std::move(blocking));
+  }
+}
+
 }  // namespace sw::install

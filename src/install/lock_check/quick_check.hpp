@@ -17,4 +17,8 @@ check::Findings check_quickly(const std::vector<project::LockedPackage>& package
 // `lock` has only the packages that apply.
 check::Findings recall_findings(project::Lockfile lock, const TargetSession& target);
 
+// For a dry run. Throws the refusal if one of those findings would block what the plan adds.
+void refuse_what_is_ruled_out(const Plan& plan, const project::Lockfile& lock,
+                              const check::Policy& policy, const TargetSession& target);
+
 }  // namespace sw::install

@@ -46,6 +46,19 @@ struct SourceModules {
   Strings names;
 };
 
+SourceModules modules_in_folder(const fs::path& folder) {
+  const FolderTree disk;
+  SourceModules found{folder};
+  for (const auto& path : list_folder(folder)) {
+    const bool holds_code = !disk.glob(path, "*.py").empty() || !disk.glob(path, "*/*.py").empty();
+    const std::string name = holds_code ? path.filename() : path.stem();
+    if (python::is_identifier(name) && (holds_code || path.extension() == ".py")) {
+      found.names.push_back(name);
+    }
+  }
+  return found;
+}
+
 // The list that setuptools leaves in an sdist, or else the module with the package's name, or else
 // the packages in its one folder of sources.
 SourceModules find_source_modules(const fs::path& project, const std::string& package) {
@@ -62,20 +75,7 @@ SourceModules find_source_modules(const fs::path& project, const std::string& pa
     }
   }
   const std::string own = replace_all(package, "-", "_");
-  const auto packages_in = [&](const fs::path& folder) {
-    SourceModules found{folder};
-    for (const auto& path : list_folder(folder)) {
-      const std::string name = path.stem();
-      if (python::is_identifier(name) &&
-          (fs::is_directory(path)
-               ? !disk.glob(path, "*.py").empty() || !disk.glob(path, "*/*.py").empty()
-               : path.extension() == ".py")) {
-        found.names.push_back(name);
-      }
-    }
-    return found;
-  };
-  if (SourceModules in_src = packages_in(project / "src");
+  if (SourceModules in_src = modules_in_folder(project / "src");
       !in_src.names.empty() && !has_module(project, own) && !contains(in_src.names, "__init__")) {
     return in_src;
   }
@@ -87,14 +87,15 @@ SourceModules find_source_modules(const fs::path& project, const std::string& pa
   return {};
 }
 
-python::Metadata metadata_of_source(const project::LockedPackage& package, const fs::path& folder) {
+// `metadata` has what the lock says.
+python::Metadata metadata_of_source(const project::LockedPackage& package, const fs::path& folder,
+                                    python::Metadata metadata) {
+  // A local project's PKG-INFO may be left from an earlier build.
   if (const auto text = package.directory ? std::nullopt : try_read_file(folder / "PKG-INFO")) {
     python::Metadata stated = python::Metadata::parse(*text, package.display());
     stated.name = package.name;
     return stated;
   }
-  python::Metadata metadata{.name = package.name,
-                            .version = package.version.value_or(python::Version::of({0}))};
   if (const auto pyproject = project::Pyproject::in_folder(folder)) {
     if (const auto version = pyproject->field("version")) {
       metadata.version = version->parsed(python::Version::parse);
@@ -135,8 +136,24 @@ void place_modules(const project::LockedPackage& package, const SourceModules& m
   }
   for (const auto& name : modules.names) {
     const std::string entry = fs::is_directory(modules.folder / name) ? name : name + ".py";
-    fs::rename(modules.folder / entry, root / entry);
+    // A list may name a module twice.
+    if (!fs::exists(root / entry)) {
+      fs::rename(modules.folder / entry, root / entry);
+    }
   }
+}
+
+UnbuiltSource read_modules(const project::LockedPackage& package, const fs::path& folder,
+                           const fs::path& root) {
+  if (compiles_something(folder)) {
+    return {UnbuiltSource::State::Compiled};
+  }
+  const SourceModules modules = find_source_modules(folder, package.name);
+  if (modules.names.empty()) {
+    return {UnbuiltSource::State::NoModules};
+  }
+  place_modules(package, modules, root);
+  return {UnbuiltSource::State::Read, modules.names};
 }
 
 }  // namespace
@@ -146,18 +163,20 @@ UnbuiltSource read_unbuilt_source(const project::LockedPackage& package, cache::
   const fs::path root = scratch / "wheel";
   fs::create_directories(root);
   const auto folder = folder_of_source(package, store, scratch / "source");
-  const python::Metadata metadata = metadata_of_source(package, folder.value_or(root));
   UnbuiltSource source;
-  if (folder && compiles_something(*folder)) {
-    source.state = UnbuiltSource::State::Compiled;
-  } else if (folder) {
-    const SourceModules modules = find_source_modules(*folder, package.name);
-    source.modules = modules.names;
-    source.state =
-        modules.names.empty() ? UnbuiltSource::State::NoModules : UnbuiltSource::State::Read;
-    if (!modules.names.empty()) {
-      place_modules(package, modules, root);
+  python::Metadata metadata{.name = package.name,
+                            .version = package.version.value_or(python::Version::of({0}))};
+  try {
+    if (folder) {
+      metadata = metadata_of_source(package, *folder, metadata);
+      source = read_modules(package, *folder, root);
     }
+  } catch (const Error& cause) {
+    // A backend may make sense of an archive's files where we cannot. The user can mend their own.
+    if (package.directory || cause.kind() == Error::Kind::Fault) {
+      throw;
+    }
+    source.state = UnbuiltSource::State::NoModules;
   }
   const std::string stem =
       fmt::format("{}-{}", replace_all(package.name, "-", "_"), metadata.version.text());

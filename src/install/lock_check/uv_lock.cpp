@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "check/findings/wording.hpp"
 #include "project/pyproject.hpp"
 #include "project/uv_indexes.hpp"
 #include "util/fs/files.hpp"
+#include "util/ranges.hpp"
 
 namespace sw::install {
 namespace {
@@ -41,7 +43,9 @@ Strings export_options(const WorkspaceChoice& choice) {
 }
 
 // The lock has settled which extras and groups apply, so a requirement counts if the lock meets it.
-void add_declared(const project::Pyproject& pyproject, LockToCheck& subject) {
+// Returns the dependencies that apply everywhere, and that it does not meet.
+Strings add_declared(const project::Pyproject& pyproject, LockToCheck& subject) {
+  Strings unmet;
   const auto add = [&](const TomlValue& item) {
     python::Requirement requirement = item.parsed(python::Requirement::parse);
     const bool is_locked = std::ranges::any_of(subject.lock.packages, [&](const auto& package) {
@@ -58,6 +62,8 @@ void add_declared(const project::Pyproject& pyproject, LockToCheck& subject) {
     for (const auto& item : table->items_at("dependencies")) {
       if (add(item)) {
         add_once(subject.direct, subject.declared.back().name);
+      } else if (item.parsed(python::Requirement::parse).marker.empty()) {
+        unmet.push_back(item.text());
       }
     }
     lists = table->entries_at("optional-dependencies");
@@ -75,6 +81,14 @@ void add_declared(const project::Pyproject& pyproject, LockToCheck& subject) {
       }
     }
   }
+  return unmet;
+}
+
+// With these settings, a lock that is up to date need not meet the dependencies.
+bool overrides_dependencies(const fs::path& root) {
+  const project::Pyproject pyproject(root / project::Pyproject::kFileName);
+  return pyproject.uv_setting("override-dependencies") ||
+         pyproject.uv_setting("exclude-dependencies");
 }
 
 }  // namespace
@@ -99,10 +113,16 @@ LockToCheck read_uv_lock(const fs::path& file, const WorkspaceChoice& choice,
       projects.push_back(package.directory->path);
     }
   }
+  Strings unmet;
   for (const auto& folder : projects) {
     if (const auto pyproject = project::Pyproject::in_folder(folder)) {
-      add_declared(*pyproject, subject);
+      append(unmet, add_declared(*pyproject, subject));
     }
+  }
+  if (!unmet.empty() && !overrides_dependencies(root)) {
+    session.reporter().warning(
+        fmt::format("{} is out of date, since it lacks {}; run `uv lock`, and check again",
+                    display_path(file), check::first_few(unmet)));
   }
   return subject;
 }

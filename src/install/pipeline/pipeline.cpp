@@ -21,6 +21,7 @@
 #include "cache/environments.hpp"
 #include "env/environment.hpp"
 #include "env/recovery/relocation.hpp"
+#include "install/lock_check/quick_check.hpp"
 #include "install/pipeline/checked_settings.hpp"
 #include "install/pipeline/file_repairs.hpp"
 #include "install/pipeline/materialize.hpp"
@@ -169,6 +170,9 @@ void Pipeline::run_steps(DesiredState desired, const RepairOptions& repair_optio
     reporter_.note(note);
   }
   if (only_plans) {
+    if (options_.build.check && !state_.is_native_only) {
+      refuse_what_is_ruled_out(plan, desired.lock, policy_for(desired, plan), target_);
+    }
     outcome.builds = target_.builds().report(to_build);
     if (state_.is_native_only) {
       advise_on_native_libraries(plan.native, state_.prefix, reporter_);
