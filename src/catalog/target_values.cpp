@@ -80,7 +80,10 @@ python::Version parse_python_version(std::string_view text) {
     typed = "3." + tag.substr(3);
   }
   const auto python = parse_numbers_after(typed, {"cpython", "python"});
-  if (!python || python->major() != 3 || python->minor() < 6) {
+  // A release comes each year, so a later one than this is a slip such as 3.111.
+  constexpr int kLastPlausibleMinor = 30;
+  if (!python || python->major() != 3 || python->minor() < 6 ||
+      python->minor() > kLastPlausibleMinor) {
     throw bad_input(fmt::format("`{}` is not a supported Python version", text),
                     "give a version such as 3.12; 3.6 is the oldest");
   }

@@ -17,6 +17,10 @@ constexpr std::array kRules = {
 #undef RULE
 };
 
+// The rules that ask which GPUs the target has.
+constexpr std::array kGpuRules = {find_cpu_only_builds, find_missing_gpu_code, find_old_driver,
+                                  find_unusable_driver, find_new_ptx};
+
 // A package is no better covered than the weakest of the libraries that it cannot do without.
 gpu::Coverage package_coverage(const Evidence& evidence, const GpuLibrary& main,
                                gpu::Capability gpu) {
@@ -69,9 +73,36 @@ void summarise_gpu_code(const Evidence& evidence, Report& report) {
   report.min_driver = oldest_usable_driver(evidence);
 }
 
-Report run_rules(const FileTree& tree, const std::filesystem::path& prefix,
-                 const target::Machine& target, const catalog::Catalog& catalog,
-                 const CheckOptions& options) {
+// A package that has to run on only some of the GPUs is judged again, by those. `target` is the one
+// that the evidence refers to.
+void judge_by_own_gpus(const Evidence& evidence, target::Machine& target, Findings& findings) {
+  const auto is_about_gpus = [](const Finding& finding) {
+    return finding.code.topic == Topic::GpuCode || finding.code.topic == Topic::Driver;
+  };
+  const auto all_gpus = target.gpus;
+  for (const auto& [name, gpus] : evidence.installation.options.settings.own_gpus) {
+    const auto is_its = [&, &package = name](const Finding& finding) {
+      return finding.package == package && is_about_gpus(finding);
+    };
+    if (std::erase_if(findings, is_its) == 0) {
+      continue;
+    }
+    Findings again = findings;
+    std::erase_if(again, is_about_gpus);
+    target.gpus = gpus;
+    for (const auto rule : kGpuRules) {
+      rule(evidence, again);
+    }
+    for (auto& finding : again) {
+      finding.place = place_of(evidence.installation);
+    }
+    target.gpus = all_gpus;
+    std::ranges::copy_if(again, std::back_inserter(findings), is_its);
+  }
+}
+
+Report run_rules(const FileTree& tree, const std::filesystem::path& prefix, target::Machine target,
+                 const catalog::Catalog& catalog, const CheckOptions& options) {
   const Installation installation(tree, prefix, target, catalog, options);
   ModuleLoads imports(installation);
   Report report;
@@ -91,6 +122,9 @@ Report run_rules(const FileTree& tree, const std::filesystem::path& prefix,
   for (auto& finding : report.findings) {
     finding.place = place;
   }
+  if (target.wants_gpu()) {
+    judge_by_own_gpus(evidence, target, report.findings);
+  }
   summarise_gpu_code(evidence, report);
   for (const auto& package : installation.inventory.packages()) {
     report.packages += package.is_conda_library() ? 0 : 1;
@@ -105,18 +139,6 @@ Report check_environment(const FileTree& tree, const std::filesystem::path& pref
                          const target::Machine& target, const catalog::Catalog& catalog,
                          const CheckOptions& options) {
   Report report = run_rules(tree, prefix, target, catalog, options);
-  // A package that has to run on only some of the GPUs is judged again, by those.
-  for (const auto& [name, gpus] : options.settings.own_gpus) {
-    const auto is_its = [&package = name](const Finding& finding) {
-      return finding.package == package;
-    };
-    if (target.wants_gpu() && std::erase_if(report.findings, is_its) > 0) {
-      target::Machine part = target;
-      part.gpus = gpus;
-      std::ranges::copy_if(run_rules(tree, prefix, part, catalog, options).findings,
-                           std::back_inserter(report.findings), is_its);
-    }
-  }
   waive(report.findings, options.settings.allowed);
   report.sort_findings();
   return report;

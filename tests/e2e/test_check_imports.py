@@ -288,6 +288,20 @@ def test_a_finding_reads_like_the_traceback(env):
     ]
 
 
+def test_further_failures_are_reported_if_they_are_independent(env):
+    env.add("lib", {"lib/__init__.py": ""})
+    source = (
+        "from lib import gone\nlib = __import__('lib')\nlib.gone_too\nimport absent.part, other"
+    )
+    env.add("app", {"app/__init__.py": source + "\nimport absent.more"}, requires=["lib"])
+    needs = sorted(each["message"].split()[3].rstrip(",") for each in env.check().errors)
+    assert needs == ["absent", "lib.gone", "other"]
+
+
+def test_a_version_of_python_that_is_a_slip_is_refused(env):
+    assert "3.111" in env.sw("check", env.root, "--python", "3.111", status=2).stderr
+
+
 def test_a_violated_requirement_is_a_warning_until_something_breaks(env):
     env.add("lib", {"lib/__init__.py": ""})
     env.add("app", {"app/__init__.py": "import lib"}, requires=["lib>=2", "other; os_name == 'nt'"])

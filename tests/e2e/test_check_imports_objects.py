@@ -85,6 +85,13 @@ LAZY_IMPORTER = """
         sys._getframe(1).f_globals["__getattr__"] = find
         return True
 """
+MEMBERS = """
+    import enum, sys
+    class Filter(enum.IntEnum): BOX = 1
+    for item in Filter: setattr(sys.modules[__name__], item.name, item.value)
+"""
+COMPUTED = "import os\nfor n in [os.path.expanduser('hot')]: globals()[n + '_r'] = 1"
+STUB = {"lib/__init__.pyi": "listed: int"}
 BROKEN_PART = {"lib/part.py": "import absent\nApp = 1"}
 PUT_OFF_PARTS = {
     **BROKEN_PART,
@@ -123,6 +130,16 @@ CASES = [
         "none-for-a-module",
         MODULE,
         "try: import absent\nexcept ImportError: absent = None\nabsent.X",
+    ),
+    case("members-as-names", None, "from lib import BOX", MEMBERS),
+    case("no-such-member", NAME, "from lib import ANTIALIAS", MEMBERS),
+    case("computed-name", None, "from lib import hot_r", COMPUTED, STUB),
+    case("unknown-to-stub-and-package", NAME, "from lib import gone", COMPUTED, STUB),
+    case(
+        "module-in-a-record",
+        NAME,
+        "from lib import gone",
+        "import typing, lib\nclass Row(typing.NamedTuple): module: object\nRow(lib)",
     ),
     case("standard-name", NAME, "from os import nope"),
     case("standard-names-are-sure", NAME, OPTIONAL.format("from _thread import get_ident"), ""),
@@ -255,6 +272,13 @@ def test_names_that_are_copied_from_an_extension_module(env, copying):
     env.add_module("lib", holding(b"Functions", b"present"), f"from . import _core\n{copying}")
     assert not lacks(env, "from lib import present")
     assert lacks(env, "from lib import gone")
+
+
+def test_compiled_code_may_add_to_a_module_that_it_names(env):
+    files = {"lib/cuda.py": "", "lib/_core.pyi": "class FloatTensor: ..."}
+    env.add_module("lib", holding(b"lib.cuda"), files=files)
+    assert not lacks(env, "from lib.cuda import FloatTensor")
+    assert lacks(env, "from lib.cuda import gone")
 
 
 def test_a_module_that_is_made_from_a_compiled_object(env):

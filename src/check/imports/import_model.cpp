@@ -135,6 +135,75 @@ void add_optional_failure(ImportModel& result, const Root& root, const model::Ex
   }
 }
 
+// One for each root.
+std::vector<const Module*> import_all(model::Interpreter& interpreter,
+                                      const std::vector<Root>& roots) {
+  interpreter.importer.start();
+  std::vector<const Module*> commands;
+  commands.reserve(roots.size());
+  for (const Root& root : roots) {
+    commands.push_back(&interpreter.importer.import_root(root));
+  }
+  return commands;
+}
+
+// Whether it will be left when the earlier failure is cured, which may change either of its packages.
+bool is_independent_of(const ImportCause& later, const ImportCause& earlier) {
+  if (later.provider != nullptr &&
+      (later.provider == earlier.provider || later.provider == earlier.consumer)) {
+    return false;
+  }
+  if (earlier.provider != nullptr) {
+    return later.consumer != earlier.provider;
+  }
+  return split(later.module, '.').front() != split(earlier.module, '.').front();
+}
+
+// Python stops at a root's first failure. To find the next, the roots are imported again as if what
+// is missing were there.
+void add_further_failures(const Installation& installation, const NativeHook& hook,
+                          std::vector<ImportFailure>& failures) {
+  constexpr int kMostRounds = 3;
+  std::vector<ImportFailure> latest = failures;
+  Strings supposed;
+  for (int round = 0; round < kMostRounds; ++round) {
+    std::vector<Root> roots;
+    for (const auto& [root, causes] : latest) {
+      const ImportCause& cause = causes.front();
+      const bool is_missing =
+          cause.kind == ImportCause::Kind::MissingModule ||
+          (cause.kind == ImportCause::Kind::MissingName && cause.provider != nullptr);
+      if (causes.size() == 1 && is_missing && !cause.chain.empty()) {
+        roots.push_back(root);
+        supposed.push_back(cause.dotted_name());
+      }
+    }
+    if (roots.empty()) {
+      return;
+    }
+    model::Interpreter interpreter(installation, hook);
+    interpreter.importer.supposed = supposed;
+    const std::vector<const Module*> commands = import_all(interpreter, roots);
+    ImportModel next{.loads = std::move(interpreter.importer.loads)};
+    for (std::size_t i = 0; i < roots.size(); ++i) {
+      if (commands[i]->failure != nullptr) {
+        add_failure(next, roots[i], *commands[i]->failure, interpreter.importer.standard);
+      }
+    }
+    latest = std::move(next.failures);
+    std::erase_if(latest, [&](const ImportFailure& failure) {
+      return contains(supposed, failure.causes.front().dotted_name());
+    });
+    for (const ImportFailure& failure : latest) {
+      if (std::ranges::all_of(failures, [&](const ImportFailure& earlier) {
+            return is_independent_of(failure.causes.front(), earlier.causes.front());
+          })) {
+        failures.push_back(failure);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Code ImportCause::code() const {
@@ -159,12 +228,7 @@ ImportModel model_imports(const Installation& installation, const std::vector<Ro
     return std::move(*earlier);
   }
   model::Interpreter interpreter(installation, hook);
-  interpreter.importer.start();
-  std::vector<const Module*> commands;
-  commands.reserve(roots.size());
-  for (const Root& root : roots) {
-    commands.push_back(&interpreter.importer.import_root(root));
-  }
+  const std::vector<const Module*> commands = import_all(interpreter, roots);
   ImportModel result{.loads = std::move(interpreter.importer.loads)};
   ReachSearch reach(result);
   for (const Reach level : {Reach::Certain, Reach::Guarded, Reach::Possible}) {
@@ -178,6 +242,9 @@ ImportModel model_imports(const Installation& installation, const std::vector<Ro
       const auto add = roots[i].is_optional ? add_optional_failure : add_failure;
       add(result, roots[i], *commands[i]->failure, interpreter.importer.standard);
     }
+  }
+  if (!installation.options.only_python_code) {
+    add_further_failures(installation, hook, result.failures);
   }
   if (result.optional_failures.empty()) {
     stored.keep(result, interpreter.importer.outcomes, interpreter.importer.files.observations);

@@ -1,27 +1,16 @@
 #include "check/loader/loading_code.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <set>
 
 #include "binary/bytes.hpp"
+#include "check/imports/words.hpp"
 
 namespace sw::check {
 namespace {
 
 bool has_text(std::string_view text, std::string_view part) {
   return binary::find_bytes(text, part) != std::string_view::npos;
-}
-
-bool has_word(std::string_view text, std::string_view word) {
-  const auto in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  for (auto at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
-    const std::size_t end = at + word.size();
-    if ((at == 0 || !in_name(text[at - 1])) && (end == text.size() || !in_name(text[end]))) {
-      return true;
-    }
-  }
-  return false;
 }
 
 bool has_quoted(std::string_view text, const std::string& word) {

@@ -38,6 +38,7 @@ class ModuleLoads {
   explicit ModuleLoads(const Installation& installation);
 
   const std::deque<Attempt>& attempts() const { return attempts_; }
+  const std::vector<Root>& roots() const { return roots_; }
   const ImportModel& model() const { return model_; }
   // Whether the package holds a root, or a root is certain to import some of it. Where there are
   // no roots, as for a wheel by itself, every package counts.

@@ -63,15 +63,15 @@ bool only_marks_namespace(const Installation& installation, const std::string& p
 
 // Whether the file at `path` is no longer the package's, and a root is a module that only this
 // package has. The rival's binary then lacks what the root is imported for.
-bool has_lost_a_root(const Installation& installation, const Package& package, const Package& rival,
+bool has_lost_a_root(const Evidence& evidence, const Package& package, const Package& rival,
                      const std::string& path) {
   const auto row = std::ranges::find(package.record, path, &python::RecordEntry::path);
   const auto lists = [](const Package& each, const std::string& folder) {
     return std::ranges::any_of(
         each.record, [&](const python::RecordEntry& entry) { return lies_in(entry.path, folder); });
   };
-  return row->size != installation.tree.stat(path).size &&
-         std::ranges::any_of(find_roots(installation), [&](const Root& root) {
+  return row->size != evidence.installation.tree.stat(path).size &&
+         std::ranges::any_of(evidence.imports.roots(), [&](const Root& root) {
            const std::string folder = path_in(package.site, replace_all(root.name, ".", "/"));
            return root.package == nullptr && lists(package, folder) && !lists(rival, folder);
          });
@@ -97,7 +97,7 @@ Finding conflict_finding(const Evidence& evidence, const Package& one, const Pac
   const auto has_lost = [&](const Package& package, const Package& rival) {
     return std::ranges::any_of(conflict.paths, [&](const std::string& path) {
       return is_shared_object_name(leaf_of(path)) &&
-             has_lost_a_root(evidence.installation, package, rival, path);
+             has_lost_a_root(evidence, package, rival, path);
     });
   };
   const Package* wanted = has_lost(one, other) ? &one : nullptr;

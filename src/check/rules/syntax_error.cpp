@@ -42,17 +42,7 @@ void require_closed_brackets(std::string_view text) {
 // Python compiles a whole file before it runs any of it, so the bodies of functions count too.
 void parse_whole_source(const std::string& text) {
   try {
-    python::SourceTree source(text);
-    for (std::vector<const python::Node*> blocks = {&source.root()}; !blocks.empty();) {
-      const python::Node& block = *blocks.back();
-      blocks.pop_back();
-      python::walk(block, [&](const python::Node& node) {
-        if (node.kind == python::Syntax::Function) {
-          blocks.push_back(&source.body_of(node));
-        }
-        return node.kind != python::Syntax::Function;
-      });
-    }
+    python::SourceTree(text).parse_all_bodies();
   } catch (const Error&) {
     require_closed_brackets(text);
     throw;
@@ -97,7 +87,7 @@ std::map<std::string, Severity> own_sources(const Evidence& evidence) {
   const Installation& installation = evidence.installation;
   std::map<std::string, Severity> sources;
   Strings folders;
-  for (const Root& root : find_roots(installation)) {
+  for (const Root& root : evidence.imports.roots()) {
     if (!root.file.empty()) {
       sources.emplace(root.file, root.is_optional ? Severity::Warning : Severity::Error);
     }

@@ -35,6 +35,19 @@ const Node& SourceTree::body_of(const Node& function) {
   return known->second;
 }
 
+void SourceTree::parse_all_bodies() {
+  for (std::vector<const Node*> blocks = {&root_}; !blocks.empty();) {
+    const Node& block = *blocks.back();
+    blocks.pop_back();
+    walk(block, [&](const Node& node) {
+      if (node.kind == Syntax::Function) {
+        blocks.push_back(&body_of(node));
+      }
+      return node.kind != Syntax::Function;
+    });
+  }
+}
+
 std::string_view SourceTree::line(std::uint32_t number) const {
   std::string_view rest = text_;
   for (; number > 1 && !rest.empty(); --number) {

@@ -160,6 +160,8 @@ class SourceTree {
   const Node& root() const { return root_; }
   // A Function's Block. It throws as the constructor does.
   const Node& body_of(const Node& function);
+  // It throws if the body of any function, however deep, is not Python.
+  void parse_all_bodies();
   const std::string& text() const { return text_; }
   std::string_view line(std::uint32_t number) const;
 

@@ -62,17 +62,7 @@ assert version("pkg") < __version__, b"\x00\n"
 )py"};
 
 void fuzz_source_tree(std::string_view input) {
-  python::SourceTree tree{std::string(input)};
-  for (std::vector<const python::Node*> bodies = {&tree.root()}; !bodies.empty();) {
-    const python::Node& body = *bodies.back();
-    bodies.pop_back();
-    python::walk(body, [&](const python::Node& node) {
-      if (node.kind == python::Syntax::Function && node[5].kind == python::Syntax::SkippedBody) {
-        bodies.push_back(&tree.body_of(node));
-      }
-      return true;
-    });
-  }
+  python::SourceTree(std::string(input)).parse_all_bodies();
 }
 
 void fuzz_import_model(std::string_view input) {

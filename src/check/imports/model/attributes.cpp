@@ -252,6 +252,8 @@ Lookup Interpreter::look_up(const Value& object, std::string_view name) {
     }
     case Type::Class:
       return look_up_in_class(object, name);
+    case Type::Member:
+      return name == "name" ? found(Value::string(object.text())) : kMayBeThere;
     case Type::Native:
       return is_special(name)
                  ? look_up_in_unknown(object, name)
@@ -290,6 +292,9 @@ Value Interpreter::raise_missing_name(const Value& object, std::string_view name
   }
   if (module == nullptr) {
     return type == "builtins.AttributeError" ? raise_missing_member(object, name) : raise(type);
+  }
+  if (contains(importer.supposed, fmt::format("{}.{}", module->name, name))) {
+    return doubt_import();
   }
   const char* partly = module->is_running ? "partially initialized " : "";
   std::string message =

@@ -3,36 +3,12 @@
 
 #include <algorithm>
 
-#include "binary/bytes.hpp"
 #include "check/imports/model/interpreter.hpp"
+#include "check/imports/words.hpp"
 #include "python/source/tokenizer.hpp"
 
 namespace sw::check::model {
 namespace {
-
-// `accepts` is given the line up to each place where the word stands.
-template <typename Accepts>
-bool has_identifier(std::string_view text, std::string_view word, Accepts accepts) {
-  for (std::size_t at = 0; !word.empty(); at += word.size()) {
-    const std::size_t next = binary::find_bytes(text.substr(at), word);
-    if (next == std::string_view::npos) {
-      break;
-    }
-    at += next;
-    const std::size_t end = at + word.size();
-    const std::string_view before = text.substr(0, at).substr(at - std::min<std::size_t>(at, 200));
-    if ((at == 0 || !python::is_identifier_character(text[at - 1])) &&
-        (end == text.size() || !python::is_identifier_character(text[end])) &&
-        accepts(before.substr(before.rfind('\n') + 1))) {
-      return true;
-    }
-  }
-  return false;
-}
-
-bool has_word(std::string_view text, std::string_view word) {
-  return has_identifier(text, word, [](std::string_view /*before*/) { return true; });
-}
 
 bool mentions(const Module& module, std::string_view word) {
   return module.source && has_word(module.source->text(), word);
@@ -129,6 +105,33 @@ bool Importer::may_be_filled_natively(const Module& module) {
          });
 }
 
+// Compiled code may look a module up by its name and add to it, as torch's does for torch.cuda.
+bool Importer::may_be_set_natively(const Module& module, std::string_view name) {
+  const auto own = extensions_.find(module.top());
+  return own != extensions_.end() && module.name != module.top() &&
+         std::ranges::any_of(own->second, [&](const Module* extension) {
+           return files.stub_words_of(extension->file).contains(std::string(name)) &&
+                  files.binary_has_text(extension->file, module.name + '\0');
+         });
+}
+
+// A module whose names cannot all be read may have a stub. That has gaps, mostly for names that are
+// computed. So the name, and what is left of it without its first or last part, have to be unknown
+// to the whole package too.
+bool Importer::is_unheard_of(const Module& module, std::string_view name) {
+  if (module.kind != Module::Kind::Source || module.package == nullptr || name.starts_with('_') ||
+      module.package == in_.frame().module->package || !files.has_own_stub(module.file) ||
+      files.stub_words_of(module.file).contains(std::string(name)) || mentions(module, name)) {
+    return false;
+  }
+  const std::array parts = {name, name.substr(0, name.find_last_not_of("0123456789_") + 1),
+                            name.substr(0, name.rfind('_')), name.substr(name.find('_') + 1)};
+  return std::ranges::none_of(parts, [&](std::string_view part) {
+    return is_in_own_extension(module.top(), std::string(part) + '\0') ||
+           files.may_list(*module.package, part);
+  });
+}
+
 bool Importer::may_gain(const Module& module, std::string_view name) {
   const Frame& frame = in_.frame();
   in_.heap.steps += module.source ? module.source->text().size() / 1024 : 0;
@@ -142,7 +145,7 @@ bool Importer::may_gain(const Module& module, std::string_view name) {
     return true;
   }
   if ((module.is_compiled && files.binary_has_text(module.file, name)) ||
-      may_be_filled_natively(module)) {
+      may_be_filled_natively(module) || may_be_set_natively(module, name)) {
     return true;
   }
   // A release agrees with itself, unless the name is defined under some condition.
@@ -183,7 +186,7 @@ bool Importer::can_miss(const Module& module, std::string_view name) {
       return !in_.may_be_stored_somewhere(name);
     }
   }
-  if (module.open) {
+  if (module.open && !is_unheard_of(module, name)) {
     return false;
   }
   if (!module.has_native_names) {

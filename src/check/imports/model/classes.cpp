@@ -113,8 +113,15 @@ Value Interpreter::finish_class(Class& type) {
 
 Value Interpreter::construct_unread(const Value& type, Arguments arguments) {
   const auto& made = type.as<Class>();
-  // What the constructor does not show may keep or change any of these.
-  call_unread(arguments);
+  // What the constructor does not show may keep or change any of these. A record only holds them.
+  Arguments changeable = arguments;
+  if (made.has_made_initializer || std::ranges::any_of(made.ancestors, [](const Value& base) {
+        return base.is_library("typing.NamedTuple");
+      })) {
+    std::erase_if(changeable.positional,
+                  [](const Value& each) { return each.type == Type::Module; });
+  }
+  call_unread(changeable);
   const Value creator = written_method(made, "__new__");
   const Value method = creator.is_known() ? creator : written_method(made, "__init__");
   const bool may_skip_it =
@@ -216,6 +223,22 @@ Value Interpreter::raise_missing_member(const Value& object, std::string_view na
                                .module = owner.module->name,
                                .name = fmt::format("{}.{}", owner.name, name),
                                .provider = owner.module->package}));
+}
+
+// Each member of an enumeration, or of one of its aliases. Nothing for another class.
+std::optional<Items> Interpreter::members_of(const Class& type) {
+  if (type.open || type.escaped || std::ranges::none_of(type.ancestors, is_enumeration_base) ||
+      type.find("name") != nullptr) {
+    return std::nullopt;
+  }
+  Items members{.unsure = true};
+  for (const Table::Entry& entry : type.entries) {
+    if (entry.present != Answer::No && entry.key.is_string() &&
+        entry.value.type != Type::Function && !entry.key.text().ends_with("__")) {
+      members.values.push_back(Value::of(Type::Member, entry.key.text()));
+    }
+  }
+  return members;
 }
 
 // A generic class stands for itself as a base.

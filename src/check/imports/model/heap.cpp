@@ -187,7 +187,6 @@ void Heap::escape(const Value& value) {
       held.push_back(next.as<Binding>().arguments.front());
     } else if (next.type == Type::Class) {
       next.object->escaped = true;
-      next.as<Class>().has_made_initializer = false;
     } else if (next.type == Type::Function || (next.type == Type::Module && is_same(next, value))) {
       on_escape_(next);
     }

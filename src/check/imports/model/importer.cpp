@@ -238,8 +238,9 @@ Importer::Search Importer::search(const std::string& name, const Value& parent) 
   if (result.found == Answer::No) {
     result = ask_finders(name, path);
   }
-  return result.found == Answer::No && may_be_registered(name, package) ? Search{Answer::Unknown}
-                                                                        : result;
+  const bool may_be_there =
+      result.found == Answer::No && (contains(supposed, name) || may_be_registered(name, package));
+  return may_be_there ? Search{Answer::Unknown} : result;
 }
 
 std::optional<Location> Importer::find(std::string_view name) {

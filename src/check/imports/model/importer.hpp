@@ -30,6 +30,8 @@ class Importer {
   const ImportFacts facts;
   std::vector<NativeLoad> loads;
   std::vector<NativeOutcome> outcomes;  // one for each load
+  // The modules and names, dotted, that are taken to be there, so as to see what would fail next.
+  Strings supposed;
   // It grows whenever code looks for a module or in one, or changes a namespace.
   std::uint64_t effects = 0;
 
@@ -116,6 +118,8 @@ class Importer {
   Search search_unread(const std::string& name, const std::set<const Module*>& suspects);
   bool is_in_own_extension(std::string_view top, std::string_view text);
   bool may_be_filled_natively(const Module& module);
+  bool may_be_set_natively(const Module& module, std::string_view name);
+  bool is_unheard_of(const Module& module, std::string_view name);
   bool may_have_natively(const Module& extension, std::string_view name);
 
   bool may_be_registered(const std::string& name, const Module* parent);

@@ -265,6 +265,7 @@ class Interpreter {
   bool is_of_another_package(const Class& type) const;
   bool lacks_class_attribute(const Class& type, std::string_view name);
   Value raise_missing_member(const Value& object, std::string_view name);
+  std::optional<Items> members_of(const Class& type);
   Value subscript_class(const Value& object);
 
   // expressions.cpp

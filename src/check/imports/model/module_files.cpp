@@ -205,13 +205,18 @@ bool ModuleFiles::may_list(const Package& package, std::string_view name) {
   return names.contains(std::string(name));
 }
 
+bool ModuleFiles::has_own_stub(const std::string& source) {
+  const auto stub = read(source + "i");
+  return stub && !contains(*stub, "import *") && !stub_words_of(source).empty();
+}
+
 const std::unordered_set<std::string>& ModuleFiles::stub_words_of(const std::string& path) {
   const auto [known, is_new] = stubs_.try_emplace(path);
   if (!is_new) {
     return known->second;
   }
   const std::string module = module_path(path);
-  std::string text = read(module + ".pyi").value_or("");
+  std::string text = read(path.ends_with(".py") ? path + "i" : module + ".pyi").value_or("");
   for (const auto& [name, kind] : list(module)) {
     text += name.ends_with(".pyi") ? read(path_in(module, name)).value_or("") : "";
   }

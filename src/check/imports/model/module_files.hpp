@@ -47,6 +47,8 @@ class ModuleFiles {
   bool binary_has_text(const std::string& path, std::string_view text);
   // Whether a table that the package computes from its own files could hold this name.
   bool may_list(const Package& package, std::string_view name);
+  // Whether a source has a stub beside it that spells out its names.
+  bool has_own_stub(const std::string& source);
   // The words of the .pyi file beside a module, and of those in a folder of its name.
   const std::unordered_set<std::string>& stub_words_of(const std::string& path);
   const Package* owner_of(const std::string& path) const;

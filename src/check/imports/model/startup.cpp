@@ -10,6 +10,7 @@
 #include "check/imports/model/library/library.hpp"
 #include "util/error.hpp"
 #include "util/fs/files.hpp"
+#include "check/preload_file.hpp"
 
 namespace sw::check::model {
 namespace {
@@ -140,7 +141,9 @@ void Importer::add_site_folder(const std::string& folder) {
   }
   for (const auto& [name, kind] : files.list(folder)) {
     // Those of setuptools' old namespace packages only do what Python now does by itself.
-    if (!name.ends_with(".pth") || name.starts_with('.') || name.ends_with("-nspkg.pth")) {
+    // Our own loads libraries, which the loader's model knows of.
+    if (!name.ends_with(".pth") || name.starts_with('.') || name.ends_with("-nspkg.pth") ||
+        name == kPreloadFile) {
       continue;
     }
     const std::string file = path_in(folder, name);

@@ -86,6 +86,9 @@ Items Interpreter::iterate(const Value& value) {
     for (std::size_t i = 0; i < value.size; ++i) {
       items.values.push_back(Value::string(value.text().substr(i, 1)));
     }
+  } else if (auto members =
+                 value.type == Type::Class ? members_of(value.as<Class>()) : std::nullopt) {
+    items = std::move(*members);
   } else {
     items = {{doubt()}, true};
   }

@@ -24,6 +24,7 @@ enum class Type : std::uint8_t {
   SomeNamespace,  // the globals of one
   Native,         // an attribute of an extension module, or of such an attribute
   Something,      // not None
+  Member,         // of an enumeration, with its name as the text
   NativeName,     // a string: any name of the extension module that is its object, or of a Native
   SomeString,     // its text shows the known parts, for messages
 
