@@ -70,6 +70,20 @@ def test_a_project_gives_its_modules_and_packages(env, sw):
     Report(sw, ".").only("missing-name")
 
 
+def test_a_projects_other_code_fails_with_one_warning_for_each_cause(env, sw):
+    sw.write("mine/__init__.py", "import lib")
+    sw.write("mine/backend.py", "import lib.broken")
+    sw.write("scripts/convert.py", "import lib.broken")
+    report = Report(sw, ".")
+    assert report.summary == ["warning missing-name lib"]
+    message = report.findings[0]["message"]
+    assert "needs lib.gone" in message
+    assert "mine.backend" in message
+    assert "convert.py" in message
+    sw.write("mine/__init__.py", "from . import backend")
+    assert Report(sw, ".").summary == ["error missing-name lib"]
+
+
 def test_install_refuses_a_request_that_cannot_be_imported(sw, index, wheels):
     index.add(make_wheel(wheels, "lib", "1.0", files=LIB))
     index.add(make_wheel(wheels, "extra", "1.0", files={"extra.py": "import lib.broken"}))

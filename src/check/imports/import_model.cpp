@@ -147,7 +147,8 @@ std::vector<const Module*> import_all(model::Interpreter& interpreter,
   return commands;
 }
 
-// Whether it will be left when the earlier failure is cured, which may change either of its packages.
+// Whether it will be left when the earlier failure is cured, which may change either of its
+// packages.
 bool is_independent_of(const ImportCause& later, const ImportCause& earlier) {
   if (later.provider != nullptr &&
       (later.provider == earlier.provider || later.provider == earlier.consumer)) {

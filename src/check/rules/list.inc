@@ -25,4 +25,5 @@ RULE(find_failed_imports, "missing-module", "missing-name")
 RULE(find_unmet_needs, "missing-module", "missing-name", "version-conflict", "runtime-error")
 RULE(find_version_conflicts, "version-conflict")
 RULE(find_syntax_errors, "syntax-error")
+// missing_module.cpp has this one too.
 RULE(find_failed_optional_roots, "missing-module", "missing-name", "version-conflict")

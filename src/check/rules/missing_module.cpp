@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "check/fixes.hpp"
 #include "check/imports/import_facts.hpp"
@@ -26,6 +27,7 @@ struct FailedImport {
   Strings alternatives;  // the exceptions of the others that the code tries
   std::string history;
   Strings roots;
+  bool is_optional = false;  // the roots are a project's code that its top level does not reach
 
   std::string headline() const {
     if (kind == CauseKind::Refusal) {
@@ -53,7 +55,11 @@ struct FailedImport {
     if (!history.empty()) {
       lines.push_back(history);
     }
-    if (!roots.empty()) {
+    if (is_optional) {
+      lines.push_back(fmt::format("so the project's {} would not start", first_few(roots)));
+      lines.emplace_back(
+          "its top level does not import this code, so it matters only if you use it");
+    } else if (!roots.empty()) {
       lines.push_back("so importing " + first_few(roots) + " fails");
     }
     return join(lines, "\n");
@@ -115,7 +121,8 @@ class ImportFindings {
         .wanted = cause.dotted_name(),
         .exception = first_lines(cause.exception),
         .history = history_of(cause, provider),
-        .roots = {failure.root.is_script ? leaf_of(failure.root.name) : failure.root.name}};
+        .roots = {failure.root.is_script ? leaf_of(failure.root.name) : failure.root.name},
+        .is_optional = failure.root.is_optional};
     if (cause.blames_python) {
       details.provider = "Python " + installation_.layout.python_version->truncated(2).text();
     }
@@ -283,6 +290,22 @@ class ImportFindings {
   const ImportFacts facts_;
 };
 
+// One cause gives one finding, which lists the roots that it stops.
+void add_or_merge(Findings& findings, Finding finding) {
+  const auto same = std::ranges::find(findings, finding.identity(), &Finding::identity);
+  if (same == findings.end()) {
+    findings.push_back(std::move(finding));
+    return;
+  }
+  const auto* earlier = same->details.as<FailedImport>();
+  const auto* later = finding.details.as<FailedImport>();
+  if (earlier != nullptr && earlier->is_optional == later->is_optional) {
+    FailedImport details = *earlier;
+    add_once(details.roots, later->roots.front());
+    same->details = std::move(details);
+  }
+}
+
 }  // namespace
 
 Finding describe_unmet_need(const Evidence& evidence, const ImportCause& cause) {
@@ -299,26 +322,36 @@ void find_failed_imports(const Evidence& evidence, Findings& findings) {
     return;
   }
   const ImportFindings maker(evidence);
-  const auto first = static_cast<std::ptrdiff_t>(findings.size());
+  Findings own;
   for (const ImportFailure& failure : evidence.imports.model().failures) {
     Finding finding = maker.describe(failure);
     // Lost, damaged or overwritten files explain whatever then fails in their package.
-    const bool is_explained =
-        std::ranges::any_of(findings.begin(), findings.begin() + first, [&](const Finding& other) {
-          return other.severity == Severity::Error && other.code.topic == Topic::Files &&
-                 std::ranges::any_of(other.packages(), [&](const auto& name) {
-                   return contains(finding.packages(), name);
-                 });
-        });
-    const auto same = std::ranges::find(findings.begin() + first, findings.end(),
-                                        finding.identity(), &Finding::identity);
-    if (same != findings.end()) {
-      FailedImport details = *same->details.as<FailedImport>();
-      add_once(details.roots, finding.details.as<FailedImport>()->roots.front());
-      same->details = std::move(details);
-    } else if (!is_explained) {
-      findings.push_back(std::move(finding));
+    const bool is_explained = std::ranges::any_of(findings, [&](const Finding& other) {
+      return other.severity == Severity::Error && other.code.topic == Topic::Files &&
+             std::ranges::any_of(other.packages(), [&](const auto& name) {
+               return contains(finding.packages(), name);
+             });
+    });
+    if (!is_explained) {
+      add_or_merge(own, std::move(finding));
     }
+  }
+  std::ranges::move(own, std::back_inserter(findings));
+}
+
+// A module that its project's top level does not reach may be a script that the user will run, or
+// a back end that nobody here uses. The files do not tell which, so its failure is a warning.
+void find_failed_optional_roots(const Evidence& evidence, Findings& findings) {
+  if (evidence.imports.model().optional_failures.empty()) {
+    return;
+  }
+  const ImportFindings maker(evidence);
+  for (const ImportFailure& failure : evidence.imports.model().optional_failures) {
+    Finding finding = maker.describe(failure);
+    finding.severity = Severity::Warning;
+    finding.blame = Blame::Usage;
+    finding.fixes = {Manual{"if you do, name it with --import to see how to repair it"}};
+    add_or_merge(findings, std::move(finding));
   }
 }
 

@@ -8,9 +8,9 @@
 
 #include "check/imports/model/interpreter.hpp"
 #include "check/imports/model/library/library.hpp"
+#include "check/preload_file.hpp"
 #include "util/error.hpp"
 #include "util/fs/files.hpp"
-#include "check/preload_file.hpp"
 
 namespace sw::check::model {
 namespace {
