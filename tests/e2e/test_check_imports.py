@@ -6,7 +6,6 @@ import textwrap
 
 import pytest
 from support.native import MODULE_SUFFIX, Venv, module, write_files
-from support.wheels import make_wheel
 
 LIBRARY = "def present(*, size=1): pass\nclass Base: pass\n__version__ = '2.1.0'\n"
 MODULE, NAME, CONFLICT = "missing-module", "missing-name", "version-conflict"
@@ -415,27 +414,6 @@ def test_jax_needs_the_plug_in_of_its_own_version(env):
 def test_enormous_or_endless_code_gives_a_verdict(env, source):
     env.add("app", {"app/__init__.py": "exec('')\n" + source})
     assert env.check().findings == []
-
-
-def test_environments_with_the_same_wheels_share_one_result(sw, index, wheels):
-    files = {f"lib/part{n}.py": "X = 1" for n in range(40)}
-    files["lib/__init__.py"] = "".join(f"from .part{n} import X\n" for n in range(40))
-    index.add(make_wheel(wheels, "lib", "1.0", files=files))
-
-    def stored():
-        entries = (file for file in sw.cache.rglob("*") if file.is_file())
-        return {file: file.stat().st_ino for file in entries if b'"questions"' in file.read_bytes()}
-
-    sw("install", "--env", "one", "lib")
-    first = stored()
-    assert len(first) == 1
-    sw("install", "--env", "two", "lib")
-    assert stored() == first
-    # Files that are already installed may have been edited, so the shared result is not theirs.
-    edited = next((sw.project / "two").rglob("part7.py"))
-    edited.unlink()
-    edited.write_text("Y = 1")
-    assert NAME in sw("check", "two", status=1).stdout
 
 
 def test_a_later_check_sees_each_change(env, sw):

@@ -92,6 +92,19 @@ MEMBERS = """
 """
 COMPUTED = "import os\nfor n in [os.path.expanduser('hot')]: globals()[n + '_r'] = 1"
 STUB = {"lib/__init__.pyi": "listed: int"}
+FORWARDING = """
+    import os
+    class Field:
+        def __init__(self, *, default=None): pass
+    class Text(Field):
+        def __init__(self, **more):
+            more.pop("size", None)
+            if os.getpid() > 0:
+                more.pop("legacy", None)
+            super().__init__(**more)
+    class Number(Field):
+        def __init__(self, **more): super().__init__(**more)
+"""
 BROKEN_PART = {"lib/part.py": "import absent\nApp = 1"}
 PUT_OFF_PARTS = {
     **BROKEN_PART,
@@ -131,6 +144,9 @@ CASES = [
         MODULE,
         "try: import absent\nexcept ImportError: absent = None\nabsent.X",
     ),
+    case("forwarded-keyword", CONFLICT, "import lib\nlib.Number(missing=1)", FORWARDING),
+    case("forwarded-and-known", None, "import lib\nlib.Text(default=1, size=2)", FORWARDING),
+    case("perhaps-not-forwarded", None, "import lib\nlib.Text(legacy=1)", FORWARDING),
     case("members-as-names", None, "from lib import BOX", MEMBERS),
     case("no-such-member", NAME, "from lib import ANTIALIAS", MEMBERS),
     case("computed-name", None, "from lib import hot_r", COMPUTED, STUB),

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "check/imports/model/interpreter.hpp"
@@ -46,6 +47,19 @@ const Table::Entry* find_outer(const Function& function, std::string_view name) 
     }
   }
   return function.module->find(name);
+}
+
+// The frame whose source spells out this keyword. Others may have passed it on with `**`.
+Frame* writer_of(std::string_view keyword, Frame* frame) {
+  for (; frame != nullptr; frame = frame->function != nullptr ? frame->caller : nullptr) {
+    const std::string_view text =
+        frame->module->source ? frame->module->source->text() : std::string_view();
+    if (std::less_equal()(text.data(), keyword.data()) &&
+        std::less()(keyword.data(), text.data() + text.size())) {
+      return frame;
+    }
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -218,15 +232,18 @@ void Interpreter::refuse_call(const Function& function, std::string_view paramet
   const bool may_be_rewritten =
       function.escaped ||
       (function.owner != nullptr && (function.owner->escaped || function.owner->open));
-  if (provider == frame_->module->package || function.node->kind == Syntax::Lambda ||
-      may_be_rewritten) {
+  Frame* const writer = frame_->module->package == provider ? writer_of(parameter, frame_) : frame_;
+  if (writer == nullptr || provider == writer->module->package ||
+      function.node->kind == Syntax::Lambda || may_be_rewritten) {
     return;
   }
   const std::string owner =
       function.owner != nullptr ? std::string(function.owner->name) + "." : "";
+  Frame* const caller = std::exchange(frame_, writer);
   raise(make_exception(
       "builtins.TypeError", fmt::format("{}{}() {}", owner, (*function.node)[0].text(), complaint),
       {.module = function.module->name, .name = std::string(parameter), .provider = provider}));
+  frame_ = caller;
 }
 
 const Node* Interpreter::body_of(const Function& function) {
