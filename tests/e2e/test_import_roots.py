@@ -37,6 +37,17 @@ def test_what_another_package_needs_is_no_root(env):
     assert env.check().findings == []
 
 
+def test_what_a_failed_root_leaves_behind_is_no_second_cause(env):
+    loader = (
+        "import sys\nif hasattr(sys, 'loading'):\n  raise ImportError('recursion is detected')\n"
+        "sys.loading = True\nimport absent\ndel sys.loading"
+    )
+    env.add("vision", {"vision/__init__.py": loader})
+    env.add("app", {"app/__init__.py": "import vision"}, requires=["vision"])
+    message = env.check("--import", "vision").only("missing-module")["message"]
+    assert "app" in message.splitlines()[-1]
+
+
 def test_import_names_another_root(env, sw):
     assert env.check("--import", "lib", "--import", "os.path").findings == []
     env.check("--import", "lib.broken").only("missing-name")

@@ -304,6 +304,7 @@ Value Importer::load(const std::string& name, const Value& parent) {
     return earlier->second->failure != nullptr ? in_.raise(earlier->second->failure)
                                                : in_.doubt_import(Type::SomeModule);
   }
+  const Exception* const last_failure = executions > 0 ? earlier->second->failure : nullptr;
   Search result = search(name, parent);
   // It has taken itself out of sys.modules, to import something else under its name.
   if (executions > 0 && earlier->second->is_running &&
@@ -348,6 +349,12 @@ Value Importer::load(const std::string& name, const Value& parent) {
   latest_[module.name] = &module;
   modules_.define(module.name, Value::of(Type::Module, &module));
   module.failure = execute_module(module, location);
+  // An attempt that ended an earlier root may have left state behind, which no real process has.
+  const auto is_fatal = [&](const Cause* cause) { return fatal_causes_.contains(cause); };
+  if (module.failure != nullptr && last_failure != nullptr &&
+      std::ranges::any_of(last_failure->causes, is_fatal)) {
+    module.failure = last_failure;
+  }
   link(&module);
   if (module.failure != nullptr) {
     in_.heap.erase(modules_, Value::string(module.name));

@@ -152,6 +152,7 @@ class Importer {
   std::map<std::pair<const Module*, std::string>, bool> native_misses_;
   std::set<std::string_view> unordered_packages_;  // whose modules may load in another order
   std::map<const Object*, const Module*> replaced_;
+  std::set<const Cause*> fatal_causes_;  // which have stopped a root
 };
 
 }  // namespace sw::check::model

@@ -202,6 +202,9 @@ const Module& Importer::import_root(const Root& root) {
     link(&script);
     in_.raise(execute_module(script, {.source = root.name}));
   });
+  if (command.failure != nullptr) {
+    fatal_causes_.insert(command.failure->causes.begin(), command.failure->causes.end());
+  }
   return command;
 }
 
