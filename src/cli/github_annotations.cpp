@@ -6,6 +6,7 @@
 #include "python/requirement.hpp"
 #include "util/fs/files.hpp"
 #include "util/process/process.hpp"
+#include "util/unicode.hpp"
 
 namespace sw::cli {
 namespace {
@@ -28,7 +29,7 @@ std::string path_in_workspace(const fs::path& file) {
 std::size_t line_naming(const Strings& lines, const std::string& package) {
   constexpr std::string_view kKey = "name = \"";
   for (std::size_t index = 0; index < lines.size(); ++index) {
-    std::string_view line = lines[index];
+    std::string_view line = trim(lines[index]);
     line.remove_prefix(line.starts_with(kKey) ? kKey.size() : 0);
     line.remove_prefix(line.starts_with("\ufeff") ? std::string_view("\ufeff").size() : 0);
     if (python::normalize_name(line.substr(0, line.find_first_of("\"=[ ;@"))) == package) {
@@ -42,7 +43,8 @@ std::size_t line_naming(const Strings& lines, const std::string& package) {
 
 std::string format_annotations(const check::Report& report, const fs::path& lock,
                                const std::string& target) {
-  const Strings lines = split_lines(lock.empty() ? "" : read_small_file(lock));
+  const Strings lines =
+      split_lines(lock.empty() ? "" : decode_unicode(read_small_file(lock), display_path(lock)));
   std::string text;
   for (const check::Finding& finding : report.findings) {
     if (finding.severity == check::Severity::Note) {

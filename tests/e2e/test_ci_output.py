@@ -29,6 +29,14 @@ def test_an_annotation_is_one_line_at_the_packages_place(sw, index, wheels):
     assert "forged" not in result.stderr
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_the_place_is_found_however_the_file_was_saved(sw, index, wheels, encoding):
+    index.add(make_wheel(wheels, "bad", "1", files={"bad/__init__.py": "import absent"}))
+    sw.write("pins.txt", "").write_text("# ours\r\n\r\n  Bad == 1\r\n", encoding)
+    output = sw("check", "pins.txt", "--output-format=github", "--no-advice", status=1).stdout
+    assert output.startswith("::error file=pins.txt,line=3,")
+
+
 @pytest.mark.parametrize("more", [["--output-format=xml"], ["--output-format=github", "--json"]])
 def test_another_format_is_refused(sw, more):
     assert "--output-format" in sw("check", sw.write("pins.txt", ""), *more, status=2).stderr
