@@ -5,6 +5,7 @@
 #include "cli/building.hpp"
 #include "cli/changing.hpp"
 #include "cli/finding_text.hpp"
+#include "cli/github_annotations.hpp"
 #include "cli/options.hpp"
 #include "cli/verifying.hpp"
 #include "commands/fix.hpp"
@@ -71,7 +72,9 @@ FixResult advise_on_fixing(check::Report& report, const Arguments& arguments,
   for (check::Finding& finding : report.findings) {
     // The text gives the command once, below all the findings.
     const auto* manual = finding.fix<check::Manual>();
-    if (manual != nullptr && manual->command == command && !console.wants_json()) {
+    const bool is_the_command = manual != nullptr && manual->command == command;
+    if (!console.wants_json() && !wants_annotations(arguments) &&
+        (is_the_command || install::is_better_left_to_repair(finding))) {
       finding.fixes.clear();
     }
   }

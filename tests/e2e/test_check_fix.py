@@ -37,6 +37,10 @@ def broken(publish):
     publish("other", "2.0")
 
 
+def sources_in(files):
+    return {path: content for path, content in files.items() if str(path).endswith(".py")}
+
+
 def uv_install(sw, *arguments):
     sw.tool("uv", "pip", "install", "--python", sw.venv / "bin/python", *arguments)
 
@@ -93,10 +97,12 @@ def test_five_faults_are_repaired_by_one_run(sw, env, publish, index, wheels):
     (env.site / "damaged/part.py").unlink()
     assert len(env.check().errors) == 5
 
-    before = sw.installed()
+    before, files = sw.installed(), contents(env.site)
     sw("check", "--fix")
     assert sw.installed() == {**before, "lib": "1.5", "base": "2.0", "kit": "1", "pyyaml": "6.0"}
     assert env.imports("app, modern, careless, damaged, picky")
+    sw("rollback")
+    assert sources_in(contents(env.site)) == sources_in(files)
 
 
 def test_the_dependencies_of_an_older_release_follow_it(sw, env, publish):
@@ -111,6 +117,16 @@ def test_the_dependencies_of_an_older_release_follow_it(sw, env, publish):
     uv_install(sw, "app", "user")
     sw("check", "--fix")
     assert sw.installed() == {"app": "1.0", "lib": "1.0", "base": "1.0", "user": "1.0"}
+
+
+def test_a_package_that_forbids_the_cure_moves_too(sw, env, publish):
+    env.add("lib", {"lib/__init__.py": ""})
+    env.add("app", {"app/__init__.py": "from lib import new"}, requires=["lib>=2"])
+    env.add("other", {"other/__init__.py": ""}, requires=["lib<2"])
+    publish("lib", "2.0", "new = 1")
+    publish("other", "2.0", "", ["lib"])
+    sw("check", "--fix")
+    assert sw.installed() == {"app": "1.0", "lib": "2.0", "other": "2.0"}
 
 
 @pytest.mark.usefixtures("broken")
@@ -208,8 +224,8 @@ def test_check_prints_the_one_command(sw, env):
     uv_install(sw, "app")
     report = Report(sw, env.root, "--gpu", "none")
     command = report.json["repair"]["command"]
-    assert report.only("missing-name")["fix"] == command
-    assert sw("check", env.root, "--gpu", "none", status=1).stdout.count(command) == 1
+    text = sw("check", env.root, "--gpu", "none", status=1).stdout
+    assert text.count(command) == 1 and "fix:" not in text
     sw(*shlex.split(command)[1:])
     assert env.imports("app")
 

@@ -81,9 +81,13 @@ void SolverLog::read_line(std::string_view line) {
              take_prefix(line, "No compatible version found for: ")) {
     const auto [name, extra] = leading_node(line);
     current_extra_[name] = extra;
-    if (!contains(line, " @ ")) {
+    // Of the two lines, only the first says that a package has a URL.
+    if (contains(line, " @ ")) {
+      with_url_.insert(name);
+    }
+    if (!with_url_.contains(name)) {
       consulted_.insert(name);
-    } else if (!contains(line, "file://")) {
+    } else if (contains(line, " @ ") && !contains(line, "file://")) {
       consulted_.emplace(line.substr(0, line.find(" (")));
     }
   } else if (take_prefix(line, "Selecting: ")) {

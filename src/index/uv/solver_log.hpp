@@ -43,6 +43,7 @@ class SolverLog {
   std::map<std::string, std::map<python::Version, std::set<std::pair<std::string, Node>>>> tried_;
   std::map<std::string, std::string> current_extra_;  // by the package
   std::set<std::string> consulted_;
+  std::set<std::string> with_url_;
   std::set<std::string> stale_urls_;
   bool lacked_metadata_ = false;
 };

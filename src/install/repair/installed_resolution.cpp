@@ -16,14 +16,22 @@
 #include "install/incremental_resolution.hpp"
 #include "install/locking/lock_files.hpp"
 #include "install/pipeline/unneeded.hpp"
+#include "install/repair/stack.hpp"
 #include "util/ranges.hpp"
 
 namespace sw::install {
 namespace {
 
-bool excludes_newer(const python::Specifier& range, const python::Version& version) {
-  const auto from_here = python::Specifier::parse(">=" + version.without_local().text());
-  return !range.intersection(from_here).can_be_met();
+constexpr std::size_t kSetsBeforeFrameworks = 2;
+
+bool takes_back(const project::LearnedConstraint& learned, const EnvironmentState& state) {
+  const env::InstalledPackage* package = state.find(learned.requirement.name);
+  if (package == nullptr) {
+    return false;
+  }
+  const auto from_here =
+      python::Specifier::parse(">=" + package->metadata.version.without_local().text());
+  return !learned.requirement.specifier.intersection(from_here).can_be_met();
 }
 
 std::set<std::string> packages_named_by(const Lessons& lessons) {
@@ -85,10 +93,8 @@ std::vector<InstalledResolution::Names> InstalledResolution::movable_sets(
   const bool moves_framework = std::ranges::any_of(
       near, [&](const std::string& name) { return catalog.package(name)->companion_of.empty(); });
   for (const auto& learned : lessons.learned) {
-    const env::InstalledPackage* package = state_.find(learned.requirement.name);
-    if (package != nullptr &&
-        excludes_newer(learned.requirement.specifier, package->metadata.version)) {
-      near.insert(package->metadata.name);
+    if (takes_back(learned, state_)) {
+      near.insert(learned.requirement.name);
     }
   }
   add_their_needs(near, state_, base_.markers());
@@ -152,20 +158,59 @@ resolve::Problem InstalledResolution::problem_with(const Names& movable, const N
   return problem;
 }
 
+// The solver would keep a bystander by taking a package back for years. These stop it at the newest
+// release that the lessons and the installed packages admit.
+std::vector<python::Requirement> InstalledResolution::floors_for(const Lessons& lessons) const {
+  Stack bounds{.limits = {.stated = base_.constraints}};
+  Names going_back;
+  for (const auto& learned : lessons.learned) {
+    bounds.limits.stated.push_back(learned.requirement);
+    if (takes_back(learned, state_)) {
+      going_back.insert(learned.requirement.name);
+    }
+  }
+  for (const auto& package : state_.installed) {
+    std::ranges::copy(package.metadata.requirements_for(base_.markers()),
+                      std::back_inserter(bounds.limits.stated));
+  }
+  Alternatives alternatives(target_);
+  std::vector<python::Requirement> floors;
+  for (const auto& name : going_back) {
+    if (const auto releases = alternatives.of(name, bounds); !releases.empty()) {
+      const std::string newest = releases.front()->version.without_local().text();
+      floors.push_back({.name = name, .specifier = python::Specifier::parse(">=" + newest)});
+    }
+  }
+  return floors;
+}
+
 DesiredState InstalledResolution::resolve_moving_least(const Lessons& lessons) {
   const Names named = packages_named_by(lessons);
   const std::vector<Names> sets = movable_sets(lessons, named);
-  for (auto movable = sets.begin();; ++movable) {
+  const std::vector<python::Requirement> floors = floors_for(lessons);
+  std::vector<std::pair<const Names*, bool>> attempts;
+  for (std::size_t set = 0; !floors.empty() && set < std::min(sets.size(), kSetsBeforeFrameworks);
+       ++set) {
+    attempts.emplace_back(&sets[set], true);
+  }
+  std::ranges::transform(sets, std::back_inserter(attempts),
+                         [](const Names& each) { return std::pair(&each, false); });
+  for (auto attempt = attempts.begin();; ++attempt) {
+    const auto& [movable, has_floors] = *attempt;
+    resolve::Problem problem = problem_with(*movable, named);
+    if (has_floors) {
+      std::ranges::copy(floors, std::back_inserter(problem.constraints));
+    }
     try {
       DesiredState desired{
-          .lock = target_.resolve({problem_with(*movable, named), resolve::SourceScope::Requested,
-                                   state_.record.as_lock()},
-                                  lessons)};
+          .lock = target_.resolve(
+              {std::move(problem), resolve::SourceScope::Requested, state_.record.as_lock()},
+              lessons)};
       std::ranges::copy_if(*movable, std::back_inserter(desired.removed),
                            [&](const auto& name) { return desired.lock.find(name) == nullptr; });
       return desired;
     } catch (const Error& conflict) {
-      if (conflict.kind() != Error::Kind::Incompatible || std::next(movable) == sets.end()) {
+      if (conflict.kind() != Error::Kind::Incompatible || std::next(attempt) == attempts.end()) {
         throw;
       }
     }

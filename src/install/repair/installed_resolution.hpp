@@ -25,6 +25,7 @@ class InstalledResolution {
 
   std::vector<Names> movable_sets(const Lessons& lessons, const Names& named) const;
   resolve::Problem problem_with(const Names& movable, const Names& named) const;
+  std::vector<python::Requirement> floors_for(const Lessons& lessons) const;
   DesiredState resolve_moving_least(const Lessons& lessons);
   void fill_in_installed(DesiredState& desired) const;
   void keep_learned(project::Lockfile& lock) const;

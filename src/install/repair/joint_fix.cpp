@@ -9,6 +9,7 @@
 
 #include "install/repair/file_fixes.hpp"
 #include "install/repair/remedies.hpp"
+#include "util/ranges.hpp"
 
 namespace sw::install {
 namespace {
@@ -42,13 +43,6 @@ std::vector<python::Requirement> pins_for(const check::Finding& finding) {
   return pins;
 }
 
-bool is_guess(const check::Finding& finding) {
-  const auto* fix = finding.fix<check::Constrain>();
-  const check::Topic topic = finding.code.topic;
-  return fix != nullptr && !fix->unfit.empty() &&
-         (topic == check::Topic::PythonCode || topic == check::Topic::Interface);
-}
-
 }  // namespace
 
 bool is_worth_fixing(const check::Finding& finding) {
@@ -57,6 +51,18 @@ bool is_worth_fixing(const check::Finding& finding) {
                            finding.code.topic == check::Topic::Interface);
   return is_cured_by_reinstalling(finding) ||
          (is_serious && (is_repairable(finding) || has_preload(finding)));
+}
+
+bool is_better_left_to_repair(const check::Finding& finding) {
+  const auto* fix = finding.fix<check::Constrain>();
+  const check::Topic topic = finding.code.topic;
+  // A repair cannot loosen a manifest, whereas the finding's fix says where to do that.
+  const auto is_pinned = [&](const python::Requirement& entry) {
+    return entry.specifier.has_upper_bound() && contains(finding.packages(), entry.name);
+  };
+  return fix != nullptr && !fix->unfit.empty() && is_likely_to_be_fixed(finding) &&
+         (topic == check::Topic::PythonCode || topic == check::Topic::Interface) &&
+         std::ranges::none_of(finding.place.manifest_entries.value_or(JointFix().pins), is_pinned);
 }
 
 JointFix join_fixes(check::Findings& findings, const Strings& command) {
@@ -83,7 +89,7 @@ JointFix join_fixes(check::Findings& findings, const Strings& command) {
     }
     ++joint.repaired;
     joint.pinned += pins.empty() || is_undone ? 0 : 1;
-    if (is_undone || is_guess(finding)) {
+    if (is_undone) {
       finding.fixes = {check::Manual{.command = command}};
     }
   }
