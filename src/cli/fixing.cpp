@@ -4,8 +4,8 @@
 
 #include "cli/building.hpp"
 #include "cli/changing.hpp"
+#include "cli/commands/check_lock.hpp"
 #include "cli/finding_text.hpp"
-#include "cli/github_annotations.hpp"
 #include "cli/options.hpp"
 #include "cli/verifying.hpp"
 #include "commands/fix.hpp"

@@ -240,7 +240,9 @@ install::CheckedPath check_path(const install::CheckRequest& request,
     record = install::EnvironmentRecord::read(home, project.catalog);
   }
   const target::TargetSpec target = session.choose_target(target_options, record.target());
-  reporter.status("Target: " + target.describe());
+  if (request.announces_target) {
+    reporter.status("Target: " + target.describe());
+  }
   if (is_wheel) {
     return {target, check_wheel(path, target, request, session)};
   }

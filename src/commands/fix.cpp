@@ -158,6 +158,7 @@ class EnvironmentFix {
 FixOutcome fix_environment(const install::CheckedPath& checked, install::ChangeOptions options,
                            const install::Session& session) {
   if (!options.verify && std::ranges::none_of(checked.report.findings, install::is_worth_fixing)) {
+    session.reporter().status("Target: " + checked.target.describe());
     return {.report = checked.report};
   }
   project::Project project = session.project();

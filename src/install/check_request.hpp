@@ -20,6 +20,7 @@ struct CheckRequest {
 
   bool hash_everything = false;
   std::vector<check::ObservedFailure> failures;  // that the user has pasted
+  bool announces_target = true;
 };
 
 struct CheckedPath {

@@ -30,7 +30,8 @@ int run_check(const Arguments& arguments, Console& console) {
                                 .root = arguments.value("--root"),
                                 .target = read_target_options(arguments, session.catalog()),
                                 .hash_everything = arguments.has("--hash"),
-                                .failures = read_pasted_failures(arguments)};
+                                .failures = read_pasted_failures(arguments),
+                                .announces_target = !fixes};
   if (request.path.empty() && arguments.has("--system")) {
     request.path = read_environment_options(arguments).prefix(session.project());
   } else if (request.path.empty() && !request.environment) {

@@ -34,7 +34,10 @@ Error refusal_to_change(const check::Findings& blocking, const EnvironmentState&
       fmt::format("the stack fails the check, so {} {}", display_path(state.prefix),
                   state.is_new ? "was not made" : "is unchanged");
   Strings hints = split_words(advice, "\n");
-  hints.emplace_back("--no-check installs it all the same; a fix above can then be applied to it");
+  const bool was_run = std::ranges::all_of(
+      blocking, [](const check::Finding& finding) { return finding.code.name == "runtime-error"; });
+  hints.push_back(fmt::format("{} installs it all the same; a fix above can then be applied to it",
+                              was_run ? "leaving out --verify" : "--no-check"));
   return check::refusal(incompatible(outcome, join(hints, "\n")), blocking);
 }
 
