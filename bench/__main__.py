@@ -10,6 +10,7 @@ from bench import commands
 from bench.install_race import InstallRace
 from bench.locks import download_wheels
 from bench.race import RACE_HEAD, Race
+from bench.resolution import LOCK_HEAD, LOCKS, Lockers
 from bench.scale import DIMENSIONS, SCALE_HEAD, scale_rows
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
@@ -21,7 +22,7 @@ INSTALLS = {
     "install-throttled": InstallRace.throttled,
     "install-second": InstallRace.second_environment,
 }
-CASES = [*RACES, *INSTALLS, *DIMENSIONS, *commands.STACKS, "torch", "questions"]
+CASES = [*RACES, *INSTALLS, *LOCKS, *DIMENSIONS, *commands.STACKS, "torch", "questions"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -54,6 +55,8 @@ def run_case(case: str, options: argparse.Namespace, scratch: Path) -> tuple[str
     program = options.program.resolve()
     if case in DIMENSIONS:
         return SCALE_HEAD, list(scale_rows(DIMENSIONS[case], program, scratch))
+    if case in LOCKS:
+        return LOCK_HEAD, LOCKS[case](Lockers(program, scratch, WORK / "locks", options.rounds))
     if case == "questions":
         return commands.COMMANDS_HEAD, commands.question_rows(program, scratch)
     if case in commands.STACKS:

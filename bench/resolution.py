@@ -67,9 +67,13 @@ def median_of(timings: Sequence[Timing]) -> Timing:
 
 
 class Lockers:
-    """Both programs, each with a cache of its own. Both reach uv through a script that counts."""
+    """Both programs, each with a cache of its own. Both reach uv through a script that counts.
 
-    def __init__(self, program: Path, folder: Path, rounds: int) -> None:
+    The warm caches are kept from one run of the benchmark to the next, since filling them is slow.
+    """
+
+    def __init__(self, program: Path, folder: Path, warm_caches: Path, rounds: int) -> None:
+        self.warm_caches = warm_caches
         self.folder = folder
         self.program = program
         self.rounds = rounds
@@ -94,14 +98,14 @@ class Lockers:
             raise SystemExit(f"{shlex.join(map(str, command))} failed:\n{result.stderr}")
         return Timing(seconds, self.log.read_text().count("\n"), result.returncode == 0)
 
-    def time_ours(self, requirements: Sequence[str], target: Sequence[str]) -> Timing:
+    def time_ours(self, requirements: Sequence[str], target: Sequence[str], caches: Path) -> Timing:
         (self.folder / "stackwright.toml").write_text(f"requires = {json.dumps(requirements)}\n")
-        options = ["--python", str(PYTHON), "--cache-dir", "caches/ours", "--no-vendor-indexes"]
+        options = ["--python", str(PYTHON), f"--cache-dir={caches / 'ours'}", "--no-vendor-indexes"]
         return self.time([self.program, "lock", *options, *target])
 
-    def time_uv(self, requirements: Sequence[str]) -> Timing:
+    def time_uv(self, requirements: Sequence[str], caches: Path) -> Timing:
         (self.folder / "requirements.in").write_text("\n".join(requirements))
-        options = ["--python", str(PYTHON), "--cache-dir", "caches/uv"]
+        options = ["--python", str(PYTHON), f"--cache-dir={caches / 'uv'}"]
         return self.time([self.uv, "pip", "compile", "requirements.in", *options])
 
     def compare(
@@ -114,11 +118,12 @@ class Lockers:
     ) -> Comparison:
         """They take turns. With warm caches, a first turn that fills them does not count."""
         ours, uv = [], []
+        caches = self.folder / "caches" if cold else self.warm_caches
         for _ in range(self.rounds + (not cold)):
             if cold:
-                shutil.rmtree(self.folder / "caches", ignore_errors=True)
-            uv.append(self.time_uv(requirements))
-            ours.append(self.time_ours(requirements, target))
+                shutil.rmtree(caches, ignore_errors=True)
+            uv.append(self.time_uv(requirements, caches))
+            ours.append(self.time_ours(requirements, target, caches))
             if ours[-1].succeeded == conflicts or not (uv[-1].succeeded or conflicts):
                 raise SystemExit(f"{shlex.join(requirements)} did not end as expected")
         return Comparison(median_of(ours[-self.rounds :]), median_of(uv[-self.rounds :]))
@@ -155,7 +160,10 @@ def conflict_rows(lockers: Lockers) -> list[str]:
 
 def sdist_rows(lockers: Lockers) -> list[str]:
     requirements = PROJECTS[BEYOND_UV]["requires"].split()
-    timings = {case: lockers.time_ours(requirements, NEW_DRIVER) for case in ["Cold", "Warm"]}
+    caches = lockers.folder / "caches"
+    timings = {
+        case: lockers.time_ours(requirements, NEW_DRIVER, caches) for case in ["Cold", "Warm"]
+    }
     return [
         f"| {BEYOND_UV} | {case}{'' if each.succeeded else ', refused'} | {each.seconds:.1f} s "
         f"| | | | {each.uv_runs} |"

@@ -102,8 +102,8 @@ Resolver::Outcome Resolver::search(Goal goal) {
   const Baseline baseline{as_requested, has_yielded_to_gpu_package(as_requested, catalog_)
                                             ? solver.solve_without_gpu_pins(as_requested)
                                             : as_requested};
-  Attempts attempts{as_requested, baseline.unpinned};
-  for (const auto& group : series_groups(with, as_requested)) {
+  Outcome outcome{.attempts = {as_requested, baseline.unpinned}};
+  const auto choose_among = [&](const auto& group) -> std::optional<Resolution> {
     SeriesSelection selection(with, group, baseline, memory_);
     while (SeriesSearch* best = selection.best()) {
       if (const auto packages =
@@ -111,14 +111,18 @@ Resolver::Outcome Resolver::search(Goal goal) {
         Resolution resolution = summarise(with, *best, baseline);
         resolution.lock.packages = *packages;
         describe_problem(resolution.lock, problem_);
-        return {resolution, best->plan()};
+        outcome.solution = best->plan();
+        return resolution;
       }
     }
-    if (!attempts.account) {
-      attempts.account = selection.first_conflict();
+    if (!outcome.attempts.account) {
+      outcome.attempts.account = selection.first_conflict();
     }
-  }
-  return {.attempts = attempts};
+    return std::nullopt;
+  };
+  outcome.resolution =
+      search_series(series_options(with, as_requested), problem_.target, catalog_, choose_among);
+  return outcome;
 }
 
 std::optional<python::Version> Resolver::version_within(std::size_t request,

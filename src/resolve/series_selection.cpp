@@ -32,32 +32,26 @@ bool has_gpu_builds(const std::string& name, const Problem& problem,
          package->role == catalog::PackageFacts::Role::Framework;
 }
 
-std::vector<std::vector<SeriesFilter>> series_groups(const Resolving& with,
-                                                     const index::Solution& as_requested) {
+SeriesOptions series_options(const Resolving& with, const index::Solution& as_requested) {
   const Problem& problem = with.problem;
   const bool involves_cuda = std::ranges::any_of(as_requested.packages, [&](const auto& entry) {
     return with.catalog.package(entry.first) != nullptr && !problem.is_fixed(entry.first);
   });
   if (!involves_cuda || !problem.target.wants_gpu()) {
-    return {{kAnySeries}};
+    return {.allowed = {kAnySeries}};
   }
-  std::optional<int> favoured;
-  if (!problem.target.driver) {
-    favoured = with.catalog.default_cuda_major();
-  }
+  const std::vector<catalog::CudaSeries> possible = possible_series(problem.target, with.catalog);
+  SeriesOptions options{.allowed = {possible.begin(), possible.end()}};
   for (const auto& fixed : problem.fixed()) {
     const catalog::PackageFacts* package = with.catalog.package(fixed.name);
-    if (package != nullptr && package->companion_of.empty()) {
-      const auto cuda = known_facts(*package, fixed.version, problem.target.arch).cuda;
-      favoured = cuda ? cuda->major() : favoured;
+    if (package == nullptr || !package->companion_of.empty()) {
+      continue;
+    }
+    if (const auto cuda = known_facts(*package, fixed.version, problem.target.arch).cuda) {
+      options.of_stack = catalog::CudaSeries{.cuda = cuda->major()};
     }
   }
-  // The favoured CUDA major comes first, and then the others.
-  std::vector<std::vector<SeriesFilter>> groups(2);
-  for (const auto& series : possible_series(problem.target, with.catalog)) {
-    groups[!favoured || series.cuda == *favoured ? 0 : 1].emplace_back(series);
-  }
-  return groups;
+  return options;
 }
 
 SeriesSelection::SeriesSelection(const Resolving& resolving, std::vector<SeriesFilter> waiting,

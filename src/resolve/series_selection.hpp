@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "resolve/series_loop.hpp"
 #include "resolve/series_search.hpp"
 
 namespace sw::resolve {
@@ -14,11 +15,10 @@ namespace sw::resolve {
 bool has_gpu_builds(const std::string& name, const Problem& problem,
                     const catalog::Catalog& catalog);
 
-// Groups of CUDA series, to be tried one group after the other until one has a solution.
-std::vector<std::vector<SeriesFilter>> series_groups(const Resolving& with,
-                                                     const index::Solution& as_requested);
+// The CUDA series that the target allows. A stack without CUDA has kAnySeries alone.
+SeriesOptions series_options(const Resolving& with, const index::Solution& as_requested);
 
-// The searches of one group, started only as long as a better one may yet turn up.
+// The searches of equally favoured series, started only as long as a better one may yet turn up.
 class SeriesSelection {
  public:
   SeriesSelection(const Resolving& resolving, std::vector<SeriesFilter> waiting,

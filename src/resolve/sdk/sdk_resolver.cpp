@@ -1,6 +1,6 @@
-// Takes the requests for SDKs out of a problem, resolves the rest by itself, and then tries one
-// CUDA series after another, that of the rest first. The first on which SdkSeriesSearch can choose
-// every SDK wins, and the archives of the native ones are pinned in the lock.
+// Takes the requests for SDKs out of a problem, resolves the rest by itself, and then has
+// search_series() try the CUDA series, that of the rest first. The first on which SdkSeriesSearch
+// can choose every SDK wins, and the archives of the native ones are pinned in the lock.
 
 #include "resolve/sdk/sdk_resolver.hpp"
 
@@ -11,16 +11,15 @@
 
 #include "build/sdk/redist.hpp"
 #include "resolve/sdk/sdk_series.hpp"
+#include "resolve/series_loop.hpp"
 
 namespace sw::resolve {
 namespace {
 
-// The stack's own first, then the one of the earlier choice, and then as for any stack.
-std::vector<catalog::CudaSeries> series_to_try(const std::vector<SdkRequest>& sdk_requests,
-                                               const Problem& problem,
-                                               const catalog::Catalog& catalog,
-                                               const std::optional<catalog::CudaSeries>& of_stack,
-                                               const project::Lockfile& earlier) {
+// An SDK may have builds for series that no framework has, and the catalog therefore lacks.
+SeriesOptions sdk_series_options(const std::vector<SdkRequest>& sdk_requests, const Problem& problem,
+                                 const catalog::Catalog& catalog, const SeriesFilter& of_stack,
+                                 const project::Lockfile& earlier) {
   std::set<catalog::CudaSeries, std::greater<>> known(catalog.cuda_series().begin(),
                                                       catalog.cuda_series().end());
   bool has_earlier = false;
@@ -39,26 +38,22 @@ std::vector<catalog::CudaSeries> series_to_try(const std::vector<SdkRequest>& sd
     }
   }
   const target::Target& target = problem.target;
-  std::vector<catalog::CudaSeries> allowed;
-  std::ranges::copy_if(known, std::back_inserter(allowed), [&](const catalog::CudaSeries& series) {
+  SeriesOptions options{.of_stack = of_stack,
+                        .earlier = has_earlier ? earlier.cuda_series : std::nullopt};
+  std::ranges::copy_if(known, std::back_inserter(options.allowed), [&](const auto& series) {
     return (!target.cuda || target.cuda->major() == series.cuda) &&
            (!target.cudnn || target.cudnn->major() == series.cudnn);
   });
-  std::ranges::stable_sort(allowed, std::greater(), [&](const catalog::CudaSeries& series) {
-    return std::tuple(of_stack && of_stack->cuda == series.cuda, of_stack == series,
-                      has_earlier && earlier.cuda_series == series,
-                      !target.driver && series.cuda == catalog.default_cuda_major());
-  });
-  return allowed;
+  return options;
 }
 
 Conflict no_common_series(const std::vector<SdkRequest>& sdk_requests,
-                          const std::vector<catalog::CudaSeries>& allowed) {
+                          const std::vector<catalog::CudaSeries>& tried) {
   conflict::SplitSdkSeries split;
   Strings packages;
   for (const auto& sdk_request : sdk_requests) {
     std::vector<catalog::CudaSeries> own;
-    std::ranges::copy_if(allowed, std::back_inserter(own),
+    std::ranges::copy_if(tried, std::back_inserter(own),
                          [&](const catalog::CudaSeries& each) { return sdk_request.is_on(each); });
     split.requests.push_back({sdk_request.display(), own});
     append(packages, sdk_request.packages());
@@ -210,35 +205,43 @@ Resolution SdkResolver::resolve(Problem problem, const Solve& solve) {
   }
   SdkSeriesSearch search(problem, sdk_requests,
                          {with_.catalog, index, finder, with_.earlier, solve});
-  const auto allowed =
-      series_to_try(sdk_requests, problem, with_.catalog, search.series_of_stack(), with_.earlier);
+  std::vector<catalog::CudaSeries> tried;
   std::exception_ptr first_conflict;
-  for (const auto& series : allowed) {
-    std::optional<SdkChoice> choice;
+  const auto try_series = [&](const catalog::CudaSeries& series) -> std::optional<SdkChoice> {
+    tried.push_back(series);
     try {
-      choice = search.try_series(series);
+      return search.try_series(series);
     } catch (const Error& conflict) {
       if (conflict.kind() != Error::Kind::Incompatible) {
         throw;
       }
-      if (!first_conflict) {
-        first_conflict = std::current_exception();
+      first_conflict = first_conflict ? first_conflict : std::current_exception();
+      return std::nullopt;
+    }
+  };
+  const auto take_newest = [&](const auto& group) -> std::optional<Resolution> {
+    for (const SeriesFilter& each : group) {
+      const catalog::CudaSeries series = each.value_or(catalog::CudaSeries());
+      if (auto choice = try_series(series)) {
+        project::Lockfile& lock = choice->resolution.lock;
+        for (const auto& [sdk_request, candidate] : choice->native) {
+          lock.builds.push_back(lock_sdk(*sdk_request, candidate, problem, series));
+        }
+        restore_requests(lock, problem, sdk_requests);
+        return std::move(choice->resolution);
       }
     }
-    if (!choice) {
-      continue;
-    }
-    project::Lockfile& lock = choice->resolution.lock;
-    for (const auto& [sdk_request, candidate] : choice->native) {
-      lock.builds.push_back(lock_sdk(*sdk_request, candidate, problem, series));
-    }
-    restore_requests(lock, problem, sdk_requests);
-    return choice->resolution;
+    return std::nullopt;
+  };
+  const SeriesOptions options = sdk_series_options(sdk_requests, problem, with_.catalog,
+                                                   search.series_of_stack(), with_.earlier);
+  if (auto resolution = search_series(options, problem.target, with_.catalog, take_newest)) {
+    return std::move(*resolution);
   }
   if (first_conflict) {
     std::rethrow_exception(first_conflict);
   }
-  throw ConflictError(no_common_series(sdk_requests, allowed), problem.target);
+  throw ConflictError(no_common_series(sdk_requests, tried), problem.target);
 }
 
 }  // namespace sw::resolve
