@@ -43,6 +43,9 @@ std::optional<python::Version> BuildCandidates::choose_build(
 
 std::optional<python::Version> BuildCandidates::choose_companion_build(
     const std::string& name, const std::vector<python::Version>& own) {
+  if (with_.fitness.lacks_its_framework(name, own.front(), series_)) {
+    return std::nullopt;
+  }
   python::Version wanted = own.front().with_local(variant_for_companion(name));
   if (std::ranges::count(own, wanted) == 0 && with_.fitness.hides_variant(name, own.front())) {
     wanted = own.front();

@@ -216,6 +216,34 @@ bool Fitness::contradicts_a_pin(const std::string& name, const python::Version& 
   });
 }
 
+bool Fitness::lacks_its_framework(const std::string& name, const python::Version& version,
+                                  const SeriesFilter& series) {
+  const catalog::PackageFacts* package = catalog_.package(name);
+  if (package == nullptr || problem_.is_fixed(package->companion_of) ||
+      problem_.left_out.contains(package->companion_of)) {
+    return false;
+  }
+  const std::string& framework = package->companion_of;
+  return std::ranges::any_of(package->pairs, [&](const auto& pair) {
+    const python::Specifier& needs = pair.second;
+    const auto is_installed = [&](const python::Metadata& each) {
+      return each.name == framework && needs.admits(each.version);
+    };
+    const auto fits = [&](const index::Release& each) {
+      return needs.admits(each.version) && fitting_build(framework, each.version, series);
+    };
+    if (!pair.first.admits(version) || std::ranges::any_of(problem_.installed, is_installed)) {
+      return false;
+    }
+    // The index says nothing about a framework that comes from elsewhere.
+    const std::vector<index::Release> releases = candidates(framework);
+    const bool has_url = std::ranges::any_of(problem_.requests, [&](const auto& request) {
+      return request.name == framework && !request.url.empty();
+    });
+    return !has_url && !releases.empty() && std::ranges::none_of(releases, fits);
+  });
+}
+
 std::optional<python::Version> Fitness::newest_fitting(const std::string& name,
                                                        const SeriesFilter& series) {
   std::optional<python::Version> last_resort;
@@ -223,7 +251,8 @@ std::optional<python::Version> Fitness::newest_fitting(const std::string& name,
   for (const auto& release : releases) {
     const auto build = fitting_build(name, release.version, series);
     if (build && !build->is_prerelease() && !release.yanked &&
-        !contradicts_a_pin(name, release.version)) {
+        !contradicts_a_pin(name, release.version) &&
+        !lacks_its_framework(name, release.version, series)) {
       return build;
     }
     last_resort = last_resort ? last_resort : build;

@@ -42,6 +42,10 @@ class Fitness {
                                                const python::Version& version,
                                                const SeriesFilter& series);
 
+  // Whether the catalog pairs this companion with releases of its framework of which none fits.
+  bool lacks_its_framework(const std::string& name, const python::Version& version,
+                           const SeriesFilter& series);
+
   // The newest such build that uv could choose. No solution has a newer one.
   std::optional<python::Version> newest_fitting(const std::string& name,
                                                 const SeriesFilter& series);

@@ -331,12 +331,20 @@ index::Solution ProblemSolver::keep_needed_sources(index::Solution loose) {
       (can_do_without ? avoidable : base_.from_source).push_back(name);
     }
   }
-  if (std::ranges::all_of(without_wheel,
-                          [&](const auto& name) { return contains(base_.from_source, name); })) {
-    return loose;
-  }
-  if (!solve_with_wheels().found()) {
+  const auto is_settled = [&] {
+    return std::ranges::all_of(without_wheel,
+                               [&](const auto& name) { return contains(base_.from_source, name); });
+  };
+  const auto is_bound_to_fail = [&](const std::string& name) {
+    return problem_.is_requested(name) && !has_admitted_wheel(name) &&
+           std::ranges::count(problem_.installed, name, &python::Metadata::name) == 0;
+  };
+  if (!is_settled() &&
+      (std::ranges::any_of(avoidable, is_bound_to_fail) || !solve_with_wheels().found())) {
     append(base_.from_source, avoidable);
+  }
+  if (is_settled()) {
+    return loose;
   }
   return solve(base_);
 }

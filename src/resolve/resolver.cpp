@@ -9,6 +9,7 @@
 
 #include <algorithm>
 
+#include "resolve/lookahead.hpp"
 #include "resolve/series_selection.hpp"
 #include "resolve/summary.hpp"
 #include "util/ranges.hpp"
@@ -74,20 +75,17 @@ Resolver::Resolver(Problem problem, const SolveServices& services)
       catalog_(services.catalog),
       index_(services.index, problem_.platform()),
       vendors_(catalog_, index_, services.reporter),
-      memory_(services.cache, problem_.target, problem_.allowed) {
+      memory_(services.cache, problem_.target, problem_.allowed),
+      fitness_(problem_, catalog_, index_, memory_) {
   prepare_requests(problem_, services.solver);
 }
 
 Resolver::Outcome Resolver::search(Goal goal) {
-  Fitness fitness(problem_, catalog_, index_, memory_);
-  ProblemSolver solver(problem_, services_, index_, vendors_, fitness);
-  const Resolving with{problem_, catalog_, index_, vendors_, fitness, solver};
-  // The pages of GPU packages are fetched while uv solves. A failure comes up again when they are
-  // read.
-  Strings requested = transformed(problem_.requests, &python::Requirement::name);
-  std::erase_if(requested,
-                [&](const auto& name) { return !has_gpu_builds(name, problem_, catalog_); });
-  const auto fetching = start_on_another_core([&] { index_.prefetch_releases(requested); });
+  ProblemSolver solver(problem_, services_, index_, vendors_, fitness_);
+  const Resolving with{problem_, catalog_, index_, vendors_, fitness_, solver};
+  // A failure to fetch a page comes up again if the page is needed.
+  const auto fetching =
+      start_on_another_core([&] { prefetch_gpu_packages(problem_, catalog_, services_.index); });
   const index::Solution as_requested = solver.solve_as_requested();
   if (!as_requested.found()) {
     return {.attempts = {as_requested, as_requested, as_requested.conflict}};
@@ -198,14 +196,13 @@ Resolution Resolver::resolve() {
 }
 
 Conflict Resolver::find_conflict(const Attempts& attempts) {
-  Fitness fitness(problem_, catalog_, index_, memory_);
-  Conflict found = diagnose(problem_, catalog_, index_, fitness, attempts);
+  Conflict found = diagnose(problem_, catalog_, index_, fitness_, attempts);
   if (!found.has_hint<hint::NearestRelease>()) {
     const std::vector<hint::Any> suggestions = suggest_versions(found);
     found.hints.insert(found.hints.begin(), suggestions.begin(), suggestions.end());
   }
   const auto vendor_may_have_it = [&](const python::Requirement& each) {
-    return !fitness.vendor_variants(each).empty();
+    return !fitness_.vendor_variants(each).empty();
   };
   if (!problem_.vendor_indexes && !found.has_hint<hint::VendorHasBuild>() &&
       std::ranges::any_of(problem_.requests, vendor_may_have_it)) {

@@ -41,6 +41,7 @@ class Resolver {
   index::PlatformIndex index_;
   index::VendorIndexes vendors_;
   KnownIncompatibilities memory_;
+  Fitness fitness_;
 };
 
 // Throws unless the target says which GPU it has, or that it has none.

@@ -21,6 +21,11 @@ bool needs_gpu_package(const index::Solution& solution, const std::string& name,
                              [&](const auto& each) { return catalog.package(each) != nullptr; });
 }
 
+bool has_prerelease(const index::Solution& solution, const std::string& name) {
+  const auto version = solution.version_of(name);
+  return version && version->is_prerelease();
+}
+
 }  // namespace
 
 Strings gpu_packages_in(const index::Solution& solution, const Resolving& with) {
@@ -168,7 +173,9 @@ void SeriesSearch::replan() {
       const auto settled = std::tuple(plan_, is_as_requested_, bans_, additions_);
       const python::Version chosen = plan_.version_of(name)->without_local();
       lower_bounds_[name] = fmt::format(">={0},!={0}", chosen.text());
-      if (!converge()) {
+      // uv takes a pre-release once the bound leaves it nothing else.
+      if (!converge() || (has_prerelease(plan_, name) && !chosen.is_prerelease() &&
+                          !has_prerelease(unpinned_, name))) {
         std::tie(plan_, is_as_requested_, bans_, additions_) = settled;
         break;
       }

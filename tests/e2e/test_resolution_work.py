@@ -43,6 +43,12 @@ def test_a_package_with_only_an_sdist_needs_no_second_run(sw, lock, index, wheel
     assert sw.locked() == {"app": "1", "old": "1"}
 
 
+def test_a_pin_whose_wheels_are_for_others_needs_no_second_run(sw, lock, index, wheels):
+    index.add(make_wheel(wheels, "old", "1", tag="py2-none-any"), make_sdist(wheels, "old", "1"))
+    assert lock(["old==1"]).uv_runs == 1
+    assert "sdist" in sw.read_lock()["packages"][0]
+
+
 def test_a_stack_that_fits_as_requested_is_one_run(sw, lock, index, wheels):
     publish_torch(index, wheels)
     assert lock(["torch", "torchvision"], *TARGET, "--driver", "580").uv_runs == 1
@@ -118,3 +124,27 @@ def test_a_page_that_an_index_has_dropped_is_not_taken_from_the_cache(
     (sw.project / "pylock.toml").unlink()
     lock(*options)
     assert sw.locked()["plain"] == "1"
+
+
+def test_asking_for_a_newer_release_brings_no_pre_release(sw, lock, index, wheels):
+    publish_torch(index, wheels)
+    index.add(
+        make_wheel(wheels, "model", "1", ["torch"]),
+        make_wheel(wheels, "model", "2rc1", ["torch"]),
+        make_wheel(wheels, "model", "2", ["torch>=2.11"]),
+    )
+    lock(["model"], *TARGET, "--driver", "570")
+    assert sw.locked()["model"] == "1"
+
+
+def test_the_pins_of_a_conflict_share_the_pages_that_they_need(sw, lock, index, wheels):
+    for version in "12":
+        index.add(make_wheel(wheels, "app", version, [f"lib=={version}"]))
+        index.add(make_wheel(wheels, "lib", version, ["deep"]))
+    index.add(make_wheel(wheels, "deep", "1", ["deeper"]), make_wheel(wheels, "deeper", "1"))
+    lock(["app<2"])
+    lock(["app"])
+    (sw.project / "pylock.toml").unlink()
+    index.requests.clear()
+    lock(["app>=2", "lib<2"], status=1)
+    assert pages_asked(index)["/simple/deeper/"] == 1

@@ -30,6 +30,9 @@ builds = [
 [packages.vision]
 follows = "core"
 unsuffixed = { aarch64 = "<0.3" }
+[packages.audio]
+follows = "core"
+pairs = { "==3.0" = ">=3" }
 )";
 
 // A release is "NAME VERSION REQUIREMENT...".
@@ -88,6 +91,17 @@ const std::vector<Scenario> kScenarios = {
      .driver = "570",
      .requests = {"vision"},
      .stack = {"arrays 2.0", "core 2.0", "vision 0.2"},
+     .solves = 2},
+    {.name = "APairThatTheMetadataLacksIsKnownBeforeTheSolve",
+     .driver = "570",
+     .index = {"audio 2.0 core==2", "audio 3.0"},
+     .requests = {"audio", "core"},
+     .stack = {"arrays 2.0", "audio 2.0", "core 2.0"},
+     .solves = 2},
+    {.name = "ACompanionWhoseFrameworkCannotFit",
+     .driver = "570",
+     .index = {"audio 3.0"},
+     .requests = {"audio", "core"},
      .solves = 2},
     {.name = "ALimitThatTheMetadataLacks",
      .gpu = "P100",

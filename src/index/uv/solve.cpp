@@ -72,6 +72,12 @@ SolveRequest request_for_pages(const SolveRequest& like, const Strings& names) {
   return request;
 }
 
+Strings consulted_besides(const SolverLog& log, const std::set<std::string>& fresh) {
+  Strings names;
+  std::ranges::set_difference(log.consulted(), fresh, std::back_inserter(names));
+  return names;
+}
+
 Solution read_solution(const fs::path& lock, const SolverLog& log) {
   Solution solution;
   for (auto& files : project::Lockfile::read_packages(TomlValue::read(lock), lock.parent_path())) {
@@ -164,16 +170,9 @@ Uv::Compilation Uv::compile(const SolveRequest& request, Mode mode, const fs::pa
   return {std::move(result), std::move(log)};
 }
 
-bool Uv::has_asked_index() const {
+std::set<std::string> Uv::fresh_pages() const {
   const std::lock_guard looking(learned_->mutex);
-  return !learned_->fresh.empty();
-}
-
-Strings Uv::not_fresh_in(const SolverLog& log) const {
-  const std::lock_guard looking(learned_->mutex);
-  Strings names;
-  std::ranges::set_difference(log.consulted(), learned_->fresh, std::back_inserter(names));
-  return names;
+  return learned_->fresh;
 }
 
 Uv::Compilation Uv::compile_online(const SolveRequest& request, Mode mode,
@@ -188,19 +187,31 @@ Uv::Compilation Uv::compile_online(const SolveRequest& request, Mode mode,
   return asked;
 }
 
+// Solves that run side by side mostly want the same pages, so they take turns.
+bool Uv::refresh_pages(const SolverLog& log, const SolveRequest& request,
+                       const fs::path& scratch) const {
+  const std::lock_guard refreshing(learned_->refresh_mutex);
+  if (const Strings stale = consulted_besides(log, fresh_pages()); !stale.empty()) {
+    compile_online(request_for_pages(request, stale), Mode::PagesOnly, scratch);
+  }
+  return consulted_besides(log, fresh_pages()).empty();
+}
+
 Uv::Compilation Uv::compile_from_cache_if_fresh(const SolveRequest& request,
                                                 const fs::path& scratch) const {
-  for (bool may_do = !settings_.network.offline && has_asked_index(); may_do;) {
+  // A page that another solve refreshes meanwhile may have been read before that.
+  for (auto fresh = fresh_pages(); !settings_.network.offline && !fresh.empty();
+       fresh = fresh_pages()) {
     Compilation cached = compile(request, Mode::Offline, scratch);
     if (!is_answer(cached.result) || cached.log.lacked_metadata()) {
       break;
     }
-    const Strings stale = not_fresh_in(cached.log);
-    if (stale.empty()) {
+    if (consulted_besides(cached.log, fresh).empty()) {
       return cached;
     }
-    compile_online(request_for_pages(request, stale), Mode::PagesOnly, scratch);
-    may_do = not_fresh_in(cached.log).empty();
+    if (!refresh_pages(cached.log, request, scratch)) {
+      break;
+    }
   }
   return compile_online(request, Mode::Online, scratch);
 }

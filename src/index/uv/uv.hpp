@@ -67,6 +67,7 @@ class Uv : public Solver {
   struct Learned {
     std::mutex default_index_mutex;
     std::optional<Url> default_index;
+    std::mutex refresh_mutex;
     std::mutex mutex;
     std::set<std::string> fresh;  // the packages whose pages this command has asked the index for
     std::map<std::string, Solution> answers;  // by the request's digest
@@ -98,9 +99,10 @@ class Uv : public Solver {
   Compilation compile_online(const SolveRequest& request, Mode mode,
                              const std::filesystem::path& scratch) const;
   Solution solve_anew(const SolveRequest& request) const;
-  bool has_asked_index() const;
-  // The packages and URLs in the log that this command has not asked for.
-  Strings not_fresh_in(const SolverLog& log) const;
+  std::set<std::string> fresh_pages() const;
+  // Asks for the pages in the log that this command has not asked for. Returns whether it got all.
+  bool refresh_pages(const SolverLog& log, const SolveRequest& request,
+                     const std::filesystem::path& scratch) const;
 
   void run_install(const Strings& where, const Strings& requirements,
                    const Strings& excluded) const;

@@ -17,9 +17,9 @@ namespace sw::resolve {
 namespace {
 
 // An SDK may have builds for series that no framework has, and the catalog therefore lacks.
-SeriesOptions sdk_series_options(const std::vector<SdkRequest>& sdk_requests, const Problem& problem,
-                                 const catalog::Catalog& catalog, const SeriesFilter& of_stack,
-                                 const project::Lockfile& earlier) {
+SeriesOptions sdk_series_options(const std::vector<SdkRequest>& sdk_requests,
+                                 const Problem& problem, const catalog::Catalog& catalog,
+                                 const SeriesFilter& of_stack, const project::Lockfile& earlier) {
   std::set<catalog::CudaSeries, std::greater<>> known(catalog.cuda_series().begin(),
                                                       catalog.cuda_series().end());
   bool has_earlier = false;
