@@ -210,6 +210,17 @@ def test_an_older_release_is_probed_beside_the_releases_that_it_needs(sw, publis
     assert learned(result) == ["hub<3"] and result.json["repair"]["solves"] == 2
 
 
+def test_a_cause_that_the_finding_does_not_name_is_cured_by_the_requests_date(sw, publish):
+    publish("hub", 1)
+    publish("mid", 1, "import glue", ["glue"])
+    for version in range(1, 7):
+        publish("glue", version, "import hub\nhub.old = 1" if version <= 3 else "", ["hub"])
+    publish("app", 1, "import mid\nfrom hub import old", ["mid", "hub"], day=2)
+    result = sw("install", "app==1", "--json")
+    assert learned(result) == ["glue<3"] and result.json["repair"]["solves"] == 2
+    assert imports(sw, "app")
+
+
 def test_a_probe_of_python_code_reads_little_of_a_large_wheel(sw, index, publish):
     size = 6 << 20
     for version in range(1, 7):
@@ -244,13 +255,22 @@ class TestWhatIsNotDeclared:
         assert "warning: [missing-module]" in sw("install", "app").stderr
         assert sw.installed() == {"app": "1"} and index.requests_for("/stranger/") == []
 
-    def test_comes_with_the_release_of_a_dependency_that_used_to_bring_it(self, sw, publish):
+    @pytest.mark.parametrize(
+        ("requires", "request_"),
+        [(["hub"], "app"), (["mid"], "app"), ([], "suite")],
+        ids=["its own", "an indirect one", "one of the request's"],
+    )
+    def test_comes_with_the_release_of_a_dependency_that_used_to_bring_it(
+        self, sw, publish, requires, request_
+    ):
         publish("transport", 1)
+        publish("mid", 1, requires=["hub"])
+        publish("suite", 1, "import app", ["app", "hub"])
         for version in range(1, 6):
             publish("hub", version, requires=["transport"] if version <= 3 else [])
-        publish("app", 1, "import transport", ["hub"], day=2)
-        sw("install", "app==1")
-        assert sw.installed() == {"app": "1", "hub": "3", "transport": "1"}
+        publish("app", 1, "import transport", requires, day=2)
+        assert learned(sw("install", request_, "--json")) == ["hub<4"]
+        assert imports(sw, request_)
 
 
 def extension(name: str, core: bytes) -> dict:

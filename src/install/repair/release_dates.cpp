@@ -11,23 +11,6 @@
 namespace sw::install {
 namespace {
 
-void add_dependencies_of(const std::string& name, const Stack& stack, Strings& names) {
-  for (const auto& requirement : stack.find(name)->requirements) {
-    if (stack.find(requirement.name) != nullptr) {
-      add_once(names, requirement.name);
-    }
-  }
-}
-
-// Returns the package and all that it needs, the nearest first.
-Strings closure_of(const std::string& name, const Stack& stack) {
-  Strings names = {name};
-  for (std::size_t next = 0; next < names.size(); ++next) {
-    add_dependencies_of(std::string(names[next]), stack, names);
-  }
-  return names;
-}
-
 // The package that fails may be a new release, which an old request has brought.
 std::string oldest_request_for(const std::string& failing, const Stack& stack,
                                Alternatives& alternatives) {
@@ -35,9 +18,8 @@ std::string oldest_request_for(const std::string& failing, const Stack& stack,
     return alternatives.upload_time({name, stack.find(name)->version});
   };
   std::string oldest = failing;
-  for (const auto& name : stack.limits.requested) {
-    if (stack.find(name) != nullptr && contains(closure_of(name, stack), failing) &&
-        !time_of(name).empty() && (time_of(oldest).empty() || time_of(name) < time_of(oldest))) {
+  for (const auto& name : stack.requests_for(failing)) {
+    if (!time_of(name).empty() && (time_of(oldest).empty() || time_of(name) < time_of(oldest))) {
       oldest = name;
     }
   }
@@ -80,17 +62,17 @@ std::optional<DatedStack> with_one_at_release_date(const std::string& name,
   return std::nullopt;
 }
 
-std::optional<DatedStack> with_all_at_release_date(const check::Finding& finding,
-                                                   const Stack& stack, Alternatives& alternatives,
-                                                   const catalog::Catalog& catalog) {
+std::optional<DatedStack> with_all_at_release_date(
+    const check::Finding& finding, const Stack& stack, Alternatives& alternatives,
+    const std::function<bool(const std::string&)>& stays) {
   if (stack.find(finding.package) == nullptr) {
     return std::nullopt;
   }
   const std::string origin = oldest_request_for(finding.package, stack, alternatives);
-  Strings names = closure_of(origin, stack);
+  Strings names = stack.closure_of(origin);
   std::set<std::string> held = {origin};
   for (const auto& [name, member] : stack.members) {
-    if (catalog.package(name) != nullptr || !contains(names, name)) {
+    if (stays(name) || !contains(names, name)) {
       held.insert(name);
     }
   }
@@ -98,9 +80,11 @@ std::optional<DatedStack> with_all_at_release_date(const check::Finding& finding
   // An older release may have other dependencies, so the list grows as it is read.
   for (std::size_t next = 0; next < names.size(); ++next) {
     const std::string name = names[next];
-    if (!held.contains(name) && catalog.package(name) == nullptr) {
+    if (!held.contains(name) && !stays(name)) {
       take_back(name, held, stack, dated, alternatives);
-      add_dependencies_of(name, dated.stack, names);
+      for (const auto& more : dated.stack.dependencies_of(name)) {
+        add_once(names, more);
+      }
     }
   }
   return dated.ranges.empty() ? std::nullopt : std::optional(std::move(dated));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,9 +23,9 @@ std::optional<DatedStack> with_one_at_release_date(const std::string& name,
                                                    const check::Finding& finding,
                                                    const Stack& stack, Alternatives& alternatives);
 
-// Takes back all that this request depends on, but for the frameworks and what they need.
-std::optional<DatedStack> with_all_at_release_date(const check::Finding& finding,
-                                                   const Stack& stack, Alternatives& alternatives,
-                                                   const catalog::Catalog& catalog);
+// Takes back all that this request depends on, but for the packages that stay and what they need.
+std::optional<DatedStack> with_all_at_release_date(
+    const check::Finding& finding, const Stack& stack, Alternatives& alternatives,
+    const std::function<bool(const std::string&)>& stays);
 
 }  // namespace sw::install

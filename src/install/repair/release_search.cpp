@@ -177,7 +177,12 @@ std::optional<FoundRelease> ReleaseSearch::on_either_side() {
 std::optional<FoundRelease> ReleaseSearch::back_to_its_date() {
   const Alternatives::Releases older = alternatives_.older(name_, stack_);
   const auto guess = place_in(older, first_guess());
-  return guess ? among(older, *guess, 1) : std::nullopt;
+  // There are too many distant packages to probe them all.
+  const bool is_near = contains(stack_.dependencies_of(finding_.package), name_);
+  if (!guess || (!is_near && !alternatives_.brings_more(*older[*guess], stack_))) {
+    return std::nullopt;
+  }
+  return among(older, *guess, 1);
 }
 
 }  // namespace sw::install

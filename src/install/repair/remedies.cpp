@@ -70,15 +70,17 @@ Strings suspects_of(const check::Finding& finding, const catalog::Catalog& catal
   return suspects;
 }
 
-Strings dependencies_in(const Stack& stack, const std::string& name) {
-  const Stack::Member* member = stack.find(name);
-  Strings names;
-  if (member != nullptr) {
-    for (const auto& requirement : member->requirements) {
-      add_once(names, requirement.name);
+// A missing module may have come with any package that was installed for the same request.
+Strings former_sources_of(const check::Finding& finding, const Stack& stack) {
+  Strings names = stack.dependencies_of(finding.package);
+  if (finding.is_cured_by_adding()) {
+    for (const auto& user : concatenated({finding.package}, stack.requests_for(finding.package))) {
+      for (const auto& name : stack.closure_of(user)) {
+        add_once(names, name);
+      }
     }
   }
-  std::erase_if(names, [&](const std::string& each) { return stack.find(each) == nullptr; });
+  std::erase(names, finding.package);
   return names;
 }
 
@@ -168,7 +170,7 @@ std::vector<Remedy> Remedies::list(const Symptom& symptom, const Stack& stack) c
     }
   }
   if (symptom.shown_by == Trials::Scope::PythonCode) {
-    for (const auto& name : dependencies_in(stack, finding.package)) {
+    for (const auto& name : former_sources_of(finding, stack)) {
       if (!contains(suspects, name) && !moves_last(name) && catalog_.package(name) == nullptr) {
         remedies.push_back({RemedyKind::OlderDependency, name});
       }
@@ -202,8 +204,7 @@ std::optional<RemedyResult> Remedies::apply(const Remedy& remedy, const Symptom&
                                                          alternatives_),
                                 symptom.finding, stack);
     case RemedyKind::OlderDependencies:
-      return held_to_date(with_all_at_release_date(symptom.finding, stack, alternatives_, catalog_),
-                          symptom.finding, stack);
+      return go_back_with_all(symptom, stack);
     case RemedyKind::CudaMajor:
       break;
   }
@@ -324,6 +325,22 @@ std::optional<RemedyResult> Remedies::go_back(const std::string& name,
   learn(result,
         constraint_for(finding, stack,
                        {.name = name, .specifier = alternatives_.up_to(name, release->version)}));
+  return result;
+}
+
+// A framework is too large to move on a guess, so it goes back only where a trial can confirm that.
+std::optional<RemedyResult> Remedies::go_back_with_all(const Symptom& symptom, const Stack& stack) {
+  const check::Finding& finding = symptom.finding;
+  const bool has_trial = symptom.shown_by == Trials::Scope::PythonCode;
+  const auto stays = [&](const std::string& name) {
+    const catalog::PackageFacts* facts = catalog_.package(name);
+    return facts != nullptr && (!has_trial || facts->role == catalog::PackageFacts::Role::Library);
+  };
+  auto result =
+      held_to_date(with_all_at_release_date(finding, stack, alternatives_, stays), finding, stack);
+  if (result && has_trial) {
+    result->is_foreseen = true;
+  }
   return result;
 }
 

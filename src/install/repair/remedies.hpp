@@ -64,6 +64,7 @@ class Remedies {
                                      const Stack& stack);
   std::optional<RemedyResult> go_back(const std::string& name, const check::Finding& finding,
                                       const Stack& stack);
+  std::optional<RemedyResult> go_back_with_all(const Symptom& symptom, const Stack& stack);
   std::optional<RemedyResult> replace(const std::string& name, const Symptom& symptom,
                                       const Stack& stack);
 

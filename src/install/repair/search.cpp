@@ -11,6 +11,12 @@ namespace {
 
 constexpr std::size_t kMostSteps = 24;
 
+bool is_between_pins(const check::Finding& finding, const Stack& stack) {
+  return !finding.involved.empty() &&
+         std::ranges::none_of(finding.packages(),
+                              [&](const std::string& name) { return stack.can_move(name); });
+}
+
 class RepairSearch {
  public:
   // What is left to do after some steps.
@@ -31,17 +37,7 @@ class RepairSearch {
       return steps_that_hold(std::move(position));
     }
     for (const Remedy& remedy : remedies_.list(*symptom, position.stack)) {
-      const RepairStep::Key key{symptom->finding.identity(), remedy};
-      auto result = rules_.barred.contains(key) ? std::nullopt
-                                                : remedies_.apply(remedy, *symptom, position.stack);
-      if (!result || !is_new(result->lessons, position)) {
-        continue;
-      }
-      Position next = position;
-      next.stack = std::move(result->stack);
-      next.is_foreseen = next.is_foreseen && result->is_foreseen;
-      next.steps.push_back({key, std::move(result->lessons)});
-      if (auto steps = go_on_from(std::move(next))) {
+      if (auto steps = go_on_with(remedy, *symptom, position)) {
         return steps;
       }
     }
@@ -61,10 +57,39 @@ class RepairSearch {
     return std::nullopt;
   }
 
+  // Moving one package at a time can end in a mixture of ages that no single step mends. The last
+  // resort is to start again from the stack of the request's own date.
+  std::optional<std::vector<RepairStep>> go_on_from_release_date(const Position& position) {
+    const auto symptom = next_in_python_code(position);
+    if (!symptom || is_between_pins(symptom->finding, position.stack)) {
+      return std::nullopt;
+    }
+    // Unless this leads to a stack that passes, it is no progress worth showing.
+    const std::vector<RepairStep> furthest = furthest_;
+    auto steps = go_on_with({Remedy::Kind::OlderDependencies}, *symptom, position);
+    furthest_ = furthest;
+    return steps;
+  }
+
   void note_staged_error(const std::string& identity) { staged_errors_.insert(identity); }
   const std::vector<RepairStep>& furthest() const { return furthest_; }
 
  private:
+  std::optional<std::vector<RepairStep>> go_on_with(const Remedy& remedy, const Symptom& symptom,
+                                                    const Position& position) {
+    const RepairStep::Key key{symptom.finding.identity(), remedy};
+    auto result = rules_.barred.contains(key) ? std::nullopt
+                                              : remedies_.apply(remedy, symptom, position.stack);
+    if (!result || !is_new(result->lessons, position)) {
+      return std::nullopt;
+    }
+    Position next = position;
+    next.stack = std::move(result->stack);
+    next.is_foreseen = next.is_foreseen && result->is_foreseen;
+    next.steps.push_back({key, std::move(result->lessons)});
+    return go_on_from(std::move(next));
+  }
+
   // A later step may have replaced the release for whose sake an earlier one was taken.
   static std::vector<RepairStep> steps_that_hold(Position position) {
     for (RepairStep& step : position.steps) {
@@ -110,6 +135,10 @@ class RepairSearch {
         return symptom;
       }
     }
+    return next_in_python_code(position);
+  }
+
+  std::optional<Symptom> next_in_python_code(const Position& position) {
     const check::Findings* findings =
         position.is_foreseen ? trials_.check(position.stack, Trials::Scope::PythonCode) : nullptr;
     for (const check::Finding& finding : findings != nullptr ? *findings : check::Findings()) {
@@ -140,7 +169,11 @@ std::vector<RepairStep> search_for_repair(std::vector<Symptom> symptoms, const S
   }
   std::erase_if(symptoms,
                 [](const Symptom& each) { return each.shown_by == Trials::Scope::PythonCode; });
-  auto steps = search.go_on_from({stack, std::move(symptoms), rules.left_alone});
+  const RepairSearch::Position start{stack, std::move(symptoms), rules.left_alone};
+  auto steps = search.go_on_from(start);
+  if (!steps) {
+    steps = search.go_on_from_release_date(start);
+  }
   return steps ? std::move(*steps) : search.furthest();
 }
 

@@ -43,6 +43,35 @@ bool Stack::admits(const std::string& name, const python::Version& version) cons
   return demand_on(name, limits.stated).admits(version);
 }
 
+Strings Stack::dependencies_of(const std::string& name) const {
+  Strings names;
+  if (const Member* member = find(name)) {
+    for (const auto& requirement : member->requirements) {
+      add_once(names, requirement.name);
+    }
+  }
+  std::erase_if(names, [&](const std::string& each) { return find(each) == nullptr; });
+  return names;
+}
+
+Strings Stack::closure_of(const std::string& name) const {
+  Strings names = {name};
+  for (std::size_t next = 0; next < names.size(); ++next) {
+    for (const auto& more : dependencies_of(names[next])) {
+      add_once(names, more);
+    }
+  }
+  return names;
+}
+
+Strings Stack::requests_for(const std::string& name) const {
+  Strings requests = limits.requested;
+  std::erase_if(requests, [&](const std::string& each) {
+    return find(each) == nullptr || !contains(closure_of(each), name);
+  });
+  return requests;
+}
+
 Alternatives::Alternatives(TargetSession& target)
     : catalog_(target.session().catalog()),
       index_(*target.clients().index, target.platform()),
@@ -114,6 +143,11 @@ std::vector<python::Requirement> Alternatives::requirements_of(
     const index::Release& release) const {
   const auto& metadata = index_.metadata(release);
   return metadata ? metadata->requirements_for(markers_) : std::vector<python::Requirement>();
+}
+
+bool Alternatives::brings_more(const index::Release& release, const Stack& stack) const {
+  return std::ranges::any_of(requirements_of(release),
+                             [&](const auto& each) { return stack.find(each.name) == nullptr; });
 }
 
 // A null release means that no release would do.

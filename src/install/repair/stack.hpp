@@ -27,6 +27,12 @@ struct Stack {
   const Member* find(const std::string& name) const;
   bool can_move(const std::string& name) const;
   bool admits(const std::string& name, const python::Version& version) const;
+  // Returns the members that it requires.
+  Strings dependencies_of(const std::string& name) const;
+  // Returns the package and all that it needs, the nearest first.
+  Strings closure_of(const std::string& name) const;
+  // Returns the requested packages that need it, directly or not.
+  Strings requests_for(const std::string& name) const;
 };
 
 // The releases that the indexes offer in the place of a stack's.
@@ -55,6 +61,9 @@ class Alternatives {
   // It is null if the indexes give no times.
   const index::Release* contemporary(const std::string& name, const Releases& releases,
                                      const project::LearnedConstraint::Release& other);
+
+  // Whether the release requires a package that the stack lacks.
+  bool brings_more(const index::Release& release, const Stack& stack) const;
 
   // Returns the stack with this release, and with the least change to the others that their
   // declared requirements call for. It is unset if that would move one of `held`.

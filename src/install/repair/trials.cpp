@@ -10,7 +10,7 @@
 namespace sw::install {
 namespace {
 
-constexpr std::size_t kMostTrials = 150;
+constexpr std::size_t kMostTrials = 300;
 constexpr std::ptrdiff_t kMostLargeDownloads = 3;
 // Most wheels of Python code are smaller, and so take one request.
 constexpr std::uint64_t kTrialBlock = std::uint64_t{1} << 20;
