@@ -140,7 +140,9 @@ class Ours(Installer):
     def install(self, request: Request, folder: Path) -> Attempt:
         (folder / SCRIPT).write_text(request.test + "\n")
         command: list[str | Path] = [self.program.path, "install", *request.arguments]
-        command += [*self.options, *shlex.split(request.target), "--json", "--no-vendor-indexes"]
+        # On a machine with no GPU, a framework is refused until the user says where it will run.
+        target = shlex.split(request.target or "--gpu none")
+        command += [*self.options, *target, "--json", "--no-vendor-indexes"]
         command += ["--python", find_python(request, folder), "--env", ENVIRONMENT]
         command += ["--cache-dir", self.program.shared_cache or folder / "cache"]
         try:

@@ -210,6 +210,17 @@ def test_an_older_release_is_probed_beside_the_releases_that_it_needs(sw, publis
     assert learned(result) == ["hub<3"] and result.json["repair"]["solves"] == 2
 
 
+def test_what_an_older_neighbour_brings_is_probed_in_a_release_that_fits(sw, publish):
+    for version in range(1, 7):
+        publish("hub", version, "old = 1" if version <= 3 else "")
+        publish("helper", version, requires=[f"hub>={version}"])
+        publish("tool", version, requires=[f"hub>={version}"] + ["helper"] * (version < 6))
+    publish("app", 1, "from hub import old", ["hub", "tool"])
+    result = sw("install", "app==1", "--json", "--verbose")
+    assert learned(result) == ["hub<4"] and imports(sw, "app")
+    assert "Probed helper 3, hub 3, tool 3: no error" in result.stderr
+
+
 def test_a_cause_that_the_finding_does_not_name_is_cured_by_the_requests_date(sw, publish):
     publish("hub", 1)
     publish("mid", 1, "import glue", ["glue"])
@@ -286,6 +297,18 @@ def test_a_missing_symbol_is_bisected(sw, publish):
     result = sw("install", "user==1", "--json")
     assert learned(result) == ["core<6"] and result.json["repair"]["solves"] == 2
     assert imports(sw, "user")
+
+
+def test_no_large_wheel_is_downloaded_to_better_a_release_that_works(sw, index, publish):
+    old, new = (library(defining(name), "libcore.so") for name in ("solve", "renamed"))
+    publish("core", 1, more={"core/libcore.so": old})
+    publish("core", 2, more={"core/libcore.so": new, "core/data.bin": noise(51_000_000)})
+    publish("core", 3, more={"core/libcore.so": new})
+    user = module("_core", calling("solve"), [old], runpath="$ORIGIN/../core")
+    publish("user", 1, requires=["core"], **extension("user", user))
+    result = sw("install", "user==1", "--json")
+    assert learned(result) == ["core<2"] and result.json["repair"]["discarded_large_wheels"] == 0
+    assert index.requests_for("core-2-") == []
 
 
 def test_a_gpu_that_was_dropped_long_ago_takes_few_downloads(sw, index, publish):
@@ -378,6 +401,17 @@ class TestALibraryThatIsOutOfSight:
         publish("engine", 2)
         sw("install", "engine==2")
         assert list(sw.venv.glob("lib/*/site-packages/stackwright*")) == []
+
+
+@pytest.mark.parametrize("oldest", ["", "old = 1"], ids=["no wheel works", "an older wheel works"])
+def test_a_provider_goes_to_the_sdist_of_its_users_date(sw, index, publish, tmp_path, oldest):
+    publish("hub", 1, oldest)
+    tree = make_project(tmp_path / "hub-2", "hub", "2", files={"hub/__init__.py": "old = 1"})
+    index.add(Path(shutil.make_archive(str(tree), "gztar", tmp_path, tree.name)), day=2)
+    publish("hub", 3)
+    publish("app", 1, "from hub import old", ["hub"], day=2)
+    sw("install", "app==1")
+    assert sw.installed()["hub"] == "2" and imports(sw, "app")
 
 
 @pytest.mark.parametrize("states_metadata", [False, True])

@@ -26,15 +26,33 @@ std::string oldest_request_for(const std::string& failing, const Stack& stack,
   return oldest;
 }
 
+// A series goes on getting fixes, also for newer Pythons, so its last release is the best bet.
+const index::Release* last_of_series(const index::Release* release, const python::Version& failing,
+                                     const Alternatives::Releases& releases) {
+  for (const std::size_t parts : {1U, 2U}) {
+    const python::Version series = release->version.truncated(parts);
+    if (series != failing.truncated(parts)) {
+      return *find_where(
+          releases, [&](const auto* each) { return each->version.truncated(parts) == series; });
+    }
+  }
+  return release;
+}
+
+enum class Aim { ReleaseOfDate, SeriesOfDate };
+
 // A package stays if one of `held` needs it newer, since that would fail the whole resolution.
-void take_back(const std::string& name, const std::set<std::string>& held, const Stack& before,
-               DatedStack& dated, Alternatives& alternatives) {
-  const index::Release* release =
-      alternatives.contemporary(name, alternatives.of(name, dated.stack), dated.origin);
+void take_back(const std::string& name, Aim aim, const std::set<std::string>& held,
+               const Stack& before, DatedStack& dated, Alternatives& alternatives) {
+  const Alternatives::Releases releases = alternatives.of(name, dated.stack);
+  const index::Release* release = alternatives.contemporary(name, releases, dated.origin);
   const Stack::Member* member = before.find(name);
   const python::Version had = (member != nullptr ? member : dated.stack.find(name))->version;
   if (release == nullptr || release->version >= had.without_local()) {
     return;
+  }
+  if (aim == Aim::SeriesOfDate) {
+    release = last_of_series(release, had, releases);
   }
   if (auto moved = alternatives.with_release(dated.stack, name, *release, held)) {
     dated.stack = std::move(*moved);
@@ -54,7 +72,7 @@ std::optional<DatedStack> with_one_at_release_date(const std::string& name,
   for (const auto& origin :
        {finding.package, oldest_request_for(finding.package, stack, alternatives)}) {
     DatedStack dated{{origin, stack.find(origin)->version}, stack};
-    take_back(name, {origin}, stack, dated, alternatives);
+    take_back(name, Aim::SeriesOfDate, {origin}, stack, dated, alternatives);
     if (!dated.ranges.empty()) {
       return dated;
     }
@@ -81,7 +99,7 @@ std::optional<DatedStack> with_all_at_release_date(
   for (std::size_t next = 0; next < names.size(); ++next) {
     const std::string name = names[next];
     if (!held.contains(name) && !stays(name)) {
-      take_back(name, held, stack, dated, alternatives);
+      take_back(name, Aim::ReleaseOfDate, held, stack, dated, alternatives);
       for (const auto& more : dated.stack.dependencies_of(name)) {
         add_once(names, more);
       }

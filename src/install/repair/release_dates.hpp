@@ -17,8 +17,8 @@ struct DatedStack {
   std::vector<python::Requirement> ranges;  // that hold those packages back
 };
 
-// Takes one package back to the date of the package that fails, or else to that of the request
-// which brought that one. It is unset if the package is that old already.
+// Takes one package back to its series at the date of the package that fails, or else at that of
+// the request which brought that one. It is unset if the package is that old already.
 std::optional<DatedStack> with_one_at_release_date(const std::string& name,
                                                    const check::Finding& finding,
                                                    const Stack& stack, Alternatives& alternatives);

@@ -65,6 +65,10 @@ const check::Finding* ReleaseSearch::trouble_in(const check::Findings& findings)
   });
 }
 
+bool ReleaseSearch::reads_whole_wheels() const {
+  return scope_ != Trials::Scope::PythonCode || stack_.find(name_)->needs_native_files;
+}
+
 const index::Release* ReleaseSearch::first_guess() {
   const auto other = counterpart_of(name_, finding_, stack_);
   return other ? alternatives_.contemporary(name_, alternatives_.of(name_, stack_), *other)
@@ -102,6 +106,10 @@ std::optional<FoundRelease> ReleaseSearch::among(Alternatives::Releases releases
   std::map<std::size_t, Stack> working;
   std::map<std::size_t, check::Finding> failures;
   const auto probe = [&](std::size_t place) {
+    // Once a release works, a newer one is not worth a large download.
+    if (!working.empty() && reads_whole_wheels() && is_large(*releases[place]->wheel)) {
+      return Probe::Unusable;
+    }
     auto stack = needs_native_code && !has_native_code(*releases[place])
                      ? std::nullopt
                      : alternatives_.with_release(stack_, name_, *releases[place], held);
@@ -133,7 +141,7 @@ std::optional<FoundRelease> ReleaseSearch::among(Alternatives::Releases releases
 // The release that is found will be downloaded in any case, so it is confirmed with all its files.
 bool ReleaseSearch::holds_with_native_files(const FoundRelease& found) {
   if (scope_ != Trials::Scope::PythonCode || !has_native_code(*found.release) ||
-      found.release->wheel->size.value_or(0) >= kLargeWheel) {
+      is_large(*found.release->wheel)) {
     return true;
   }
   Stack whole = found.stack;
@@ -158,9 +166,8 @@ std::optional<FoundRelease> ReleaseSearch::on_either_side() {
     return std::nullopt;
   }
   settle_what_to_read();
-  const bool is_cheap =
-      scope_ == Trials::Scope::PythonCode && !stack_.find(name_)->needs_native_files;
-  const std::size_t patience = is_cheap ? kPatienceWithPythonCode : kPatienceWithDownloads;
+  const std::size_t patience =
+      reads_whole_wheels() ? kPatienceWithDownloads : kPatienceWithPythonCode;
   const index::Release* guess = first_guess();
   const auto backwards = [&] { return among(older, place_in(older, guess).value_or(0), patience); };
   const auto forwards = [&] {

@@ -34,6 +34,7 @@ class ReleaseSearch {
   std::optional<FoundRelease> back_to_its_date();
 
  private:
+  bool reads_whole_wheels() const;
   const index::Release* first_guess();
   void settle_what_to_read();
   bool holds_with_native_files(const FoundRelease& found);

@@ -285,6 +285,16 @@ std::optional<RemedyResult> Remedies::search(const Remedy& remedy, const Symptom
   ReleaseSearch releases(alternatives_, trials_, symptom, stack, name);
   auto found = remedy.kind == RemedyKind::OlderDependency ? releases.back_to_its_date()
                                                           : releases.in_both_directions();
+  // No probe reads an sdist. Still, the release that the failing package was written for is a
+  // better bet than one from years before it, or than none.
+  const auto user = counterpart_of(name, symptom.finding, stack);
+  const index::Release* sdist = user && contains(symptom.finding.involved, name)
+                                    ? alternatives_.small_sdist_of_date(name, stack, *user)
+                                    : nullptr;
+  if (sdist != nullptr && sdist->version < stack.find(name)->version &&
+      (!found || found->release->version < sdist->version)) {
+    return held_up_to(name, sdist->version, symptom.finding, stack);
+  }
   if (!found) {
     return std::nullopt;
   }
@@ -321,10 +331,14 @@ std::optional<RemedyResult> Remedies::go_back(const std::string& name,
     }
     release = *before;
   }
+  return held_up_to(name, release->version, finding, stack);
+}
+
+RemedyResult Remedies::held_up_to(const std::string& name, const python::Version& version,
+                                  const check::Finding& finding, const Stack& stack) {
   RemedyResult result{.stack = stack, .is_foreseen = false};
-  learn(result,
-        constraint_for(finding, stack,
-                       {.name = name, .specifier = alternatives_.up_to(name, release->version)}));
+  learn(result, constraint_for(finding, stack,
+                               {.name = name, .specifier = alternatives_.up_to(name, version)}));
   return result;
 }
 
@@ -362,9 +376,8 @@ std::optional<python::Version> Remedies::nearest_release(const std::string& name
   }
   // Advice is not worth a large download.
   const index::Release* own = alternatives_.find(name, stack.find(name)->version);
-  const bool is_small = own != nullptr && own->wheel &&
-                        own->wheel->size.value_or(0) < kLargeWheel &&
-                        catalog_.package(name) == nullptr;
+  const bool is_small =
+      own != nullptr && own->wheel && !is_large(*own->wheel) && catalog_.package(name) == nullptr;
   if (!symptom.shown_by || (!is_python && !is_small)) {
     return std::nullopt;
   }

@@ -65,6 +65,8 @@ class Remedies {
   std::optional<RemedyResult> go_back(const std::string& name, const check::Finding& finding,
                                       const Stack& stack);
   std::optional<RemedyResult> go_back_with_all(const Symptom& symptom, const Stack& stack);
+  RemedyResult held_up_to(const std::string& name, const python::Version& version,
+                          const check::Finding& finding, const Stack& stack);
   std::optional<RemedyResult> replace(const std::string& name, const Symptom& symptom,
                                       const Stack& stack);
 

@@ -1,7 +1,7 @@
 // An older release often needs older neighbours, and would fail beside the staged ones for that
 // reason alone. Asking uv for each probe would be slow, so with_release() moves the neighbours
-// greedily and never backtracks. That is good enough to judge one finding by. What is installed
-// always comes from a real resolution, and is checked again.
+// greedily, each a few times at most. That is good enough to judge one finding by. What is
+// installed always comes from a real resolution, and is checked again.
 
 #include "install/repair/stack.hpp"
 
@@ -26,6 +26,11 @@ python::Specifier demand_on(const std::string& name,
 bool wants_newer_than(const python::Specifier& demand, const python::Version& version) {
   const auto newer = python::Specifier::parse(">" + version.without_local().text());
   return !demand.admits(version) && demand.intersection(newer).can_be_met();
+}
+
+bool has_small_sdist(const index::Release& release) {
+  constexpr std::uint64_t kSmallSdist = 500'000;
+  return release.sdist && release.sdist->size.value_or(0) < kSmallSdist;
 }
 
 }  // namespace
@@ -110,12 +115,24 @@ Alternatives::Releases Alternatives::newer(const std::string& name, const Stack&
 }
 
 bool Alternatives::has_only_small_sdists(const std::string& name, const Stack& stack) {
-  constexpr std::uint64_t kSmallSdist = 500'000;
   const index::Release* newest = find_where(index_.releases(name), [&](const auto& each) {
     return each.sdist && !each.yanked && stack.admits(name, each.version);
   });
-  return newest != nullptr && newest->sdist->size.value_or(0) < kSmallSdist &&
-         !contains(stack.limits.fixed, name) && of(name, stack).empty();
+  return newest != nullptr && has_small_sdist(*newest) && !contains(stack.limits.fixed, name) &&
+         of(name, stack).empty();
+}
+
+const index::Release* Alternatives::small_sdist_of_date(
+    const std::string& name, const Stack& stack, const project::LearnedConstraint::Release& other) {
+  Releases releases;
+  for (const index::Release& release : index_.releases(name)) {
+    if ((release.wheel || release.sdist) && !release.yanked && !release.version.is_prerelease() &&
+        stack.admits(name, release.version)) {
+      releases.push_back(&release);
+    }
+  }
+  const index::Release* release = contemporary(name, releases, other);
+  return release != nullptr && !release->wheel && has_small_sdist(*release) ? release : nullptr;
 }
 
 const index::Release* Alternatives::find(const std::string& name, const python::Version& version) {
@@ -205,19 +222,30 @@ std::optional<Stack> Alternatives::with_release(Stack stack, const std::string& 
       })) {
     return std::nullopt;
   }
+  constexpr int kMostMovesOfOne = 4;
+  std::map<std::string, int> moves;
   for (Changes pending = {{name, &release}}; !pending.empty();) {
     const auto change = pending.extract(pending.begin());
     const std::string& moved = change.key();
-    if (change.mapped() == nullptr || !held.insert(moved).second) {
+    if (change.mapped() == nullptr || held.contains(moved) || ++moves[moved] > kMostMovesOfOne) {
       return std::nullopt;
     }
+    held.insert(name);
     Stack::Member& member = stack.members[moved];
     member.version = change.mapped()->version;
     member.requirements = requirements_of(*change.mapped());
     member.wheel = change.mapped()->wheel;
     // A release's own requirements say more exactly than a search what goes with it.
     Changes more = changes_for_requirements(stack, moved);
-    more.merge(changes_for_dependents(stack, moved));
+    // A neighbour that asks for more than can be had has to give way itself.
+    const auto* unmet = find_where(more, [&](const auto& each) {
+      return each.second == nullptr || held.contains(each.first) || moves.contains(each.first);
+    });
+    if (unmet != nullptr && moved != name) {
+      more = changes_for_dependents(stack, unmet->first);
+    } else {
+      more.merge(changes_for_dependents(stack, moved));
+    }
     pending.merge(more);
   }
   return stack;

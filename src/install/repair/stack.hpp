@@ -50,6 +50,9 @@ class Alternatives {
   Releases newer(const std::string& name, const Stack& stack);
   // Whether the limits leave only releases that have to be built, which is quick for the newest.
   bool has_only_small_sdists(const std::string& name, const Stack& stack);
+  // Returns the release of the other's date if it has no wheel here and is quick to build.
+  const index::Release* small_sdist_of_date(const std::string& name, const Stack& stack,
+                                            const project::LearnedConstraint::Release& other);
   const index::Release* find(const std::string& name, const python::Version& version);
   // Returns the range of all releases up to this one.
   python::Specifier up_to(const std::string& name, const python::Version& version);

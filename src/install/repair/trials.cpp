@@ -1,11 +1,14 @@
 #include "install/repair/trials.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "check/check.hpp"
 #include "env/installed.hpp"
 #include "index/remote_wheel.hpp"
 #include "util/hash.hpp"
+#include "util/ranges.hpp"
 
 namespace sw::install {
 namespace {
@@ -15,11 +18,25 @@ constexpr std::ptrdiff_t kMostLargeDownloads = 3;
 // Most wheels of Python code are smaller, and so take one request.
 constexpr std::uint64_t kTrialBlock = std::uint64_t{1} << 20;
 
-bool is_large(const net::Artifact& wheel) {
-  return wheel.size.value_or(0) >= kLargeWheel;
+std::string describe_trial(const Stack& stack, const check::Findings& findings) {
+  Strings releases;
+  for (const auto& [name, member] : stack.members) {
+    if (member.wheel) {
+      releases.push_back(fmt::format("{} {}", name, member.version.text()));
+    }
+  }
+  const check::Finding* error =
+      find_by(findings, check::Severity::Error, &check::Finding::severity);
+  return fmt::format("Probed {}: {}",
+                     releases.empty() ? "the staged releases" : join(releases, ", "),
+                     error != nullptr ? error->headline() : "no error");
 }
 
 }  // namespace
+
+bool is_large(const net::Artifact& wheel) {
+  return wheel.size.value_or(0) >= kLargeWheel;
+}
 
 Trials::Trials(TargetSession& target)
     : target_(target), scratch_(target.session().cache().scratch_space()) {}
@@ -111,6 +128,7 @@ const check::Findings* Trials::check(const Stack& stack, Scope scope) {
   const check::WheelTree tree(*staged_->files, options.site_folders.front(), removed, added);
   check::Report report = check::check_environment(tree, staged_->prefix, target_.target(),
                                                   target_.session().catalog(), options);
+  target_.session().reporter().detail(describe_trial(stack, report.findings));
   return &(results_[{scope, added}] = std::move(report.findings));
 }
 

@@ -16,6 +16,8 @@ namespace sw::install {
 
 inline constexpr std::uint64_t kLargeWheel = 50'000'000;
 
+bool is_large(const net::Artifact& wheel);
+
 // Runs the check on stacks that differ from the staged one, without installing anything.
 class Trials {
  public:
