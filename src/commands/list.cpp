@@ -78,18 +78,17 @@ std::vector<ListedPackage> describe_installed(const install::EnvironmentState& s
   return listed;
 }
 
-std::optional<python::Version> newer_release(resolve::Survey& survey, const ListedPackage& package,
-                                             const fs::path& project) {
-  const auto installed = python::Version::try_parse(package.version);
-  if (!installed) {
-    return std::nullopt;
-  }
-  const python::Requirement newer{
-      .name = package.name,
-      .specifier = python::Specifier::parse(">=" + installed->without_local().text() +
-                                            ",!=" + installed->without_local().text())};
+python::Requirement newer_than(const env::InstalledPackage& package) {
+  const std::string version = package.metadata.version.without_local().text();
+  return {.name = package.metadata.name,
+          .specifier = python::Specifier::parse(">=" + version + ",!=" + version)};
+}
+
+std::optional<python::Version> newest_that_fits(resolve::Survey& survey,
+                                                const python::Requirement& wanted,
+                                                const fs::path& project) {
   try {
-    const auto fitting = survey.fitting_releases(newer, project);
+    const auto fitting = survey.fitting_releases(wanted, project, resolve::Survey::Extent::Newest);
     return fitting.empty() ? std::nullopt : std::optional(fitting.front().build);
   } catch (const Error& cause) {
     if (cause.kind() != Error::Kind::Incompatible) {
@@ -107,18 +106,19 @@ void add_latest(std::vector<ListedPackage>& listed, const install::EnvironmentSt
     return install::locks_and_record(session.project(), prefix);
   });
   // On an index, the name of what came from a folder or a URL may be a stranger's.
-  Strings names;
+  std::vector<python::Requirement> newer;
   for (const auto& package : state.installed) {
     if (!package.direct_url || package.installer == "conda") {
-      names.push_back(package.metadata.name);
+      newer.push_back(newer_than(package));
     }
   }
-  target.clients().index->prefetch_listings(names);
   resolve::Survey survey(target.problem({}, target.target()), session.catalog(),
                          *target.clients().index, session.cache());
+  survey.prefetch_newest(newer);
   for (auto& package : listed) {
-    if (!package.is_native && contains(names, package.name)) {
-      package.latest = newer_release(survey, package, session.project().root);
+    const auto* wanted = find_by(newer, package.name, &python::Requirement::name);
+    if (!package.is_native && wanted != nullptr) {
+      package.latest = newest_that_fits(survey, *wanted, session.project().root);
     }
   }
 }

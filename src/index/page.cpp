@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 
 #include "util/error.hpp"
@@ -58,7 +59,7 @@ std::optional<Url> try_resolve_link(const Url& page, const std::string& link) {
 bool is_unsafe_listing(const IndexFile& file) {
   return contains(file.artifact.file_name, "/") ||
          std::ranges::any_of(file.artifact.hashes, [](const auto& hash) {
-           return hash.second.find_first_not_of("0123456789abcdef") != std::string::npos;
+           return std::strspn(hash.second.c_str(), "0123456789abcdef") != hash.second.size();
          });
 }
 
@@ -85,18 +86,19 @@ std::vector<IndexFile> parse_html_page(std::string_view html, const Url& page) {
     if (const Strings hash = split(url->fragment(), '='); hash.size() == 2 && hash[0] != "egg") {
       file.artifact.hashes[hash[0]] = to_lower(hash[1]);
     }
-    files.push_back(file);
+    files.push_back(std::move(file));
   }
   return files;
 }
 
 std::vector<IndexFile> parse_json_page(std::string_view body, const Url& page) {
   std::vector<IndexFile> files;
-  for (const auto& entry : parse_json(body, page.display()).value("files", Json::array())) {
+  Json document = parse_json(body, page.display());
+  files.reserve(document["files"].size());
+  for (auto& entry : document["files"]) {
     IndexFile file{.artifact = {.file_name = entry.value("filename", ""),
                                 .url = page.resolve(entry.value("url", ""))}};
-    const Json hashes = entry.value("hashes", Json::object());
-    for (const auto& [algorithm, digest] : hashes.items()) {
+    for (const auto& [algorithm, digest] : entry["hashes"].items()) {
       file.artifact.hashes[algorithm] = to_lower(digest.get<std::string>());
     }
     if (const Json size = entry.value("size", Json()); size.is_number_unsigned()) {
@@ -107,12 +109,13 @@ std::vector<IndexFile> parse_json_page(std::string_view body, const Url& page) {
     }
     const Json yanked = entry.value("yanked", Json());
     file.yanked = yanked.is_string() || yanked == true;
-    const Json metadata = entry.value("core-metadata", entry.value("dist-info-metadata", Json()));
+    const Json& metadata =
+        entry[entry.contains("core-metadata") ? "core-metadata" : "dist-info-metadata"];
     file.has_metadata_file = metadata.is_object() || metadata == true;
     if (const Json time = entry.value("upload-time", Json()); time.is_string()) {
       file.upload_time = time;
     }
-    files.push_back(file);
+    files.push_back(std::move(file));
   }
   return files;
 }

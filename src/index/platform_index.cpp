@@ -38,9 +38,12 @@ std::vector<Release> group_releases(std::span<const IndexFile> files, const std:
                                     const python::WheelPlatform& platform) {
   std::map<python::Version, std::pair<Release, std::optional<python::WheelRank>>, std::greater<>>
       by_version;
+  std::map<std::string_view, bool> allows;  // Thousands of files share a few values.
   for (const auto& file : files) {
     const auto wheel = python::WheelName::try_parse(file.artifact.file_name);
-    const auto version = version_of_file(file.artifact.file_name, name);
+    const auto version = wheel && wheel->name == name
+                             ? wheel->version
+                             : version_of_file(file.artifact.file_name, name);
     if (!version) {
       continue;
     }
@@ -49,7 +52,10 @@ std::vector<Release> group_releases(std::span<const IndexFile> files, const std:
             .first->second;
     release.has_wheels |= wheel.has_value();
     release.yanked &= file.yanked;
-    if (!allows_python(file.requires_python, platform.python)) {
+    if (!allows.contains(file.requires_python)) {
+      allows[file.requires_python] = allows_python(file.requires_python, platform.python);
+    }
+    if (!allows[file.requires_python]) {
       release.requires_python = file.requires_python;
     } else if (!wheel) {
       replace_best_file(release, release.sdist, file.artifact);
@@ -62,8 +68,8 @@ std::vector<Release> group_releases(std::span<const IndexFile> files, const std:
   }
   std::vector<Release> releases;
   releases.reserve(by_version.size());
-  for (const auto& [version, ranked] : by_version) {
-    releases.push_back(ranked.first);
+  for (auto& [version, ranked] : by_version) {
+    releases.push_back(std::move(ranked.first));
   }
   return releases;
 }

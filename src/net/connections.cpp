@@ -254,6 +254,10 @@ void Connections::advance(std::chrono::milliseconds timeout) {
   }
 }
 
+void Connections::wake() {
+  curl_multi_wakeup(multi_.get());
+}
+
 void Connections::finish(void* handle, int code) {
   const auto found = std::ranges::find(transfers_, handle, &Transfer::handle);
   const std::unique_ptr<Transfer> transfer = std::move(*found);

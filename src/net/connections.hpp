@@ -83,6 +83,8 @@ class Connections {
   void start(Request request);
   // Waits for the network no longer than `timeout`, and calls the callbacks.
   void advance(std::chrono::milliseconds timeout);
+  // Ends the wait of advance(). This alone may be called from another thread.
+  void wake();
   std::size_t active() const { return transfers_.size(); }
   // Drops every request, with no call to on_end.
   void cancel();

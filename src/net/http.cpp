@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "net/retry.hpp"
+#include "net/shared_connections.hpp"
 #include "util/fs/files.hpp"
 #include "util/text.hpp"
 
@@ -33,6 +34,7 @@ Page read_local_page(const Url& url, fs::path path) {
 struct Http::Idle {
   std::mutex mutex;
   std::vector<std::unique_ptr<Connections>> connections;
+  std::optional<SharedConnections> shared;  // for documents; made on first use
 };
 
 Http::Http(NetworkSettings settings)
@@ -72,8 +74,18 @@ std::optional<Page> Http::fetch(Request request, std::uint64_t limit) const {
   request.on_body = [&](std::string_view bytes) {
     return fits = body.append(bytes).size() <= limit;
   };
+  std::unique_lock opening(idle_->mutex);
+  SharedConnections& shared = idle_->shared ? *idle_->shared : idle_->shared.emplace(settings_);
+  opening.unlock();
+  const auto try_once = [&] {
+    if (auto outcome = shared.exchange(request)) {
+      return std::move(*outcome);
+    }
+    body.clear();
+    return exchange(request);
+  };
   for (RetryBudget budget(request.url, settings_.retries);; body.clear()) {
-    const Outcome outcome = exchange(request);
+    const Outcome outcome = try_once();
     if (outcome.failure.empty() && !is_passing_failure(outcome)) {
       const ResponseHead& head = *outcome.head;
       Page page{head.status, outcome.url, head.content_type, std::move(body), head.range};

@@ -7,6 +7,7 @@
 #include "resolve/explain/reasons.hpp"
 #include "resolve/resolver.hpp"
 #include "resolve/sdk/sdk_finder.hpp"
+#include "util/ranges.hpp"
 
 namespace sw::resolve {
 
@@ -33,7 +34,8 @@ std::optional<Reason> Survey::obstacle(const index::Release& release) const {
 }
 
 std::vector<Survey::FittingRelease> Survey::fitting_releases(const python::Requirement& wanted,
-                                                             const fs::path& project) {
+                                                             const fs::path& project,
+                                                             Extent extent) {
   const build::SdkCatalog sdks(catalog_);
   const build::SdkProduct* native = sdks.find(wanted.name);
   SdkRequest sdk_request{
@@ -41,7 +43,7 @@ std::vector<Survey::FittingRelease> Survey::fitting_releases(const python::Requi
       .for_python = native == nullptr,
       .requests = {wanted}};
   if (sdk_request.product == nullptr) {
-    return fitting_packages(wanted);
+    return fitting_packages(wanted, extent);
   }
   SdkFinder(problem_, catalog_, index_, project).survey(sdk_request);
   constexpr std::array kPlaces = {"index", "file", "mirror", "vendor", "login"};
@@ -58,7 +60,36 @@ std::vector<Survey::FittingRelease> Survey::fitting_releases(const python::Requi
   return releases;
 }
 
-std::vector<Survey::FittingRelease> Survey::fitting_packages(const python::Requirement& wanted) {
+std::vector<index::Release> Survey::admitted_releases(const python::Requirement& wanted) {
+  std::vector<index::Release> releases;
+  std::ranges::copy_if(
+      index_.releases(wanted.name), std::back_inserter(releases), [&](const index::Release& each) {
+        return wanted.specifier.admits(each.version) && !each.version.is_prerelease() &&
+               (!wanted.specifier.empty() || !fitness_.is_below_minimum(wanted.name, each.version));
+      });
+  return releases;
+}
+
+bool Survey::is_judged_by_metadata(const std::string& name) const {
+  return problem_.target.gpus && layer_of(name, catalog_) != Layer::Library;
+}
+
+void Survey::prefetch_newest(const std::vector<python::Requirement>& wanted) {
+  index_.prefetch_releases(transformed(wanted, &python::Requirement::name));
+  std::vector<index::Release> newest;
+  for (const auto& each : wanted) {
+    const std::vector<index::Release> releases = admitted_releases(each);
+    const auto first =
+        std::ranges::find_if(releases, [&](const auto& release) { return !obstacle(release); });
+    if (first != releases.end() && is_judged_by_metadata(each.name)) {
+      newest.push_back(*first);
+    }
+  }
+  index_.prefetch(newest);
+}
+
+std::vector<Survey::FittingRelease> Survey::fitting_packages(const python::Requirement& wanted,
+                                                             Extent extent) {
   const std::string& name = wanted.name;
   if (catalog_.package(name) != nullptr) {
     require_gpu_answer(name, problem_.target);
@@ -66,21 +97,25 @@ std::vector<Survey::FittingRelease> Survey::fitting_packages(const python::Requi
   if (catalog_.package(name) != nullptr && problem_.target.wants_gpu()) {
     possible_series(problem_.target, catalog_);
   }
-  std::vector<index::Release> releases = index_.releases(name);
-  if (releases.empty()) {
+  if (index_.releases(name).empty()) {
     throw incompatible(fmt::format("no index has a package named {}", name), "check the spelling");
   }
-  std::erase_if(releases, [&](const index::Release& each) {
-    return !wanted.specifier.admits(each.version) || each.version.is_prerelease() ||
-           (fitness_.is_below_minimum(name, each.version) && wanted.specifier.empty());
-  });
+  const std::vector<index::Release> releases = admitted_releases(wanted);
   const bool is_judged = problem_.target.gpus.has_value();
-  if (is_judged && layer_of(name, catalog_) != Layer::Library) {
-    index_.prefetch(releases);
+  const auto prefetch_all = [&] {
+    if (is_judged_by_metadata(name)) {
+      index_.prefetch(releases);
+    }
+  };
+  if (extent == Extent::All) {
+    prefetch_all();
   }
   std::vector<FittingRelease> fitting;
   conflict::NoRelease none{wanted.display()};
   for (const auto& release : releases) {
+    if (extent == Extent::Newest && !fitting.empty()) {
+      break;
+    }
     if (const auto reason = obstacle(release)) {
       none.releases.push_back({name, release.version, *reason});
       continue;
@@ -88,6 +123,7 @@ std::vector<Survey::FittingRelease> Survey::fitting_packages(const python::Requi
     const auto build =
         is_judged ? fitness_.fitting_build(name, release.version, kAnySeries) : release.version;
     if (!build) {
+      prefetch_all();
       none.releases.push_back(
           {name, release.version, *fitness_.judge(name, release.version, kAnySeries)});
     } else if (*build == release.version || index_.find(name, *build) == nullptr) {

@@ -25,10 +25,15 @@ class Survey {
   Survey(Problem problem, const catalog::Catalog& catalog, index::PackageIndex& index,
          const cache::Cache& cache);
 
-  // Newest first. Throws an reason, with the reasons, if there are none. The archives of
+  enum class Extent { All, Newest };
+
+  // Newest first. Throws, with the reasons, if there are none. The archives of
   // SDKs are also looked for in the folder of the `project`.
   std::vector<FittingRelease> fitting_releases(const python::Requirement& wanted,
-                                               const std::filesystem::path& project);
+                                               const std::filesystem::path& project,
+                                               Extent extent = Extent::All);
+  // Fetches together what it takes to judge the newest release of each.
+  void prefetch_newest(const std::vector<python::Requirement>& wanted);
 
   // What the packages in the lock ask of `name`, as (package, requirement).
   std::vector<std::pair<std::string, python::Requirement>> demands_on(const project::Lockfile& lock,
@@ -38,7 +43,10 @@ class Survey {
                                                  const std::string& name);
 
  private:
-  std::vector<FittingRelease> fitting_packages(const python::Requirement& wanted);
+  std::vector<FittingRelease> fitting_packages(const python::Requirement& wanted, Extent extent);
+  std::vector<index::Release> admitted_releases(const python::Requirement& wanted);
+  // Whether it takes a release's metadata to say if it fits.
+  bool is_judged_by_metadata(const std::string& name) const;
   std::optional<Reason> obstacle(const index::Release& release) const;
   std::optional<Reason> clash_with_lock(const project::Lockfile& lock,
                                         const index::Release& release);

@@ -52,6 +52,21 @@ def test_outdated_counts_only_releases_that_fit_the_target(sw, index, wheels):
     assert latest("--driver", "580")["torch"] == "2.11.0"
 
 
+def test_outdated_reads_about_older_releases_only_if_the_newest_does_not_fit(sw, index, wheels):
+    sw("install", "base", "--gpu", "none")
+    index.add(*(make_wheel(wheels, "base", str(version)) for version in range(2, 9)))
+    index.requests.clear()
+    assert [each["latest"] for each in sw("list", "--outdated", "--json").json] == ["8"]
+    files = {each.path.split("/")[-1] for each in index.requests if ".whl" in each.path}
+    assert {name.split("-")[1] for name in files} == {"8"}
+
+
+def test_the_fault_of_one_page_among_many_is_the_one_that_is_reported(sw, index):
+    sw("install", "app[fast]")
+    index.fail("redirect", "/lib/", target="http://127.0.0.1:port")
+    assert "/lib/` is not a valid URL" in sw("list", "--outdated", status=2).stderr
+
+
 def test_uninstall_removes_just_what_is_named_whoever_installed_it(sw):
     sw("install", "app[fast]")
     sw.tool("uv", "pip", "install", "theirs")
