@@ -3,6 +3,22 @@
 #include "install/incremental_resolution.hpp"
 
 namespace sw::commands {
+namespace {
+
+// A project's environment that `install` makes has to suit the next `sync` as well.
+python::Specifier preferred_pythons(const project::Requests& requests,
+                                    const install::ChangeOptions& options,
+                                    const project::Project& project) {
+  if (!project.manifest || options.environment.root) {
+    return requests.requires_python;
+  }
+  const auto& pinned = project.manifest->python;
+  return requests.requires_python.intersection(
+      pinned ? python::Specifier::parse("==" + pinned->text() + ".*")
+             : project.manifest->requires_python);
+}
+
+}  // namespace
 
 install::ChangeOutcome install_packages(const project::Requests& requests,
                                         const install::ChangeOptions& options,
@@ -13,9 +29,9 @@ install::ChangeOutcome install_packages(const project::Requests& requests,
   const auto recorded = state.record.target_without_python();
   const target::TargetSpec spec = session.choose_target(
       install::with_sole_target(options.target, session.project(), recorded), recorded);
-  const install::PythonRequest python{
-      options.target.python_executable,
-      install::PythonPreference::of_project(requests.requires_python)};
+  const install::PythonRequest python{options.target.python_executable,
+                                      install::PythonPreference::of_project(
+                                          preferred_pythons(requests, options, session.project()))};
   install::TargetSession target(session, environment.resolve_target(spec, python, session),
                                 options.build, requests.requirements, &state);
   install::require_python(requests.requires_python, target.target().python);

@@ -26,21 +26,6 @@ Strings normalised_keys(const std::optional<TomlValue>& table) {
   return names;
 }
 
-// Other tools have keys of their own here, so only a slip of a letter or two counts.
-void refuse_near_misses(const std::optional<TomlValue>& table, const Strings& known) {
-  if (!table) {
-    return;
-  }
-  for (const auto& [key, value] : table->entries()) {
-    const auto meant = contains(known, key) ? std::nullopt : nearest_match(key, known);
-    if (meant && to_lower(key).starts_with(meant->substr(0, 3)) &&
-        std::max(key.size(), meant->size()) - std::min(key.size(), meant->size()) < 2) {
-      throw value.error(fmt::format("unknown key `{}`", key),
-                        fmt::format("did you mean `{}`?", *meant));
-    }
-  }
-}
-
 }  // namespace
 
 std::optional<Pyproject> Pyproject::in_folder(const std::filesystem::path& folder) {
@@ -124,21 +109,6 @@ void Pyproject::require_place_for(const ProjectParts& part) const {
   if (is_dynamic(key)) {
     throw field("dynamic")->error(fmt::format("`{}` is left to the build backend", key),
                                   "add it where the backend reads them\n" + other_place);
-  }
-}
-
-void Pyproject::refuse_misspelt_keys() const {
-  refuse_near_misses(document_, {"project", "dependency-groups", "build-system"});
-  refuse_near_misses(project(),
-                     {"dependencies", "optional-dependencies", "requires-python", "dynamic"});
-  refuse_near_misses(tool("uv"), {"sources", "workspace", "default-groups", "dev-dependencies",
-                                  "conflicts", "constraint-dependencies", "override-dependencies"});
-  // These land elsewhere when a table's heading is missing, or another has come between.
-  for (const auto& stray : {document_.find("dependencies"), document_.find("optional-dependencies"),
-                            document_.find_path({"project", "urls", "dependencies"})}) {
-    if (stray) {
-      throw stray->error("these dependencies are not directly under [project]", "move them there");
-    }
   }
 }
 

@@ -1,6 +1,7 @@
 """A pyproject.toml with [tool.stackwright] as the project."""
 
 import codecs
+import platform
 import sys
 
 import pytest
@@ -90,6 +91,28 @@ def test_of_the_versions_in_uv_lock_the_one_for_the_target_counts(sw, index, whe
     lock.write_text(entry.format(1, "==") + entry.format(2, "!="))
     sw("lock")
     assert sw.locked() == {"lib": "1"}
+
+
+@pytest.mark.parametrize(
+    ("admitted", "chosen"),
+    [(">=3.9", "3.12"), (">=3.12.1", "3.12"), (">=3.9,<3.12", "3.11"), (">=3.13", "3.13")],
+)
+def test_a_targets_python_is_the_nearest_to_the_default_that_is_admitted(sw, admitted, chosen):
+    text = PROJECT.replace('version = "1"', f'version = "1"\nrequires-python = "{admitted}"')
+    sw.write("pyproject.toml", text + '[tool.stackwright.targets.a]\ngpus = ["none"]\n')
+    sw("lock")
+    assert sw.read_lock()["tool"]["stackwright"]["target"]["python"] == chosen
+
+
+def test_a_package_may_require_a_patch_release_of_the_pinned_python(sw):
+    version = platform.python_version()
+    file = make_project(sw.project, "mine", "1", ["app"]) / "pyproject.toml"
+    text = file.read_text().replace("[project]", f'[project]\nrequires-python = ">={version}"')
+    file.write_text(text + TABLE)
+    sw.write(".python-version", version)
+    sw("lock")
+    sw("sync", "--locked")
+    assert set(sw.installed()) == BASE | {"mine"}
 
 
 def test_a_later_sync_takes_an_extra_away_and_needs_no_uv(sw):
@@ -190,6 +213,15 @@ def test_a_workspace_takes_its_own_members_and_never_a_strangers(sw, index, whee
     sw("lock", "--locked", status=1)
 
 
+def test_a_member_that_only_another_package_needs_is_not_taken_from_an_index(sw):
+    make_project(sw.project / "lib", "lib", "1")
+    sw.write("pyproject.toml", f'{PROJECT}[tool.uv.workspace]\nmembers = ["lib"]{TABLE}')
+    assert "`stackwright add lib`" in sw("lock", status=2).stderr
+    sw("add", "lib", "--no-sync")
+    (entry,) = (each for each in sw.read_lock()["packages"] if each["name"] == "lib")
+    assert entry["directory"]["path"] == "lib"
+
+
 def test_a_member_may_need_one_whose_version_is_dynamic(sw):
     core = make_project(sw.project / "core", "core", "1", ["app"]) / "pyproject.toml"
     core.write_text(core.read_text().replace('version = "1"', 'dynamic = ["version"]'))
@@ -235,6 +267,13 @@ def test_dependencies_that_only_the_backend_knows_are_installed(sw):
         ("[project]", "[Project]", "did you mean `project`"),
         ("[project]\n", "", "not directly under [project]"),
         ("tool.stackwright", "tool.Stackwright", "did you mean [tool.stackwright]"),
+        ('dependencies = ["app"]', 'install_requires = ["app"]', "did you mean `dependencies`"),
+        ('dependencies = ["app"]', 'dependencies.app = "*"', "must be a list"),
+        ("dependencies = [", "[project.scripts]\ndependencies = [", "not directly under"),
+        ("[dependency-groups]", "[project.dependency-groups]", "did you mean `[dependency-g"),
+        (TABLE, TABLE + "[tools.uv]\npackage = true", "did you mean [tool.uv]"),
+        (TABLE, TABLE + '[[tool.uv.indexes]]\nurl = "x"', "did you mean `index`"),
+        (TABLE, TABLE + '[tool.uv.sources.app]\npath = "x"\neditible = true', "mean `editable`"),
         ("lint =", "Dev =", "another spelling"),
         (TABLE, TABLE + 'dependencies = ["app"]', "unknown key `dependencies`"),
         (TABLE, TABLE + '[tool.uv]\ndefault-groups = ["docs"]', "no dependency group `docs`"),

@@ -10,6 +10,7 @@
 #include "install/locking/staleness.hpp"
 #include "project/lock_parts.hpp"
 #include "project/pyproject/uv_lock_versions.hpp"
+#include "project/pyproject/uv_workspace.hpp"
 #include "util/fs/durability.hpp"
 
 namespace sw::install {
@@ -68,6 +69,22 @@ void start_from_uv_lock(resolve::Problem& problem, const Session& session) {
     problem.preferences.merge(versions);
   } catch (const Error& cause) {
     throw bad_input(cause.what(), "repair uv.lock, or pass --upgrade to lock without its versions");
+  }
+}
+
+// Only the members that a pyproject.toml names are requested from their folders. On an index, the
+// name of any other may be a stranger's.
+void refuse_namesakes_of_members(const project::Lockfile& lock, const fs::path& root) {
+  const auto workspace = project::UvWorkspace::of(root).value_or(project::UvWorkspace());
+  for (const auto& [name, folder] : workspace.members) {
+    const project::LockedPackage* package = lock.find(name);
+    if (folder != root && package != nullptr && !package->is_direct()) {
+      throw bad_input(
+          fmt::format("{} is a member of the workspace, and would come from an index, since only "
+                      "a build backend or another package asks for it",
+                      name),
+          fmt::format("`stackwright add {}` takes it from {}", name, display_path(folder)));
+    }
   }
 }
 
@@ -201,7 +218,7 @@ bool ProjectLock::has_same_inputs(const project::Lockfile& lock) const {
 
 resolve::Problem ProjectLock::start(TargetSession& target) const {
   const target::Target locked_for = target::Target::of(target_);
-  require_python(project_.manifest->requires_python, locked_for.python);
+  require_python(project_.manifest->requires_python, target.target().python);
   resolve::Problem problem = target.problem(
       {.requirements = with_targets_own(project_.manifest->requirements)}, locked_for);
   if (project_.manifest->declared && !earlier_.target && !options_.upgrade && !options_.locked) {
@@ -245,6 +262,9 @@ project::Lockfile ProjectLock::resolve_whole(const resolve::Problem& problem,
   std::optional<project::DeclaredProject> declared = project_.manifest->declared;
   if (!is_shared_) {
     project::Lockfile lock = stamp(resolve(problem, target));
+    if (declared) {
+      refuse_namesakes_of_members(lock, project_.root);
+    }
     if (declared && options_.target.lock_variant.empty()) {
       lock.parts = declared->selected;
       lock.default_groups = declared->selected.groups;
@@ -257,7 +277,9 @@ project::Lockfile ProjectLock::resolve_whole(const resolve::Problem& problem,
     wider.requests = std::move(requests);
     return resolve(wider, target);
   };
-  return stamp(resolve_shared_lock(*declared, resolve_requests, target));
+  project::Lockfile lock = resolve_shared_lock(*declared, resolve_requests, target);
+  refuse_namesakes_of_members(lock, project_.root);
+  return stamp(std::move(lock));
 }
 
 project::Lockfile ProjectLock::selected_from(const project::Lockfile& whole) const {

@@ -138,8 +138,16 @@ python::Interpreter any_python(const host::Host& host) {
               "install one, or name it with --python PATH");
 }
 
+bool admits_python(const python::Specifier& requires_python, const python::Version& python) {
+  if (python.release().size() > 2) {
+    return requires_python.admits(python);
+  }
+  return requires_python.intersection(python::Specifier::parse("==" + python.text() + ".*"))
+      .can_be_met();
+}
+
 void require_python(const python::Specifier& requires_python, const python::Version& python) {
-  if (!requires_python.admits(python)) {
+  if (!admits_python(requires_python, python)) {
     throw incompatible(
         fmt::format("the project needs Python {}, not {}", requires_python.text(), python.text()),
         "choose another with --python, in a new environment");

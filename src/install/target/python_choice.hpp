@@ -61,4 +61,7 @@ python::Interpreter any_python(const host::Host& host);
 
 void require_python(const python::Specifier& requires_python, const python::Version& python);
 
+// A version such as 3.11 is admitted if any of its patch releases is.
+bool admits_python(const python::Specifier& requires_python, const python::Version& python);
+
 }  // namespace sw::install

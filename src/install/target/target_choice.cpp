@@ -4,10 +4,29 @@
 
 #include <algorithm>
 
+#include "install/target/python_choice.hpp"
 #include "util/fs/files.hpp"
 
 namespace sw::install {
 namespace {
+
+// The admitted Python that is nearest to the default. Nothing if that is the default, or none is.
+std::optional<python::Version> python_in_place_of_default(const python::Specifier& admitted) {
+  constexpr std::uint64_t kFurthest = 6;
+  const python::Version usual = default_target().python;
+  if (admits_python(admitted, usual)) {
+    return std::nullopt;
+  }
+  const std::uint64_t minor = usual.release().at(1);
+  for (std::uint64_t distance = 1; distance <= kFurthest; ++distance) {
+    for (const std::uint64_t each : {minor + distance, minor - distance}) {
+      if (auto version = python::Version::of({3, each}); admits_python(admitted, version)) {
+        return version;
+      }
+    }
+  }
+  return std::nullopt;
+}
 
 // Nothing here comes from this machine, so that a lock is the same wherever it is made.
 void fill_from_manifest_target(target::TargetSpec& target, const target::TargetSpec& named,
@@ -16,6 +35,9 @@ void fill_from_manifest_target(target::TargetSpec& target, const target::TargetS
   target.fill_from(named);
   target.fill_from(target::TargetSpec{.python = manifest.python}.from(
       target::Origin::declared(manifest.file.name())));
+  target.fill_from(
+      target::TargetSpec{.python = python_in_place_of_default(manifest.requires_python)}.from(
+          target::Origin::declared("requires-python")));
   target.fill_from(default_target().spec());
 }
 

@@ -187,6 +187,8 @@ void PyprojectReader::add_requirement(const python::Requirement& requirement,
   }
   bool is_replaced = false;
   for (const auto& source : sources.value_or(PackageSources()).entries) {
+    source.allow_only({"git", "rev", "tag", "branch", "lfs", "url", "subdirectory", "path",
+                       "editable", "package", "workspace", "index", "marker", "extra", "group"});
     if (!source.find("index") && source_applies_to(source, part)) {
       add_from_source(requirement, source, sources->base);
       is_replaced = is_replaced || !source.find("marker");
