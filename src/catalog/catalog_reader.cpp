@@ -121,9 +121,9 @@ void update_package(PackageFacts& package, const TomlValue& table) {
 }
 
 // Each has a built-in file to itself, which only the commands that use it have to parse.
-const Strings kTablesOfOtherRooms = {"imports",    "loading",    "sdks",
-                                     "stdlib",     "series",     "system-packages",
-                                     "toolchains", "tracebacks", "verify"};
+const Strings kTablesOfOtherRooms = {"misnamed",   "imports", "loading",         "sdks",
+                                     "stdlib",     "series",  "system-packages", "toolchains",
+                                     "tracebacks", "verify"};
 
 std::string file_of_table(const std::string& name) {
   return "catalog/" + name + ".toml";
@@ -221,9 +221,25 @@ Strings Catalog::extension_frameworks() const {
 
 void Catalog::add(const TomlValue& document) {
   require_format(document, 1);
-  document.allow_only({"format", "default-cuda-major", "gpu-noise-words", "capabilities", "cuda",
-                       "lines", "packages", "vendors", "sdks", "stdlib", "imports", "loading",
-                       "verify", "toolchains", "tracebacks", "series", "system-packages", "recipes",
+  document.allow_only({"format",
+                       "default-cuda-major",
+                       "gpu-noise-words",
+                       "capabilities",
+                       "cuda",
+                       "lines",
+                       "packages",
+                       "vendors",
+                       "sdks",
+                       "stdlib",
+                       "misnamed",
+                       "imports",
+                       "loading",
+                       "verify",
+                       "toolchains",
+                       "tracebacks",
+                       "series",
+                       "system-packages",
+                       "recipes",
                        "extensions"});
   if (const auto major = document.find("default-cuda-major")) {
     default_cuda_major_ = static_cast<int>(major->integer());

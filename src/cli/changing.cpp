@@ -11,6 +11,7 @@
 #include "cli/verifying.hpp"
 #include "cli/version_json.hpp"
 #include "index/uv/pip_settings.hpp"
+#include "project/other_formats.hpp"
 #include "python/requirement_line.hpp"
 #include "util/fs/files.hpp"
 #include "util/ranges.hpp"
@@ -48,6 +49,7 @@ void add_project_requests(project::Requests& requests, const Arguments& argument
   const Strings extras = split_words(join(arguments.list("--extra"), ","), ", ");
   std::optional<fs::path> pyproject;
   for (const fs::path file : arguments.list("--requirement")) {
+    project::refuse_other_format(file);
     if (file.extension() != ".toml") {
       requests.add_requirements_file(file, read_fetcher(arguments));
     } else if (file.filename().string().starts_with("pylock")) {
@@ -157,6 +159,9 @@ project::Requests read_requests(const Arguments& arguments, Console& console) {
   project::Requests requests{.indexes = read_index_options(arguments),
                              .file_rules = read_file_rule_options(arguments)};
   for (const auto& text : arguments.list("requirements")) {
+    if (fs::is_regular_file(text)) {
+      project::refuse_other_format(text);
+    }
     if (text.ends_with(".txt")) {
       throw bad_input(fmt::format("{} names a file, not a package", text),
                       fmt::format("install what it lists with `-r {}`", shell_quote(text)));

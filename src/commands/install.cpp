@@ -1,6 +1,7 @@
 #include "commands/install.hpp"
 
 #include "install/incremental_resolution.hpp"
+#include "install/upgrade_names.hpp"
 
 namespace sw::commands {
 namespace {
@@ -42,7 +43,21 @@ install::ChangeOutcome install_packages(const project::Requests& requests,
   }
   install::IncrementalResolution resolution(requests, options, state, target);
   const auto resolve = [&](const install::Lessons& lessons) { return resolution.resolve(lessons); };
-  return install::Pipeline(resolution.options(), environment, target).apply(resolve({}), {resolve});
+  install::DesiredState desired = resolve({});
+  Strings known = install::package_names(desired.lock);
+  for (const auto& package : state.installed) {
+    known.push_back(package.metadata.name);
+  }
+  for (const auto& request : requests.requirements) {
+    known.push_back(request.name);
+  }
+  install::refuse_unknown_upgrades(options.upgrade_packages, known);
+  install::RepairOptions repair;
+  if (!options.without_dependencies) {
+    repair.resolve_again = resolve;
+  }
+  return install::Pipeline(resolution.options(), environment, target)
+      .apply(std::move(desired), repair);
 }
 
 }  // namespace sw::commands

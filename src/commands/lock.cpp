@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "install/locking/common_versions.hpp"
 #include "install/locking/lock_files.hpp"
 #include "install/locking/locked_project.hpp"
 #include "install/locking/shared_lock.hpp"
@@ -40,6 +41,22 @@ std::vector<install::Session> sessions_of_locks(const install::Session& session,
   return sessions;
 }
 
+// Only locks for the same extras and groups are compared, since others may differ on purpose.
+void share_versions(std::list<install::LockedProject>& locks) {
+  const auto has_same_parts = [](const project::Lockfile& one, const project::Lockfile& other) {
+    return one.parts.includes(other.parts) && other.parts.includes(one.parts);
+  };
+  for (auto& lock : locks) {
+    std::vector<const project::Lockfile*> alike;
+    for (const auto& other : locks) {
+      if (has_same_parts(lock.whole_lock(), other.whole_lock())) {
+        alike.push_back(&other.whole_lock());
+      }
+    }
+    lock.prefer(install::oldest_differing_versions(alike));
+  }
+}
+
 }  // namespace
 
 std::list<install::LockedProject> resolve_locks(const install::ChangeOptions& options,
@@ -54,6 +71,7 @@ std::list<install::LockedProject> resolve_locks(const install::ChangeOptions& op
       }
     }
   }
+  share_versions(locks);
   for (const auto& each : locks) {
     if (each.is_new()) {
       each.file().require_replaceable();

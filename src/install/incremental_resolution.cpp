@@ -114,6 +114,25 @@ void request_reinstalled(resolve::Problem& problem, const EnvironmentState& stat
   }
 }
 
+// What --no-deps left out stays out, until the package is asked for again.
+python::Metadata without_skipped_requirements(const env::InstalledPackage& package,
+                                              const project::LockedPackage& entry,
+                                              const EnvironmentState& state,
+                                              const resolve::Problem& problem) {
+  python::Metadata metadata = package.metadata;
+  std::erase_if(metadata.requirements, [&](const python::Requirement& requirement) {
+    if (contains(entry.dependencies, requirement.name)) {
+      return false;
+    }
+    const env::InstalledPackage* other = state.find(requirement.name);
+    const bool is_skipped = other != nullptr
+                                ? !requirement.specifier.admits(other->metadata.version)
+                                : state.record.find(requirement.name) == nullptr;
+    return is_skipped && python::marker_holds(requirement.marker, problem.markers());
+  });
+  return metadata;
+}
+
 void add_own_packages(resolve::Problem& problem, const EnvironmentState& state) {
   for (const auto& package : state.installed) {
     const python::Metadata& metadata = package.metadata;
@@ -128,7 +147,10 @@ void add_own_packages(resolve::Problem& problem, const EnvironmentState& state) 
       problem.external.push_back(as_it_stands(package, state, problem));
     } else if (fits_target &&
                !(package.direct_url && problem.settings_for(metadata.name).has_mode)) {
-      problem.installed.push_back(metadata);
+      problem.installed.push_back(
+          entry == nullptr || problem.is_requested(metadata.name)
+              ? metadata
+              : without_skipped_requirements(package, *entry, state, problem));
       problem.preferences[metadata.name] = metadata.version;
     }
   }
@@ -181,6 +203,7 @@ IncrementalResolution::IncrementalResolution(const project::Requests& requests,
       problem_(target.problem(requests, target.target())) {
   const catalog::Catalog& catalog = target.session().catalog();
   KeepOptions& keep = options_.keep;
+  problem_.without_dependencies = options_.without_dependencies;
   resolve::name_requests(problem_, target.resolve_services());
   if (options_.upgrade) {
     std::ranges::transform(problem_.requests, std::back_inserter(options_.upgrade_packages),
@@ -215,12 +238,42 @@ void IncrementalResolution::keep_indexes() {
 }
 
 DesiredState IncrementalResolution::resolve(const Lessons& lessons) {
-  DesiredState desired{.lock = lessons.empty() ? resolve_giving_up_pins() : resolve_with(lessons),
-                       .lock_existed = false,
-                       .limits = limits_of(whole_problem())};
+  DesiredState desired{.lock_existed = false, .limits = limits_of(whole_problem())};
+  if (problem_.without_dependencies) {
+    desired.lock = resolve_requests_alone();
+    // The user has chosen the packages, as with a lock, so an import that fails is only reported.
+    desired.lock_existed = true;
+  } else {
+    desired.lock = lessons.empty() ? resolve_giving_up_pins() : resolve_with(lessons);
+  }
   desired.left_alone = carry_over_builds(desired.lock, state_, *options_.keep.named);
   carry_over_entries(desired.lock, state_);
   return desired;
+}
+
+// Earlier requests would hold the new ones to their requirements, so they are added afterwards.
+project::Lockfile IncrementalResolution::resolve_requests_alone() {
+  const project::Lockfile& before = state_.record.as_lock();
+  project::Lockfile lock =
+      target_.resolve({problem_, resolve::SourceScope::Requested,
+                       resolve::without_released_pins(before, false, options_.upgrade_packages)});
+  for (const auto& entry : before.packages) {
+    const env::InstalledPackage* installed = state_.find(entry.name);
+    if (installed != nullptr && installed->is_ours() && lock.find(entry.name) == nullptr &&
+        !contains(lock.external, entry.name)) {
+      lock.packages.push_back(
+          {.name = entry.name, .version = entry.version, .dependencies = entry.dependencies});
+    }
+  }
+  std::ranges::sort(lock.packages, {}, &project::LockedPackage::name);
+  for (const auto& request : earlier_requests_) {
+    lock.requests.push_back(request.text());
+  }
+  if (!lock.cuda_series) {
+    lock.cuda_series = before.cuda_series;
+    lock.driver_needed = before.driver_needed;
+  }
+  return lock;
 }
 
 // Earlier pins hold for as long as they can, and then give way, as they would in pip. They give

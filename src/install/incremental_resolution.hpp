@@ -19,6 +19,7 @@ class IncrementalResolution {
 
  private:
   void keep_indexes();
+  project::Lockfile resolve_requests_alone();
   project::Lockfile resolve_giving_up_pins();
   resolve::Problem whole_problem() const;
   project::Lockfile resolve_with(const Lessons& lessons);

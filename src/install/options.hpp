@@ -21,6 +21,7 @@ struct ChangeOptions {
   bool upgrade = false;
   Strings upgrade_packages;
   bool switch_index = false;
+  bool without_dependencies = false;
   bool dry_run = false;
   std::optional<std::chrono::seconds> verify;  // the time limit for each real import
   bool editable = true;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "project/other_formats.hpp"
 #include "project/requests.hpp"
 #include "python/requirement_line.hpp"
 #include "util/error.hpp"
@@ -43,15 +44,27 @@ void require_within_limit(std::size_t count, std::size_t limit, std::string_view
 struct FileLocation {
   Url url;
   fs::path path;  // as it was typed, since a link or /dev/stdin has to be followed from there
+  bool is_standard_input = false;
+
+  static FileLocation typed(const std::string& text) {
+    if (text != "-") {
+      return of(text, fs::current_path());
+    }
+    FileLocation input = of("/dev/stdin", {});
+    input.is_standard_input = true;
+    return input;
+  }
 
   static FileLocation of(const std::string& text, const fs::path& folder) {
     const Url url = Url::of_location(text, folder);
     return {url, contains(text, "://") ? url.local_path().value_or("") : folder / text};
   }
 
+  fs::path folder() const { return is_standard_input ? fs::current_path() : path.parent_path(); }
+
   FileLocation follow(const std::string& reference) const {
     if (!path.empty()) {
-      return of(reference, path.parent_path());
+      return of(reference, folder());
     }
     const Url next = url.resolve(reference);
     const bool shares_credentials = next.origin() == url.origin() && next.user().empty();
@@ -115,6 +128,8 @@ class RequirementsFileReader {
         require_within_limit(line.size(), kLongestRequirementLine, "bytes in this line");
         read_line(line, list);
       } catch (const Error& cause) {
+        refuse_other_format(file.path);
+        refuse_conda_list(text, shown);
         throw cause.within(fmt::format("{}:{}", shown, number));
       }
     }
@@ -167,7 +182,7 @@ class RequirementsFileReader {
 
   // As in pip, a folder is looked for beside the file, and then in the working folder.
   Url locate_folder(const std::string& value) const {
-    const fs::path beside = absolute_path(open_files_.back().path.parent_path() / ".");
+    const fs::path beside = absolute_path(open_files_.back().folder() / ".");
     std::error_code unusable;
     return Url::of_location(value,
                             fs::exists(beside / value, unusable) ? beside : fs::current_path());
@@ -228,13 +243,11 @@ class RequirementsFileReader {
 }  // namespace
 
 void Requests::add_requirements_file(const std::string& location, const FetchFile& fetch) {
-  RequirementsFileReader(*this, fetch)
-      .read(FileLocation::of(location, fs::current_path()), requirements);
+  RequirementsFileReader(*this, fetch).read(FileLocation::typed(location), requirements);
 }
 
 void Requests::add_constraints_file(const std::string& location, const FetchFile& fetch) {
-  RequirementsFileReader(*this, fetch)
-      .read(FileLocation::of(location, fs::current_path()), constraints);
+  RequirementsFileReader(*this, fetch).read(FileLocation::typed(location), constraints);
 }
 
 }  // namespace sw::project

@@ -21,6 +21,7 @@ struct Problem {
   target::Target target;
   bool free_threaded = false;
   bool vendor_indexes = true;
+  bool without_dependencies = false;
   std::vector<project::Waiver> allowed;  // A check with other waivers may have judged otherwise.
   bool use_check_results = true;         // whether what earlier checks have shown counts
   std::map<std::string, project::PackageSettings> settings;

@@ -112,7 +112,8 @@ ProblemSolver::ProblemSolver(const Problem& problem, const SolveServices& servic
       base_{.platform = problem.platform(),
             .requirements = problem.requests,
             .preferences = problem.preferences,
-            .kept_from_builds = catalog_.extension_frameworks()} {
+            .kept_from_builds = catalog_.extension_frameworks(),
+            .without_dependencies = problem.without_dependencies} {
   std::ranges::sort(base_.requirements, {}, [&](const python::Requirement& each) {
     return std::pair(layer_of(each.name, catalog_), each.name + " " + each.text());
   });

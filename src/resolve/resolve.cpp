@@ -12,10 +12,12 @@
 #include "build/engine.hpp"
 #include "build/sdk/product.hpp"
 #include "index/routing/index_router.hpp"
+#include "resolve/default_glibc.hpp"
 #include "resolve/explain/reasons.hpp"
 #include "resolve/hashes/file_checks.hpp"
 #include "resolve/hashes/hash_steering.hpp"
 #include "resolve/hashes/listed_hashes.hpp"
+#include "resolve/misnamed.hpp"
 #include "resolve/source/source_packages.hpp"
 
 namespace sw::resolve {
@@ -77,6 +79,21 @@ std::string name_from_backend(const python::Requirement& request, const Problem&
   }
 }
 
+// Those that have a newer release, or that have to be built. What a lock already had is left out.
+Strings packages_held_back(const Resolution& resolution, const Problem& problem) {
+  Strings names;
+  for (const auto& release : resolution.passed_over) {
+    add_once(names, release.package);
+  }
+  for (const auto& package : resolution.lock.packages) {
+    if (package.sdist && package.wheels.empty() && !problem.settings_for(package.name).has_mode) {
+      add_once(names, package.name);
+    }
+  }
+  std::erase_if(names, [&](const std::string& name) { return problem.preferences.contains(name); });
+  return names;
+}
+
 }  // namespace
 
 Resolution resolve(const ResolveRequest& request, ResolveServices services) {
@@ -90,12 +107,19 @@ Resolution resolve(const ResolveRequest& request, ResolveServices services) {
     reporter.warning(
         fmt::format("these settings of uv's do not apply here: {}", join_prose(ignored)));
   }
+  refuse_misnamed_requests(problem, services);
   Resolution resolution;
   try {
     resolution = resolve_within_hashes(problem, request.scope, request.earlier, services);
   } catch (index::Unresolvable& conflict) {
-    set_hints(conflict, concatenated(split_lines(conflict.hint()), router.hints_for(conflict)));
+    Strings hints = explain_default_glibc(conflict.packages(), nullptr, problem, services);
+    append(hints, split_lines(conflict.hint()));
+    set_hints(conflict, concatenated(hints, router.hints_for(conflict)));
     throw;
+  }
+  for (const auto& sentence : explain_default_glibc(packages_held_back(resolution, problem),
+                                                    &resolution.lock, problem, services)) {
+    reporter.note(sentence);
   }
   resolution.lock.rejections = describe(resolution.passed_over);
   router.record_in(resolution.lock, reporter);

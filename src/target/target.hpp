@@ -36,16 +36,17 @@ std::string key_of(Field field);
 
 // Where a value came from.
 struct Origin {
-  enum class Kind { Declared, ThisMachine, DetectedEarlier };
+  enum class Kind { Declared, Default, ThisMachine, DetectedEarlier };
 
   Kind kind = Kind::Declared;
   std::string label;  // only for display
 
   static Origin declared(std::string label) { return {Kind::Declared, std::move(label)}; }
+  static Origin by_default() { return {Kind::Default, "default"}; }
   static Origin this_machine() { return {Kind::ThisMachine, "this machine"}; }
   static Origin detected_earlier() { return {Kind::DetectedEarlier, "detected earlier"}; }
 
-  bool was_detected() const { return kind != Kind::Declared; }
+  bool was_detected() const { return kind == Kind::ThisMachine || kind == Kind::DetectedEarlier; }
 };
 
 using Origins = std::map<Field, Origin>;

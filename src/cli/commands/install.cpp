@@ -25,7 +25,8 @@ int run_install(const Arguments& arguments, Console& console) {
                     "name packages, as in `stackwright install torch --gpu H100`, or run "
                     "`stackwright sync` for a manifest");
   }
-  const install::ChangeOptions options = read_change_options(arguments, *project);
+  install::ChangeOptions options = read_change_options(arguments, *project);
+  options.without_dependencies = arguments.has("--no-deps");
   index::SourceOptions sources = read_source_options(arguments, *project);
   const project::Requests& configured = sources.configured->get();
   index::settle_hash_checking(requests, configured);
@@ -46,8 +47,10 @@ int run_install(const Arguments& arguments, Console& console) {
 }  // namespace
 
 CliCommand install_command() {
+  Options own = request_options();
+  own.push_back({"--no-deps", Option::Takes::Nothing, "", "Install none of their dependencies"});
   return {"install", "Resolve for a target, check, and add to an environment",
-          with_change_options(request_options()), run_install};
+          with_change_options(own), run_install};
 }
 
 }  // namespace sw::cli

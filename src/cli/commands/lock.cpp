@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
 #include "cli/changing.hpp"
+#include "cli/columns.hpp"
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "cli/part_options.hpp"
 #include "commands/lock.hpp"
+#include "install/locking/common_versions.hpp"
 #include "util/fs/files.hpp"
 
 namespace sw::cli {
@@ -33,15 +35,41 @@ void print_lock_outcome(const commands::LockOutcome& outcome, bool dry_run, Cons
   }
 }
 
+void print_differences(const std::vector<commands::LockOutcome>& outcomes, Console& console) {
+  std::vector<const project::Lockfile*> locks;
+  std::vector<Strings> rows = {{"Package"}};
+  for (const auto& outcome : outcomes) {
+    // A target's first lock is its usual one.
+    if (outcome.after.target && !contains(rows.front(), outcome.after.target->name)) {
+      locks.push_back(&outcome.after);
+      rows.front().push_back(outcome.after.target->name);
+    }
+  }
+  for (const auto& [name, versions] : install::find_differing_versions(locks)) {
+    Strings& row = rows.emplace_back(Strings{name});
+    for (const auto& version : versions) {
+      row.push_back(version ? version->text() : "-");
+    }
+  }
+  if (rows.size() > 1) {
+    console.status("The targets' versions differ:");
+    for (const auto& line : split_words(align_columns(rows), "\n")) {
+      console.status("  " + line);
+    }
+  }
+}
+
 int run_lock(const Arguments& arguments, Console& console) {
   const install::Session session = open_session_with_parts(arguments, console);
   const install::ChangeOptions options = read_change_options(arguments, session.project());
   Json results = Json::array();
-  for (const auto& outcome : commands::lock_project(options, session)) {
+  const std::vector<commands::LockOutcome> outcomes = commands::lock_project(options, session);
+  for (const auto& outcome : outcomes) {
     print_lock_outcome(outcome, options.dry_run, console);
     results.push_back({{"file", outcome.file.string()}, {"changed", outcome.changed}});
     results.back().update(lock_summary_json(outcome.after));
   }
+  print_differences(outcomes, console);
   if (console.wants_json()) {
     console.print_json(results);
   }

@@ -5,6 +5,7 @@
 #include "cli/options.hpp"
 #include "cli/part_options.hpp"
 #include "index/configured_requests.hpp"
+#include "project/other_formats.hpp"
 #include "util/fs/files.hpp"
 
 namespace sw::cli {
@@ -23,7 +24,9 @@ int run_sync(const Arguments& arguments, Console& console) {
     throw bad_input("a lock that is given or --locked cannot be upgraded",
                     "run `stackwright lock --upgrade` first");
   }
-  if (!lock) {
+  if (lock) {
+    project::refuse_other_format(*lock);
+  } else {
     session.project().require_manifest();
   }
   print_change(commands::sync_environment(lock, options, session), options.dry_run, console);

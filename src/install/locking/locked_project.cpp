@@ -1,5 +1,7 @@
 #include "install/locking/locked_project.hpp"
 
+#include "install/locking/common_versions.hpp"
+
 #include <algorithm>
 
 namespace sw::install {
@@ -16,13 +18,38 @@ LockedProject::LockedProject(const ChangeOptions& options, const Session& sessio
   TargetSession& target =
       target_.emplace(session, std::move(resolved), options.build, file_.requirements(),
                       environment_ ? &environment_->state() : nullptr);
-  resolve::Problem problem = file_.start(target);
+  problem_ = file_.start(target);
   if (environment_) {
-    keep_skipped(problem, environment_->state());
+    keep_skipped(problem_, environment_->state());
   }
   is_new_ = file_.needs_resolving(target);
-  whole_ = is_new_ ? file_.resolve_whole(problem, target) : *file_.existing();
+  whole_ = is_new_ ? file_.resolve_whole(problem_, target) : *file_.existing();
   lock_ = file_.selected_from(whole_);
+}
+
+void LockedProject::prefer(std::map<std::string, python::Version> versions) {
+  const auto is_settled = [&](const auto& each) {
+    const project::LockedPackage* locked = whole_.find(each.first);
+    return locked == nullptr || !locked->version ||
+           locked->version->without_local() == each.second ||
+           problem_.preferences.contains(each.first);
+  };
+  std::erase_if(versions, is_settled);
+  while (is_new_ && !versions.empty()) {
+    resolve::Problem problem = problem_;
+    problem.preferences.insert(versions.begin(), versions.end());
+    project::Lockfile lock = file_.resolve_whole(problem, *target_);
+    const Strings worse = harder_to_install(lock, whole_, target_->platform());
+    if (worse.empty()) {
+      whole_ = std::move(lock);
+      lock_ = file_.selected_from(whole_);
+      return;
+    }
+    if (std::erase_if(versions, [&](const auto& each) { return contains(worse, each.first); }) ==
+        0) {
+      return;
+    }
+  }
 }
 
 void LockedProject::pin_tools_of(const Strings& names) {

@@ -19,6 +19,8 @@ class LockedProject {
   TargetSession& target() { return *target_; }
   Builds& builds() { return target_->builds(); }
 
+  // Resolves again with these versions wherever they fit. What the lock had before stays.
+  void prefer(std::map<std::string, python::Version> versions);
   // Adds the tools that these builds turn out to need from conda-forge. builds() uses this lock.
   void pin_tools_of(const Strings& names);
   bool is_new() const { return is_new_; }
@@ -32,6 +34,7 @@ class LockedProject {
   bool is_fixed_;
   std::optional<Environment> environment_;  // that has the packages which the manifest skips
   std::optional<TargetSession> target_;
+  resolve::Problem problem_;
   project::Lockfile whole_;
   project::Lockfile lock_;
   bool is_new_ = false;

@@ -8,10 +8,12 @@
 #include "install/locking/lock_inputs.hpp"
 #include "install/locking/shared_lock.hpp"
 #include "install/locking/staleness.hpp"
+#include "install/upgrade_names.hpp"
 #include "project/lock_parts.hpp"
 #include "project/pyproject/uv_lock_versions.hpp"
 #include "project/pyproject/uv_workspace.hpp"
 #include "util/fs/durability.hpp"
+#include "util/ranges.hpp"
 
 namespace sw::install {
 namespace {
@@ -251,10 +253,22 @@ bool ProjectLock::needs_resolving(TargetSession& target) const {
 
 project::Lockfile ProjectLock::resolve(const resolve::Problem& problem,
                                        TargetSession& target) const {
-  return target.resolve(
+  project::Lockfile lock = target.resolve(
       {problem, resolve::SourceScope::Listed,
        resolve::without_released_pins(earlier_, options_.upgrade, options_.upgrade_packages)},
       lessons_);
+  if (!options_.upgrade_packages.empty()) {
+    // A package may belong to another target alone.
+    Strings known = package_names(lock);
+    for (const auto& [file, other] : project_locks_in(project_.root, project_.catalog)) {
+      append(known, package_names(other));
+    }
+    for (const auto& each : project_.manifest->targets) {
+      append(known, transformed(each.requirements, &python::Requirement::name));
+    }
+    refuse_unknown_upgrades(options_.upgrade_packages, known);
+  }
+  return lock;
 }
 
 project::Lockfile ProjectLock::resolve_whole(const resolve::Problem& problem,

@@ -86,7 +86,7 @@ target::Target default_target() {
   const target::TargetSpec defaults{.glibc = python::Version::of({2, 28}),
                                     .arch = "x86_64",
                                     .python = python::Version::of({3, 12})};
-  return target::Target::of(defaults.from(target::Origin::declared("default")));
+  return target::Target::of(defaults.from(target::Origin::by_default()));
 }
 
 target::TargetSpec choose_target(const TargetOptions& options, const project::Project& project,
