@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "check/code_folders.hpp"
 #include "check/preload_file.hpp"
 #include "env/installed.hpp"
 #include "util/error.hpp"
@@ -10,8 +11,6 @@
 
 namespace sw::check {
 namespace {
-
-constexpr int kDeepestFolder = 64;
 
 // The folder's name says enough to go on with, so that the package's files are still checked.
 Package package_without_metadata(const FileTree& tree, const std::string& folder) {
@@ -207,27 +206,11 @@ void Inventory::read_distributions(const std::string& site) {
 }
 
 void Inventory::walk(const std::string& site, const std::string& folder, int depth) {
-  if (depth > kDeepestFolder || !walked_.insert(tree_.resolve(folder).value_or("")).second) {
-    return;
-  }
-  for (const auto& [name, kind] : tree_.list(folder)) {
-    // A change is staged in .stackwright, and seen at its own place.
-    if (name == "__pycache__" || name.ends_with(".dist-info") || name == ".git" ||
-        name == ".stackwright") {
-      continue;
-    }
-    const bool is_wanted = name.ends_with(".py") || is_shared_object_name(name) ||
-                           (layout_.is_native && leaf_of(folder) == "bin");
-    if (kind == FileTree::Kind::File && !is_wanted) {
-      continue;
-    }
-    const std::string path = path_in(folder, name);
-    // Some tools link whole packages in. A link further down may lead anywhere.
-    if (kind == FileTree::Kind::Folder || (kind == FileTree::Kind::Link && depth < 2 &&
-                                           !layout_.is_native && tree_.is_folder(path))) {
-      walk(site, path, depth + 1);
-    } else if (is_wanted) {
-      add_file(site, path);
+  for (const CodeFolder& each : list_code_folders(tree_, folder, depth, layout_.is_native)) {
+    if (walked_.insert(each.real_path).second) {
+      for (const auto& path : each.files) {
+        add_file(site, path);
+      }
     }
   }
 }

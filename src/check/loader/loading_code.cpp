@@ -2,15 +2,22 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "binary/bytes.hpp"
 #include "check/imports/words.hpp"
+#include "util/workers.hpp"
 
 namespace sw::check {
 namespace {
 
 bool has_text(std::string_view text, std::string_view part) {
   return binary::find_bytes(text, part) != std::string_view::npos;
+}
+
+// This spares parsing most files.
+bool has_any_text(std::string_view text, std::span<const std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](auto part) { return has_text(text, part); });
 }
 
 bool has_quoted(std::string_view text, const std::string& word) {
@@ -53,6 +60,45 @@ const std::string& LoadingCode::text_of(const std::string& path) {
   return source->second.text;
 }
 
+// torch has 45 MB of source, so the files are read and searched side by side.
+Strings LoadingCode::sources_that(const Package& package,
+                                  const std::function<bool(std::string_view text)>& fits) {
+  constexpr std::size_t kManyFiles = 64;
+  struct Search {
+    const std::string& path;
+    Source& source;
+    bool is_unread = false;
+    bool fits = false;
+  };
+  std::vector<Search> searches;
+  searches.reserve(package.sources.size());
+  for (const std::string& path : package.sources) {
+    const auto [known, is_new] = sources_.try_emplace(path);
+    searches.push_back({path, known->second, is_new});
+  }
+  parallel_for(
+      searches.size(),
+      [&](std::size_t i) {
+        Search& search = searches[i];
+        if (search.is_unread) {
+          search.source.text = tree_.read(search.path).value_or("");
+        }
+        search.fits = fits(search.source.text);
+      },
+      searches.size() >= kManyFiles ? usable_cores() : 1);
+  Strings fitting;
+  for (const Search& search : searches) {
+    if (search.fits) {
+      fitting.push_back(search.path);
+    }
+  }
+  return fitting;
+}
+
+Strings LoadingCode::sources_with_word(const Package& package, const std::string& word) {
+  return sources_that(package, [&](std::string_view text) { return has_word(text, word); });
+}
+
 const SourceFacts& LoadingCode::facts_of(const std::string& path) {
   const std::string& text = text_of(path);
   auto& facts = sources_[path].facts;
@@ -62,18 +108,13 @@ const SourceFacts& LoadingCode::facts_of(const std::string& path) {
   return *facts;
 }
 
-// This spares parsing most files.
-bool LoadingCode::has_any_text(const std::string& source, std::span<const std::string_view> parts) {
-  return std::ranges::any_of(parts, [&](auto part) { return has_text(text_of(source), part); });
-}
-
 const Strings& LoadingCode::openers_of(const Package& package) {
   const auto [known, is_new] = openers_.try_emplace(&package);
   if (is_new) {
-    std::ranges::copy_if(
-        package.sources, std::back_inserter(known->second), [&](const std::string& source) {
-          return has_any_text(source, kLibraryOpeners) && facts_of(source).opens_libraries;
-        });
+    known->second = sources_that(
+        package, [](std::string_view text) { return has_any_text(text, kLibraryOpeners); });
+    std::erase_if(known->second,
+                  [&](const std::string& source) { return !facts_of(source).opens_libraries; });
   }
   return known->second;
 }
@@ -89,10 +130,7 @@ bool LoadingCode::names_file(const std::string& source, const std::string& file)
 std::optional<LoadingCode::Use> LoadingCode::find_import(const Package& package,
                                                          const NativeFile& file) {
   std::optional<Use> found;
-  for (const std::string& source : package.sources) {
-    if (!has_word(text_of(source), module_stem(file.path))) {
-      continue;
-    }
+  for (const std::string& source : sources_with_word(package, module_stem(file.path))) {
     for (const auto& statement : facts_of(source).imports) {
       if (contains(modules_named(statement, package.site, source), module_path(file.path))) {
         keep_binding_use(found, {statement.when, source});
@@ -109,8 +147,8 @@ LoadingCode::Use LoadingCode::use_of_loader(const Package& package, const std::s
     return {own, source};
   }
   std::optional<Use> found;
-  for (const std::string& caller : package.sources) {
-    if (has_word(text_of(caller), function) && facts_of(caller).calls.contains(function)) {
+  for (const std::string& caller : sources_with_word(package, function)) {
+    if (facts_of(caller).calls.contains(function)) {
       keep_binding_use(found, {facts_of(caller).calls.at(function), caller});
     }
   }
@@ -129,8 +167,8 @@ std::optional<LoadingCode::Use> LoadingCode::find_use(const Package& package,
     }
   };
   for (const std::string& source : package.sources) {
-    if (names_file(source, file.path) &&
-        (has_any_text(source, kLibraryOpeners) || has_any_text(source, kModuleLoaders))) {
+    if (names_file(source, file.path) && (has_any_text(text_of(source), kLibraryOpeners) ||
+                                          has_any_text(text_of(source), kModuleLoaders))) {
       add(source, facts_of(source).openers);
       add(source, facts_of(source).module_loaders);
     }

@@ -5,9 +5,9 @@
 // a glob or a data file, and modules that no root reaches. Reading is slow beside the rest of a
 // check, so it is asked only about loads that fail and about GPU code that may be optional.
 
+#include <functional>
 #include <map>
 #include <optional>
-#include <span>
 #include <string>
 
 #include "check/inventory.hpp"
@@ -42,7 +42,9 @@ class LoadingCode {
 
   const std::string& text_of(const std::string& path);
   const SourceFacts& facts_of(const std::string& path);
-  bool has_any_text(const std::string& source, std::span<const std::string_view> parts);
+  Strings sources_that(const Package& package,
+                       const std::function<bool(std::string_view text)>& fits);
+  Strings sources_with_word(const Package& package, const std::string& word);
   const Strings& openers_of(const Package& package);
   Use use_of_loader(const Package& package, const std::string& source, const std::string& function,
                     When own);
