@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support.index_server import IndexServer
 from support.program import Program
+from support.publishers import publishers_on
 from support.work_counter import WorkCounter
 
 pytest_plugins = ["support.expected_skips"]
@@ -71,7 +72,7 @@ def wheels(tmp_path) -> Path:
 def sw(binary, index, tmp_path, other_uv) -> Program:
     """The program in an empty project, with its own home and cache.
 
-    All that it can reach is `index`: as the user's index, and as each vendor's.
+    All that it can reach is `index`: as the user's index, and as each vendor's and publisher's.
     """
     home, project = tmp_path / "home", tmp_path / "project"
     home.mkdir()
@@ -84,6 +85,7 @@ def sw(binary, index, tmp_path, other_uv) -> Program:
             f'sdks.{name}-sdk.mirror = "{index.url}/files/sdks"\n'
             for name in ("tensorrt", "cudnn", "nccl", "cuda")
         )
+        + publishers_on(index.url)
     )
     variables = {
         name: value

@@ -123,7 +123,7 @@ void update_package(PackageFacts& package, const TomlValue& table) {
 // Each has a built-in file to itself, which only the commands that use it have to parse.
 const Strings kTablesOfOtherRooms = {"misnamed",   "imports", "loading",         "sdks",
                                      "stdlib",     "series",  "system-packages", "toolchains",
-                                     "tracebacks", "verify"};
+                                     "tracebacks", "verify",  "prebuilt"};
 
 std::string file_of_table(const std::string& name) {
   return "catalog/" + name + ".toml";
@@ -239,6 +239,7 @@ void Catalog::add(const TomlValue& document) {
                        "tracebacks",
                        "series",
                        "system-packages",
+                       "prebuilt",
                        "recipes",
                        "extensions"});
   if (const auto major = document.find("default-cuda-major")) {

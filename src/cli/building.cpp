@@ -25,7 +25,9 @@ LinkMode read_link_mode(const Arguments& arguments) {
 Options build_options() {
   using enum Option::Takes;
   Options options = {
-      {"--from", Many, "NAME=MODE", "pypi, skip, source, src_cxx11_abi or src_non_cxx11_abi"},
+      {"--from", Many, "NAME=MODE",
+       "pypi, skip, source, src_cxx11_abi, src_non_cxx11_abi, or the publisher of a prebuilt "
+       "wheel"},
       {"-j,--jobs", One, "N",
        "Compile jobs for all builds together; by default as cores and memory allow"},
       {"--with-cuda", Nothing, "", "Switch CUDA on in every native library"},

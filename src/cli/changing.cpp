@@ -196,6 +196,9 @@ Json lock_summary_json(const project::Lockfile& lock) {
   Json packages = Json::array();
   for (const auto& package : lock.packages) {
     packages.push_back(package_json(package.name, package.version));
+    if (package.is_prebuilt()) {
+      packages.back()["publisher"] = package.publisher;
+    }
   }
   for (const auto& build : lock.builds) {
     if (build.is_native) {

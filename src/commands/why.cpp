@@ -6,6 +6,7 @@
 #include "build/plan/history.hpp"
 #include "commands/why_sdk.hpp"
 #include "install/locking/locked_project.hpp"
+#include "resolve/explain/prebuilt.hpp"
 #include "resolve/survey.hpp"
 #include "util/ranges.hpp"
 
@@ -167,7 +168,12 @@ Explanation explain_version(const std::string& name, std::optional<FoundLock> fo
     throw not_in_lock(name, *found);
   }
   resolve::Survey survey(problem, session.catalog(), *target.clients().index, session.cache());
-  return explain_from(*found, name, problem, survey, session.reporter());
+  Explanation explanation = explain_from(*found, name, problem, survey, session.reporter());
+  if (const project::LockedPackage& package = explanation.package; package.is_prebuilt()) {
+    explanation.wanted_because.push_back(resolve::describe_prebuilt(
+        package, catalog::find_publisher(name, package.publisher, project.catalog)));
+  }
+  return explanation;
 }
 
 BuildExplanation explain_build(const std::string& name, const project::Lockfile& lock,

@@ -70,7 +70,8 @@ NetworkClients NetworkClients::open(const SourceOptions& options, Reporter& repo
   settings.network.find_copy = [router](const net::Artifact& file) {
     return router->find_copy(file);
   };
-  return {net::Http(settings.network), uv, router, std::make_shared<ConfiguredIndex>(uv, pages)};
+  return {net::Http(settings.network), uv, router, std::make_shared<ConfiguredIndex>(uv, pages),
+          std::make_shared<PublishedWheels>(settings.network, options.cache)};
 }
 
 }  // namespace sw::index

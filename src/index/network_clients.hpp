@@ -7,6 +7,7 @@
 #include "cache/team/team_settings.hpp"
 #include "index/configured_requests.hpp"
 #include "index/package_index.hpp"
+#include "index/prebuilt/published_wheels.hpp"
 #include "index/routing/index_router.hpp"
 #include "index/uv/uv.hpp"
 #include "net/http.hpp"
@@ -34,6 +35,7 @@ struct NetworkClients {
   Uv uv;
   std::shared_ptr<IndexRouter> router;
   std::shared_ptr<PackageIndex> index;
+  std::shared_ptr<PublishedWheels> published;
 
   // The URLs among `requirements` lend their credentials to the downloads, and the local projects
   // among them their ties to indexes.

@@ -91,6 +91,20 @@ std::vector<IndexFile> parse_html_page(std::string_view html, const Url& page) {
   return files;
 }
 
+// Only its inline links count, each of which is [TEXT](ADDRESS).
+std::vector<IndexFile> parse_markdown_page(std::string_view text, const Url& page) {
+  std::vector<IndexFile> files;
+  for (auto at = text.find("]("); at != std::string_view::npos; at = text.find("](")) {
+    text.remove_prefix(at + 2);
+    const std::string link(text.substr(0, text.find_first_of(") \t\r\n")));
+    text.remove_prefix(link.size());
+    if (const auto url = link.ends_with(".whl") ? try_resolve_link(page, link) : std::nullopt) {
+      files.push_back({.artifact = {.file_name = url->file_name(), .url = *url}});
+    }
+  }
+  return files;
+}
+
 std::vector<IndexFile> parse_json_page(std::string_view body, const Url& page) {
   std::vector<IndexFile> files;
   Json document = parse_json(body, page.display());
@@ -124,8 +138,14 @@ std::vector<IndexFile> parse_json_page(std::string_view body, const Url& page) {
 
 std::vector<IndexFile> parse_index_page(std::string_view body, const Url& page) {
   try {
-    std::vector<IndexFile> files =
-        trim(body).starts_with('{') ? parse_json_page(body, page) : parse_html_page(body, page);
+    std::vector<IndexFile> files;
+    if (trim(body).starts_with('{')) {
+      files = parse_json_page(body, page);
+    } else if (page.file_name().ends_with(".md")) {
+      files = parse_markdown_page(body, page);
+    } else {
+      files = parse_html_page(body, page);
+    }
     std::erase_if(files, is_unsafe_listing);
     return files;
   } catch (const Json::exception& cause) {

@@ -143,10 +143,11 @@ void add_own_packages(resolve::Problem& problem, const EnvironmentState& state) 
     const project::LockedPackage* entry = state.record.find(metadata.name);
     const bool fits_target = entry == nullptr || entry->wheels.empty() ||
                              entry->wheel_for(problem.platform()) != nullptr;
-    if (package.direct_url && !problem.is_requested(metadata.name)) {
+    // Nobody has named the address of a prebuilt extension, so it moves along with its torch.
+    const bool is_direct = package.direct_url && (entry == nullptr || !entry->is_prebuilt());
+    if (is_direct && !problem.is_requested(metadata.name)) {
       problem.external.push_back(as_it_stands(package, state, problem));
-    } else if (fits_target &&
-               !(package.direct_url && problem.settings_for(metadata.name).has_mode)) {
+    } else if (fits_target && !(is_direct && problem.settings_for(metadata.name).has_mode)) {
       problem.installed.push_back(
           entry == nullptr || problem.is_requested(metadata.name)
               ? metadata
@@ -166,7 +167,10 @@ void carry_over_entries(project::Lockfile& lock, const EnvironmentState& state) 
     if (installed == nullptr || !installed->is_ours()) {
       continue;
     }
-    if (entry != lock.packages.end() && !entry->has_files() && entry->version == earlier.version) {
+    // A wheel's name may have a suffix that its metadata lacks.
+    if (entry != lock.packages.end() && !entry->has_files() &&
+        (entry->version == earlier.version ||
+         (earlier.version && entry->version == earlier.version->without_local()))) {
       const Strings dependencies = entry->dependencies;
       *entry = earlier;
       entry->dependencies = dependencies;

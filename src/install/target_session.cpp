@@ -70,7 +70,8 @@ resolve::Problem TargetSession::problem(const project::Requests& requests,
 resolve::ResolveServices TargetSession::resolve_services() {
   return {{session_.catalog(), clients_.uv, *clients_.index, session_.cache(), session_.reporter()},
           router(),
-          builds_.engine()};
+          builds_.engine(),
+          *clients_.published};
 }
 
 project::Lockfile TargetSession::resolve(const resolve::ResolveRequest& request,

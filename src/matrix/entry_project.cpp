@@ -44,6 +44,7 @@ void enter_axis_source(project::PackageSettings& settings, const project::AxisVa
     settings.recipe.erase(&catalog::Recipe::version);
     settings.from_source = true;
     settings.skip = false;
+    settings.publisher.clear();
   } else if (value.versions && own && !own->uses_placeholder("version")) {
     // That source is of one version, so any other has to come from the index.
     settings.recipe.erase(&catalog::Recipe::source);
@@ -52,11 +53,12 @@ void enter_axis_source(project::PackageSettings& settings, const project::AxisVa
   }
 }
 
-void enter_package_value(project::Manifest& manifest, const project::AxisValue& value) {
+void enter_package_value(project::Manifest& manifest, const project::AxisValue& value,
+                         const catalog::Catalog& catalog) {
   project::PackageSettings& settings = manifest.packages[value.axis];
   enter_axis_source(settings, value);
   if (!value.mode.empty()) {
-    settings.set_mode(value.mode);
+    settings.set_mode(value.mode, value.axis, catalog);
   }
   settings.recipe.overlay(value.settings);
   if (value.settings.cxx11_abi) {
@@ -124,7 +126,7 @@ EntryProject::EntryProject(const install::Session& whole, const project::MatrixE
   target::TargetSpec from_axes;
   for (const auto& value : entry.values) {
     if (value.kind == project::AxisValue::Kind::Package) {
-      enter_package_value(manifest, value);
+      enter_package_value(manifest, value, project.catalog);
     } else if (value.kind == project::AxisValue::Kind::Python) {
       from_axes.python = manifest.python = python::Version::parse(value.text);
     } else if (value.kind == project::AxisValue::Kind::Cuda) {

@@ -246,7 +246,7 @@ class MatrixRun::EntryWork {
 MatrixRun::MatrixRun(const install::Session& session, MatrixOptions options)
     : session_(session), options_(std::move(options)), reporter_(session.reporter()) {
   const TomlValue& document = session.project().require_manifest().file.document;
-  matrix_ = project::Matrix::from_toml(document, session.project().root);
+  matrix_ = project::Matrix::from_toml(document, session.project().root, session.catalog());
   tasks_ = project::Task::all_from_toml(document);
 
   require_axes_unflagged(matrix_.entries[0], options_.change.target);

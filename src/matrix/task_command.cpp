@@ -163,7 +163,8 @@ std::vector<fs::path> declared_outputs(const project::Project& project) {
     return paths;
   }
   const TomlValue& document = project.require_manifest().file.document;
-  const project::Matrix matrix = project::Matrix::from_toml(document, project.root);
+  const project::Matrix matrix =
+      project::Matrix::from_toml(document, project.root, project.catalog);
   for (const auto& task : project::Task::all_from_toml(document)) {
     std::ranges::transform(outputs_across(task, matrix), std::back_inserter(paths),
                            [&](const std::string& output) { return project.root / output; });

@@ -44,12 +44,15 @@ struct LockedPackage {
   std::optional<Directory> directory;
   std::optional<Repository> repository;
   std::string subdirectory;
+  // If set, we found `archive` ourselves: it is the wheel of this publisher of the catalog.
+  std::string publisher;
 
   python::Specifier requires_python;
 
   // The best prebuilt file for that platform.
   const net::Artifact* wheel_for(const python::WheelPlatform& platform) const;
   bool is_direct() const { return archive || directory || repository; }
+  bool is_prebuilt() const { return !publisher.empty(); }
   // This is false for a package that a resolution found installed already.
   bool has_files() const { return is_direct() || sdist || !wheels.empty(); }
   // Its sdist or archive, unless that is a wheel.

@@ -7,6 +7,7 @@
 #include "util/format_version.hpp"
 #include "util/fs/files.hpp"
 #include "util/fs/relative_path.hpp"
+#include "util/ranges.hpp"
 
 namespace sw::project {
 namespace {
@@ -141,6 +142,16 @@ LockedBuild read_locked_build(const TomlValue& table, const Lockfile& lock,
   return build;
 }
 
+void read_locked_publisher(const TomlValue& table, Lockfile& lock) {
+  const std::string name = table.at("name").parsed(python::parse_package_name);
+  LockedPackage* package = find_by(lock.packages, name, &LockedPackage::name);
+  if (package == nullptr || !package->archive || !package->version) {
+    throw table.error(fmt::format("the lock has a publisher of {} but no such wheel", name),
+                      "make the lock again instead of editing it");
+  }
+  package->publisher = table.at("publisher").text();
+}
+
 void read_tool_table(Lockfile& lock, const TomlValue& tool, const catalog::Catalog& catalog,
                      const fs::path& file) {
   const std::string origin = display_path(file);
@@ -165,6 +176,9 @@ void read_tool_table(Lockfile& lock, const TomlValue& tool, const catalog::Catal
         source = target::Origin::detected_earlier();
       }
     }
+  }
+  for (const auto& table : tool.items_at("prebuilt")) {
+    read_locked_publisher(table, lock);
   }
   for (const auto& table : tool.items_at("builds")) {
     lock.builds.push_back(

@@ -130,6 +130,11 @@ Json tool_table(const Lockfile& lock, const fs::path& folder) {
   for (const auto& index : lock.indexes) {
     table["indexes"].push_back(index.to_json(folder));
   }
+  for (const auto& package : lock.packages) {
+    if (package.is_prebuilt()) {
+      table["prebuilt"].push_back({{"name", package.name}, {"publisher", package.publisher}});
+    }
+  }
   for (const auto& build : lock.builds) {
     table["builds"].push_back(build_table(build, folder));
   }

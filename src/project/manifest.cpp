@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "catalog/publisher.hpp"
 #include "project/pyproject.hpp"
 #include "project/uv_table.hpp"
 #include "python/requirement_line.hpp"
@@ -38,8 +39,8 @@ python::FileRules read_file_rules(const TomlValue& document) {
   return rules;
 }
 
-PackageSettings read_package_settings(const TomlValue& table, const fs::path& folder,
-                                      const catalog::Catalog& catalog) {
+PackageSettings read_package_settings(const std::string& name, const TomlValue& table,
+                                      const fs::path& folder, const catalog::Catalog& catalog) {
   PackageSettings settings{.recipe = catalog::Recipe::from_toml(table, folder, {"from", "gpus"})};
   settings.from_source = settings.recipe.source.has_value();
   if (const auto abi = table.find("cxx11-abi")) {
@@ -47,7 +48,7 @@ PackageSettings read_package_settings(const TomlValue& table, const fs::path& fo
   }
   if (const auto from = table.find("from")) {
     const auto stated = settings.cxx11_abi;
-    from->parsed([&](std::string_view value) { settings.set_mode(value); });
+    from->parsed([&](std::string_view value) { settings.set_mode(value, name, catalog); });
     if (stated && stated != settings.cxx11_abi) {
       throw from->error(fmt::format("`{}` contradicts cxx11-abi = {}", from->text(), *stated),
                         "keep one of them");
@@ -60,10 +61,11 @@ PackageSettings read_package_settings(const TomlValue& table, const fs::path& fo
   return settings;
 }
 
-PackageSettings read_sdk_settings(const TomlValue& table, const fs::path& folder) {
+PackageSettings read_sdk_settings(const std::string& name, const TomlValue& table,
+                                  const fs::path& folder, const catalog::Catalog& catalog) {
   PackageSettings settings{.sdk = SdkSettings::from_toml(table, folder)};
   if (const auto from = table.find("from")) {
-    from->parsed([&](std::string_view value) { settings.set_mode(value); });
+    from->parsed([&](std::string_view value) { settings.set_mode(value, name, catalog); });
   }
   return settings;
 }
@@ -153,20 +155,30 @@ void add_pyproject(Manifest& manifest) {
 
 }  // namespace
 
-void PackageSettings::set_mode(std::string_view value) {
-  const Strings modes = {"pypi", "skip", "source", "src_cxx11_abi", "src_non_cxx11_abi"};
+void PackageSettings::set_mode(std::string_view value, const std::string& package,
+                               const catalog::Catalog& catalog) {
+  Strings modes = {"pypi", "skip", "source", "src_cxx11_abi", "src_non_cxx11_abi"};
   const std::string mode = replace_all(to_lower(trim(value)), "-", "_");
+  publisher.clear();
   if (!contains(modes, mode)) {
-    throw bad_input(fmt::format("unknown value `{}`", value), "choose " + join_prose(modes, "or"));
+    const auto named = catalog::find_publisher(package, python::normalize_name(mode), catalog);
+    if (!named) {
+      for (const auto& each : catalog::publishers_of(package, catalog)) {
+        add_once(modes, each.word());
+      }
+      throw bad_input(fmt::format("unknown value `{}`", value),
+                      "choose " + join_prose(modes, "or"));
+    }
+    publisher = named->name;
   }
   if (mode_gave_abi) {
     cxx11_abi.reset();
     recipe.erase(&catalog::Recipe::cxx11_abi);
   }
   has_mode = true;
-  mode_gave_abi = mode.starts_with("src_");
+  mode_gave_abi = publisher.empty() && mode.starts_with("src_");
   skip = mode == "skip";
-  from_source = mode != "pypi" && !skip;
+  from_source = mode == "source" || mode_gave_abi;
   if (mode_gave_abi) {
     cxx11_abi = mode == "src_cxx11_abi";
     recipe.state(&catalog::Recipe::cxx11_abi) = cxx11_abi;
@@ -262,8 +274,8 @@ Manifest Manifest::read(const ManifestFile& file, const catalog::Catalog& catalo
                         "merge the two tables");
     }
     manifest.packages[known_as] = contains(sdk_names(catalog), known_as)
-                                      ? read_sdk_settings(table, folder)
-                                      : read_package_settings(table, folder, catalog);
+                                      ? read_sdk_settings(known_as, table, folder, catalog)
+                                      : read_package_settings(known_as, table, folder, catalog);
   }
   if (const auto table = document.find("indexes")) {
     manifest.indexes = IndexChoice::from_toml(*table, folder);

@@ -21,6 +21,7 @@ namespace sw::project {
 struct PackageSettings {
   bool skip = false;  // keep whatever the environment has
   bool from_source = false;
+  std::string publisher;       // whose prebuilt wheel is wanted
   bool has_mode = false;       // `from` was given,
   bool inherits_mode = false;  // though only to the framework whose companion this package is
   std::optional<bool> cxx11_abi;
@@ -29,8 +30,9 @@ struct PackageSettings {
   catalog::Recipe recipe;
   std::optional<SdkSettings> sdk;
 
-  // Takes a value of `from`.
-  void set_mode(std::string_view value);
+  // Takes a value of `from` for that package.
+  void set_mode(std::string_view value, const std::string& package,
+                const catalog::Catalog& catalog);
 };
 
 // What `[build]` says besides its recipe keys. None of it changes what a build makes.

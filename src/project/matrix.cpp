@@ -150,12 +150,13 @@ std::string MatrixEntry::lock_variant() const {
   return "cell-" + replace_all(label, ".", "_");
 }
 
-Matrix Matrix::from_toml(const TomlValue& document, const fs::path& folder) {
+Matrix Matrix::from_toml(const TomlValue& document, const fs::path& folder,
+                         const catalog::Catalog& catalog) {
   const auto table = document.find("matrix");
   if (!table) {
     return {.entries = {{.label = "default"}}};
   }
-  Matrix matrix{.entries = read_matrix_entries(*table, AxisReader(document, folder))};
+  Matrix matrix{.entries = read_matrix_entries(*table, AxisReader(document, folder, catalog))};
   require_distinct_labels(matrix.entries, *table);
   if (const auto label_value = table->find("keep-installed")) {
     matrix.keep_installed = read_installed_label(*label_value, matrix.entries);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "catalog/catalog.hpp"
 #include "catalog/recipe.hpp"
 #include "python/requirement.hpp"
 
@@ -45,7 +46,8 @@ struct Matrix {
   std::vector<MatrixEntry> entries;
   std::optional<std::string> keep_installed;  // the label of the entry that stays in .venv
 
-  static Matrix from_toml(const TomlValue& document, const std::filesystem::path& folder);
+  static Matrix from_toml(const TomlValue& document, const std::filesystem::path& folder,
+                          const catalog::Catalog& catalog);
 
   // Those that match any filter: a label or AXIS=VALUE, with patterns, or several of these joined
   // by commas. With no filter, all.

@@ -136,7 +136,8 @@ void AxisReader::read_package_table(AxisValue& value, const TomlValue& table) co
     read_axis_versions(value, *version);
   }
   if (const auto from = table.find("from")) {
-    from->parsed([](std::string_view mode) { PackageSettings().set_mode(mode); });
+    from->parsed(
+        [&](std::string_view mode) { PackageSettings().set_mode(mode, value.axis, catalog_); });
     value.mode = from->text();
   }
   for (const auto& item : table.items_at("requires")) {

@@ -16,8 +16,12 @@ Axis& find_axis(std::vector<Axis>& axes, const std::string& name, const TomlValu
 // Reads the axes of a manifest that has a `[matrix]`.
 class AxisReader {
  public:
-  AxisReader(const TomlValue& document, std::filesystem::path folder)
-      : document_(document), table_(document.at("matrix")), folder_(std::move(folder)) {}
+  AxisReader(const TomlValue& document, std::filesystem::path folder,
+             const catalog::Catalog& catalog)
+      : document_(document),
+        table_(document.at("matrix")),
+        folder_(std::move(folder)),
+        catalog_(catalog) {}
 
   // In the order written.
   std::vector<Axis> read_axes() const;
@@ -33,6 +37,7 @@ class AxisReader {
   TomlValue document_;
   TomlValue table_;
   std::filesystem::path folder_;
+  const catalog::Catalog& catalog_;
 };
 
 }  // namespace sw::project

@@ -64,8 +64,8 @@ void Project::set_modes(const Strings& modes) {
                       "as in `--from torch=src_cxx11_abi`");
     }
     try {
-      packages[python::parse_package_name(trim(mode.substr(0, equals)))].set_mode(
-          mode.substr(equals + 1));
+      const std::string name = python::parse_package_name(trim(mode.substr(0, equals)));
+      packages[name].set_mode(mode.substr(equals + 1), name, catalog);
     } catch (const Error& cause) {
       throw cause.within("--from");
     }

@@ -154,4 +154,9 @@ class ConflictError : public index::Unresolvable {
   Conflict conflict_;
 };
 
+// Changes the error in place, so that it keeps its type when it is thrown again.
+inline void set_hints(Error& error, const Strings& hints) {
+  error = Error(error.kind(), error.what(), join(hints, "\n"));
+}
+
 }  // namespace sw::resolve

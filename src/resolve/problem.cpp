@@ -92,7 +92,7 @@ const python::Metadata* Problem::find_fixed(const std::string& name) const {
 void prefer_locked_versions(std::map<std::string, python::Version>& preferences,
                             const project::Lockfile& lock) {
   for (const auto& package : lock.packages) {
-    if (package.version && !package.is_direct()) {
+    if (package.version && (!package.is_direct() || package.is_prebuilt())) {
       preferences[package.name] = *package.version;
     }
   }

@@ -58,7 +58,7 @@ struct Problem {
   bool is_fixed(const std::string& name) const { return find_fixed(name) != nullptr; }
 };
 
-// Enters the version of each package that the lock has from an index.
+// Enters the version of each package that the lock has from an index or a publisher.
 void prefer_locked_versions(std::map<std::string, python::Version>& preferences,
                             const project::Lockfile& lock);
 

@@ -142,6 +142,12 @@ struct NeedsVendorIndex {
   std::string part;
 };
 struct NeedsLogin {};
+// An extension is to be prebuilt, and its publisher has no wheel for this torch.
+struct NoPrebuiltWheel {
+  std::string package;
+  std::string publisher;
+  python::Version newest_torch;
+};
 
 // A check of its files has found an error.
 struct FailedCheck {
@@ -153,20 +159,26 @@ struct Recorded {
   std::string sentence;
 };
 
-using Any =
-    std::variant<CpuOnly, NoGpuCode, GpuTooOld, GpuTooNew, CudaDroppedGpu, CudaPredatesGpu,
-                 DriverTooOld, GlibcTooOld, OtherArch, OtherPython, NoWheel, OutsideRequest,
-                 OtherCuda, OtherCudnn, OtherCudaOrCudnn, OtherCxxAbi, HeldByPins, OtherCudaSeries,
-                 OtherCudnnSeries, NoBuildForCuda, NoBuildForSeries, RuledOutBy, NeedsOtherVersion,
-                 LacksLinkedLibraries, ClashesWithStack, UnloadableBy, NeedsOtherSdk,
-                 OtherMajorThanWheel, OtherReleaseThanWheel, Yanked, NotOnVendorIndex,
-                 NoLibrariesOnVendorIndex, NeedsVendorIndex, NeedsLogin, FailedCheck, Recorded>;
+using Any = std::variant<CpuOnly, NoGpuCode, GpuTooOld, GpuTooNew, CudaDroppedGpu, CudaPredatesGpu,
+                         DriverTooOld, GlibcTooOld, OtherArch, OtherPython, NoWheel, OutsideRequest,
+                         OtherCuda, OtherCudnn, OtherCudaOrCudnn, OtherCxxAbi, HeldByPins,
+                         OtherCudaSeries, OtherCudnnSeries, NoBuildForCuda, NoBuildForSeries,
+                         RuledOutBy, NeedsOtherVersion, LacksLinkedLibraries, ClashesWithStack,
+                         UnloadableBy, NeedsOtherSdk, OtherMajorThanWheel, OtherReleaseThanWheel,
+                         Yanked, NotOnVendorIndex, NoLibrariesOnVendorIndex, NeedsVendorIndex,
+                         NeedsLogin, NoPrebuiltWheel, FailedCheck, Recorded>;
 
 }  // namespace cause
 
 struct ReleaseId {
   std::string name;
   python::Version version;
+};
+
+// A release of an extension, and a torch for which it is prebuilt.
+struct PrebuiltPair {
+  python::Version extension;
+  python::Version torch;
 };
 
 struct Reason {

@@ -4,6 +4,7 @@
 #include <variant>
 #include <vector>
 
+#include "catalog/publisher.hpp"
 #include "index/solver.hpp"
 #include "project/lockfile.hpp"
 #include "resolve/reason.hpp"
@@ -37,9 +38,22 @@ struct SdkOlderThanLoader {
 struct UnusedBuildSettings {
   std::string package;
 };
+struct PrebuiltWheel {
+  project::LockedPackage package;
+  catalog::Publisher publisher;
+};
+// It is built, although its makers publish wheels.
+struct NoPrebuiltWheel {
+  ReleaseId release;
+  std::string torch;
+  std::optional<PrebuiltPair> nearest;
+  std::optional<Reason> failed_check;  // They have one, and an earlier check found this in it.
+  std::string outage;
+};
 
-using Any = std::variant<HeldBack, CudaBuildOnCpu, ReportedDriver, SdkDiffersFromWheel,
-                         SdkOlderThanLoader, UnusedBuildSettings, index::UnknownExtra>;
+using Any =
+    std::variant<HeldBack, CudaBuildOnCpu, ReportedDriver, SdkDiffersFromWheel, SdkOlderThanLoader,
+                 UnusedBuildSettings, PrebuiltWheel, NoPrebuiltWheel, index::UnknownExtra>;
 
 }  // namespace remark
 

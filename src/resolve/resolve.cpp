@@ -1,6 +1,7 @@
-// A resolution has four layers, each of which narrows the problem for the next:
+// A resolution has five layers, each of which narrows the problem for the next:
 //   hashes/     holds it to the files whose hashes are listed;
 //   source/     reads source packages, and stands stubs in for them;
+//   prebuilt/   is asked by source/ for wheels that spare an extension's build;
 //   sdk/        takes NVIDIA's SDKs out, and chooses them around the rest;
 //   Resolver    chooses the CUDA series and the builds, and has uv solve.
 // Results are typed all the way up, and explain/ has the words for them.
@@ -12,6 +13,7 @@
 #include "build/engine.hpp"
 #include "build/sdk/product.hpp"
 #include "index/routing/index_router.hpp"
+#include "resolve/conflict.hpp"
 #include "resolve/default_glibc.hpp"
 #include "resolve/explain/reasons.hpp"
 #include "resolve/hashes/file_checks.hpp"
@@ -41,11 +43,6 @@ void reconcile_with_installed(Problem& problem) {
   std::erase_if(problem.constraints, [&](const python::Requirement& each) {
     return !each.url.empty() && problem.is_fixed(each.name);
   });
-}
-
-// Changes the error in place, so that it keeps its type when it is thrown again.
-void set_hints(Error& error, const Strings& hints) {
-  error = Error(error.kind(), error.what(), join(hints, "\n"));
 }
 
 Resolution resolve_within_hashes(Problem problem, SourceScope scope,

@@ -11,7 +11,8 @@ class BuildEngine;
 }
 namespace sw::index {
 class IndexRouter;
-}
+class PublishedWheels;
+}  // namespace sw::index
 
 namespace sw::resolve {
 
@@ -28,6 +29,7 @@ struct SolveServices {
 struct ResolveServices : SolveServices {
   index::IndexRouter& router;
   build::BuildEngine& engine;  // fetches sources, and asks their backends for metadata
+  index::PublishedWheels& published;
 };
 
 }  // namespace sw::resolve

@@ -167,7 +167,7 @@ void InheritedSettings::pass_variables(PlannedBuild& build, const Strings& asked
         (build.toolchain.cuda && matches_any_glob(rules.toolkit(), name))) {
       continue;
     }
-    if (contains(overruled, name)) {
+    if (contains(overruled, name) && !contains(kGpuListVariables, name)) {
       notes.push_back(
           fmt::format("ignoring {0}, which the build of {1} sets itself; --pass-env {0} "
                       "lets yours through",

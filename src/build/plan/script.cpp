@@ -31,6 +31,12 @@ void set_gpu_placeholders(Placeholders& values, const PlannedBuild& build) {
   const auto number = [](const gpu::GpuCode& code) { return split(code.text(), '_').at(1); };
   values.set("torch_arch_list",
              build.with_cuda ? MaybeText(torch_arch_list(build.gpu_code)) : std::nullopt);
+  std::vector<gpu::GpuCode> with_90a = build.gpu_code;
+  for (gpu::GpuCode& code : with_90a) {
+    code.suffix = code.capability.text() == "9.0" ? 'a' : code.suffix;
+  }
+  values.set("torch_arch_list_90a",
+             build.with_cuda ? MaybeText(torch_arch_list(with_90a)) : std::nullopt);
   values.set("cmake_archs", list(";", [&](const gpu::GpuCode& code) {
                return number(code) + (code.ptx ? "-virtual" : "-real");
              }));

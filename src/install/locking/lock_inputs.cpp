@@ -123,6 +123,9 @@ std::string digest_lock_inputs(const project::Project& project,
     if (settings.sdk) {
       inputs.push_back(name + " " + settings.sdk->portable_text(project.root));
     }
+    if (!settings.publisher.empty()) {
+      inputs.push_back(name + " from " + settings.publisher);
+    }
     catalog::Recipe recipe = settings.recipe;
     recipe.erase(&catalog::Recipe::cxx11_abi);
     if (settings.from_source || !recipe.empty()) {

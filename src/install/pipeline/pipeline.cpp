@@ -27,6 +27,7 @@
 #include "install/pipeline/materialize.hpp"
 #include "install/pipeline/new_record.hpp"
 #include "install/pipeline/origins.hpp"
+#include "install/pipeline/prebuilt.hpp"
 #include "install/pipeline/prefix.hpp"
 #include "install/pipeline/pushing.hpp"
 #include "install/pipeline/unneeded.hpp"
@@ -169,6 +170,7 @@ void Pipeline::run_steps(DesiredState desired, const RepairOptions& repair_optio
   for (const auto& note : plan.notes) {
     reporter_.note(note);
   }
+  report_prebuilt_wheels(plan, desired.lock, target_);
   if (only_plans) {
     if (options_.build.check && !state_.is_native_only) {
       refuse_what_is_ruled_out(plan, desired.lock, policy_for(desired, plan), target_);

@@ -47,7 +47,8 @@ void offer_source_builds(check::Findings& findings, const project::Lockfile& loc
   index::PlatformIndex index(*target.clients().index, target.platform());
   for (auto& finding : findings) {
     const project::LockedPackage* package = lock.find(finding.package);
-    if (!finding.may_pass_with_other_build() || package == nullptr || package->wheels.empty() ||
+    if (!finding.may_pass_with_other_build() || package == nullptr ||
+        (package->wheels.empty() && !package->is_prebuilt()) ||
         session.catalog().package(package->name) != nullptr) {
       continue;
     }

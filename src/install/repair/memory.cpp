@@ -77,10 +77,10 @@ void RepairMemory::remember(const resolve::Rejection& rejection, const check::Fi
   Strings neighbours;
   for (const auto& name : finding.packages()) {
     const project::LockedPackage* package = failing.find(name);
-    if (package == nullptr || package->wheels.empty()) {
+    if (package == nullptr || (package->wheels.empty() && !package->is_prebuilt())) {
       return;
     }
-    (name == rejection.package ? own : neighbours.emplace_back()) = package->wheels[0].sha256();
+    (name == rejection.package ? own : neighbours.emplace_back()) = package->only_file()->sha256();
   }
   builds_.remember(own, neighbours, rejection.reason);
 }

@@ -13,6 +13,7 @@
 
 #include "build/run/workspace.hpp"
 #include "cache/team/team_cache.hpp"
+#include "install/pipeline/prebuilt.hpp"
 #include "install/pipeline/refusal.hpp"
 #include "install/repair/memory.hpp"
 #include "install/repair/preloads.hpp"
@@ -62,6 +63,9 @@ std::optional<DesiredState> Repair::review(const DesiredState& desired, const St
                                            const env::Transaction& transaction,
                                            const EnvironmentState& state) {
   const check::Decision& decision = checked.decision;
+  if (auto next = without_prebuilt_wheels(desired, decision)) {
+    return next;
+  }
   // An import that is certain to fail is no better than a refusal that names the real obstacle.
   const bool is_tolerable =
       decision.blocking.empty() && std::ranges::none_of(decision.to_repair, [](const auto& each) {
@@ -103,6 +107,33 @@ std::optional<DesiredState> Repair::review(const DesiredState& desired, const St
   lessons_ = *fallback_;
   passed_over_.push_back(desired.lock);
   return options_.resolve_again(lessons_);
+}
+
+// A prebuilt extension only spares a build, so it gives way before any release does.
+std::optional<DesiredState> Repair::without_prebuilt_wheels(const DesiredState& desired,
+                                                            const check::Decision& decision) {
+  const check::Findings faults = faults_of_prebuilt_wheels(desired, decision);
+  if (!options_.resolve_again || has_given_up_ || faults.empty()) {
+    return std::nullopt;
+  }
+  const std::vector<RepairStep> steps = transformed(faults, [&](const check::Finding& fault) {
+    return RepairStep{
+        {fault.identity(), {Remedy::Kind::OtherRelease, fault.package}},
+        {.rejected = {{fault.package,
+                       *desired.lock.find(fault.package)->version,
+                       {resolve::cause::FailedCheck{fault.code.name, fault.headline()}}}}}};
+  });
+  if (barred_.contains(steps.front().key)) {
+    return std::nullopt;
+  }
+  announce_rejections(steps, faults, desired.lock);
+  auto next = resolve_with(steps);
+  if (next) {
+    passed_over_.push_back(desired.lock);
+  } else {
+    barred_.insert(steps.front().key);
+  }
+  return next;
 }
 
 std::optional<DesiredState> Repair::try_to_repair(const DesiredState& desired,

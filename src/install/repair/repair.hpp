@@ -55,6 +55,8 @@ class Repair {
   RepairCounts finish(const project::Lockfile& lock, const EnvironmentState& state);
 
  private:
+  std::optional<DesiredState> without_prebuilt_wheels(const DesiredState& desired,
+                                                      const check::Decision& decision);
   std::vector<Symptom> symptoms_of(const StagedCheck& checked, const Stack& stack);
   void announce_rejections(const std::vector<RepairStep>& steps, const check::Findings& findings,
                            const project::Lockfile& lock);

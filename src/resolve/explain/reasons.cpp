@@ -142,6 +142,9 @@ struct CauseWording {
   std::string operator()(const cause::NeedsLogin& /*why*/) const {
     return "needs a login at NVIDIA's, and has not been downloaded";
   }
+  std::string operator()(const cause::NoPrebuiltWheel& why) const {
+    return fmt::format("has no wheel of {} from {}", why.package, why.publisher);
+  }
   std::string operator()(const cause::FailedCheck& why) const {
     return fmt::format("fails the check [{}]: {}", why.code, why.headline);
   }

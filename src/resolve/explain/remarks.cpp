@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "resolve/explain/prebuilt.hpp"
 #include "resolve/explain/reasons.hpp"
 
 namespace sw::resolve {
@@ -34,6 +35,10 @@ struct RemarkWording {
     return settings.package +
            " has build settings, but is not built: it has no `source`, and no from = \"source\"";
   }
+  std::string operator()(const remark::PrebuiltWheel& wheel) const {
+    return describe_prebuilt(wheel.package, wheel.publisher);
+  }
+  std::string operator()(const remark::NoPrebuiltWheel& lack) const { return describe_lack(lack); }
   std::string operator()(const index::UnknownExtra& unknown) const {
     return fmt::format("the package `{}` does not have an extra named `{}`", unknown.release.text(),
                        unknown.extra);

@@ -1,7 +1,8 @@
 // Resolves a problem in which some packages are built from source. Each such package is read here
 // and handed to the solver as a stub. The solution may then bring in further packages that are
 // meant to come from source, or uv may fail on a source that it cannot read in isolation. Either is
-// adopted, and the problem is solved again, until a solution brings nothing new.
+// adopted, and the problem is solved again, until a solution brings nothing new. Before an
+// extension is adopted, PrebuiltChoice may find a wheel of it.
 
 #include "resolve/source/source_resolution.hpp"
 
@@ -12,6 +13,8 @@
 
 #include "build/engine.hpp"
 #include "build/source/git.hpp"
+#include "resolve/conflict.hpp"
+#include "resolve/prebuilt/prebuilt_choice.hpp"
 #include "resolve/sdk/sdk_resolver.hpp"
 #include "resolve/source/build_pins.hpp"
 #include "resolve/source/dynamic_metadata.hpp"
@@ -51,13 +54,24 @@ class SourceResolution {
                                             .earlier = earlier_,
                                             .keeps_earlier_files = scope == SourceScope::Requested,
                                             .only_looking = context.options.only_looking});
+    prebuilt_.emplace(problem_, scope, earlier_, services_);
     want_declared(scope);
     while (true) {
       try {
         adopt_wanted();
+        if (prebuilt_->is_waiting()) {
+          choose_prebuilt(solve().lock);
+          continue;
+        }
         read_unread();
         Resolution resolution = solve();
-        if (!adopt_from(resolution.lock)) {
+        const bool has_adopted = adopt_from(resolution.lock);
+        if (prebuilt_->wait_if_torch_moved(resolution.lock)) {
+          // This spares a solve.
+          if (resolution.lock.find(catalog::kPrebuiltFramework) != nullptr) {
+            choose_prebuilt(resolution.lock);
+          }
+        } else if (!has_adopted) {
           check_graph(resolution.lock);
           if (scope == SourceScope::Listed) {
             warn_of_idle_settings(resolution);
@@ -69,11 +83,22 @@ class SourceResolution {
         if (!adopt_unreadable(failure.requirement())) {
           throw;
         }
+      } catch (index::Unresolvable& conflict) {
+        if (!prebuilt_->wait_for_missing(conflict.packages())) {
+          set_hints(conflict, concatenated(prebuilt_->hints(), split_lines(conflict.hint())));
+          throw;
+        }
       }
     }
   }
 
  private:
+  void choose_prebuilt(const project::Lockfile& lock) {
+    for (const auto& [name, version] : prebuilt_->choose(lock)) {
+      add(reader_.read_named(name, version));
+    }
+  }
+
   SourcePackage* find(const std::string& name) {
     return find_by(packages_, name, &SourcePackage::name);
   }
@@ -236,6 +261,7 @@ class SourceResolution {
                     [&](const python::Requirement& each) { return each.name == name; });
       problem.left_out.insert(name);
     };
+    prebuilt_->enter_in(problem);
     for (const auto& name : wanted_) {
       if (is_only_a_source(name)) {
         leave_out(name);
@@ -260,6 +286,7 @@ class SourceResolution {
     for (auto& package : packages_) {
       enter_in_lock(package, problem_, resolution.lock);
     }
+    prebuilt_->enter_in(resolution);
     std::ranges::sort(resolution.lock.packages, {}, &project::LockedPackage::name);
     resolution.lock.tools = earlier_.tools;
     return resolution;
@@ -358,6 +385,10 @@ class SourceResolution {
     if (!name.empty() && find(name) == nullptr) {
       // uv hides credentials, so the user's own spelling of a URL is better.
       const auto own = std::ranges::find(problem_.requests, name, &python::Requirement::name);
+      if (const auto pin = source.specifier.pin();
+          pin && !is_from_source(name) && prebuilt_->wait_for_sdist({name, *pin})) {
+        return true;
+      }
       if (source.url.empty()) {
         add(reader_.read_named(name, source.specifier.pin()));
       } else if (own != problem_.requests.end() && !own->url.empty()) {
@@ -393,6 +424,8 @@ class SourceResolution {
       }
       if (is_from_source(entry.name) && !entry.is_direct()) {
         want(entry.name);
+        is_news = true;
+      } else if (prebuilt_->wait_for_entry(entry, lock)) {
         is_news = true;
       } else if (entry.is_built_on(problem_.platform()) && !entry.is_editable()) {
         SourcePackage package = reader_.read(entry);
@@ -436,6 +469,7 @@ class SourceResolution {
   ResolveServices services_;
   SourceReader reader_;
   std::optional<SdkResolver> sdks_;
+  std::optional<PrebuiltChoice> prebuilt_;
   std::list<SourcePackage> packages_;
   Strings wanted_;  // from source, but not yet read
 };

@@ -40,20 +40,28 @@ void enter_in_problem(const SourcePackage& package, Problem& problem) {
   }
 }
 
+Strings needs_of_stub(const python::Metadata& metadata, const Problem& problem) {
+  Strings extras;
+  for (const auto& request : problem.requests) {
+    if (request.name == metadata.name) {
+      append(extras, request.extras);
+    }
+  }
+  Strings names;
+  for (const auto& each : metadata.requirements_for(problem.markers().with_extras(extras))) {
+    add_once(names, each.name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
 void enter_in_lock(SourcePackage& package, const Problem& problem, project::Lockfile& lock) {
   project::LockedPackage& entry = package.build.package;
   if (!package.build.is_native) {
     const project::LockedPackage* solved = lock.find(entry.name);
     entry.dependencies = solved != nullptr ? solved->dependencies : Strings();
-    Strings extras;
-    for (const auto& request : problem.requests) {
-      if (request.name == entry.name) {
-        append(extras, request.extras);
-      }
-    }
-    for (const auto& each : package.metadata.value_or(python::Metadata())
-                                .requirements_for(problem.markers().with_extras(extras))) {
-      add_once(entry.dependencies, each.name);
+    for (const auto& name : needs_of_stub(package.metadata.value_or(python::Metadata()), problem)) {
+      add_once(entry.dependencies, name);
     }
     std::ranges::sort(entry.dependencies);
     std::erase(lock.external, entry.name);

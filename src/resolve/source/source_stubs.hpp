@@ -9,5 +9,7 @@ void enter_in_problem(const SourcePackage& package, Problem& problem);
 
 // Puts the package, and its build, in the place that uv's answer has for it.
 void enter_in_lock(SourcePackage& package, const Problem& problem, project::Lockfile& lock);
+// The packages that it needs with the requested extras, sorted.
+Strings needs_of_stub(const python::Metadata& metadata, const Problem& problem);
 
 }  // namespace sw::resolve

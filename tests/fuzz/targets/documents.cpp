@@ -64,7 +64,7 @@ void fuzz_manifest(std::string_view input) {
     settings.recipe.portable(folder).to_json();
   }
   if (document.find("matrix")) {
-    project::Matrix::from_toml(document, folder);
+    project::Matrix::from_toml(document, folder, built_in_catalog());
   }
   project::Task::all_from_toml(document);
 }

@@ -76,6 +76,7 @@ print(torchvision.__version__, torchvision.ops.nms(boxes, torch.tensor([.8, .9, 
     ("name", "switches"),
     [
         ("flash-attn", {"FLASH_ATTENTION_FORCE_BUILD": "TRUE", "FLASH_ATTN_CUDA_ARCHS": "80;90"}),
+        ("mamba-ssm", {"MAMBA_FORCE_BUILD": "TRUE"}),
         ("torch-scatter", {"FORCE_ONLY_CUDA": "1"}),
         ("xformers", {"XFORMERS_BUILD_TYPE": "Release", "TORCH_CUDA_ARCH_LIST": "8.0;9.0"}),
     ],
