@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -51,7 +52,15 @@ struct BuildContext {
   BuildOptions options;
   std::optional<ExternalPackages> external;
   cache::TeamCache* team = nullptr;
+  bool vendor_indexes = false;  // whether a vendor's own host may be asked for a tool
+  mutable std::set<std::string> warnings_given;
 
+  // A command may plan the same build several times.
+  void warn_once(const std::string& warning) const {
+    if (warnings_given.insert(warning).second) {
+      reporter.warning(warning);
+    }
+  }
   python::Interpreter real_python() const {
     return python.base_executable.empty()
                ? managed_python(python.version, cache, http.settings().offline, reporter)

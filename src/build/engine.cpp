@@ -258,31 +258,57 @@ BuildArtifacts BuildEngine::artifacts_before(const PlannedBuild& build) {
   return this->build(names);
 }
 
+Strings BuildEngine::unbuilt_dependencies(const PlannedBuild& build) const {
+  Strings names;
+  for (const PlannedBuild* other : build.built_dependencies) {
+    if (!other->locked.sdk && !find_artifact(*other)) {
+      names.push_back(other->name());
+    }
+  }
+  return names;
+}
+
 void BuildEngine::fetch(const Strings& names) {
+  const PlannedBuild* waiting = nullptr;
   for (const PlannedBuild* build : plan(names)) {
     if (build->locked.sdk) {
       obtain_sdk(*build);
       continue;
     }
-    if (take_artifact(*build) && team_has(*build)) {
+    const bool is_built = take_artifact(*build).has_value();
+    if (is_built && team_has(*build)) {
       continue;  // Its tools can be gigabytes, and nothing will run them.
     }
     planner_->toolbox().install(build->toolchain);
     store_.fetch_wheels(build->wheels);
-    if (!build->needs_python()) {
+    const bool asks_bazel = build->runs_bazel() && !is_built;
+    if (!build->needs_python() && !asks_bazel) {
       continue;
     }
-    // A backend names the rest of what it needs only when it is run, which takes its dependencies.
-    const auto is_built = [&](const PlannedBuild* other) {
-      return other->locked.sdk || find_artifact(*other).has_value();
-    };
-    if (std::ranges::all_of(build->built_dependencies, is_built) && !build->is_editable()) {
+    // A backend or Bazel names what it needs only when it is run, which takes its dependencies.
+    if (unbuilt_dependencies(*build).empty() && !build->is_editable()) {
       const BuildArtifacts artifacts = artifacts_before(*build);
-      Workspace(*build, context_, 1).prepare(artifacts, store_);
-    } else {
+      Workspace workspace(*build, context_, 1);
+      workspace.prepare(artifacts, store_);
+      if (asks_bazel) {
+        context_.reporter.status("Fetching what Bazel needs for " + build->name());
+        workspace.fetch_for_bazel();
+      }
+      continue;
+    }
+    waiting = asks_bazel && !build->is_editable() ? build : waiting;
+    if (build->needs_python()) {
       context_.uv.download(context_.real_python().base_executable, build->build_requires,
                            build->from_stack);
     }
+  }
+  if (waiting != nullptr) {
+    const Strings unbuilt = unbuilt_dependencies(*waiting);
+    throw incompatible(
+        fmt::format("all else is fetched, but Bazel cannot tell what {} downloads before the build "
+                    "of {}",
+                    waiting->name(), join_prose(unbuilt)),
+        fmt::format("run `stackwright build {}`, and then fetch again", join(unbuilt, " ")));
   }
 }
 

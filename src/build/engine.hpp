@@ -61,6 +61,7 @@ class BuildEngine {
   JobBudget budget();
   cache::Entry obtain_sdk(const PlannedBuild& build) const;
   BuildArtifacts artifacts_before(const PlannedBuild& build);
+  Strings unbuilt_dependencies(const PlannedBuild& build) const;
   Reads reads_of(const PlannedBuild& build, const BuildArtifacts& artifacts) const;
   void report_variables(const PlannedBuild& build, const cache::Entry& result) const;
   cache::Entry make(const PlannedBuild& build, const BuildArtifacts& artifacts, unsigned jobs);

@@ -123,8 +123,18 @@ class RecipeMerger {
         return contains(conditions_.imports, std::get<std::string>(test.wanted));
       case Options:
         return options_ != nullptr && has_options(std::get<OrderedTable<bool>>(test.wanted));
+      case FileHas:
+        return files_have(std::get<OrderedTable<std::string>>(test.wanted));
     }
     return false;
+  }
+
+  bool files_have(const OrderedTable<std::string>& texts) const {
+    return std::ranges::all_of(texts, [&](const auto& wanted) {
+      const auto content =
+          conditions_.source ? try_read_file(*conditions_.source / wanted.first) : std::nullopt;
+      return content && contains(*content, wanted.second);
+    });
   }
 
   bool has_options(const OrderedTable<bool>& wanted) const {

@@ -8,6 +8,7 @@
 #include "catalog/recipe.hpp"
 #include "python/requirement.hpp"
 #include "util/fs/files.hpp"
+#include "util/fs/relative_path.hpp"
 #include "util/ranges.hpp"
 #include "util/secrets.hpp"
 #include "util/url.hpp"
@@ -18,7 +19,7 @@ namespace {
 
 using TestSubject = RecipeTest::Subject;
 
-constexpr std::array<std::pair<const char*, TestSubject>, 9> kTestKeys = {
+constexpr std::array<std::pair<const char*, TestSubject>, 10> kTestKeys = {
     {{"versions", TestSubject::Versions},
      {"cuda", TestSubject::Cuda},
      {"cuda-versions", TestSubject::CudaVersions},
@@ -27,7 +28,8 @@ constexpr std::array<std::pair<const char*, TestSubject>, 9> kTestKeys = {
      {"cxx11-abi", TestSubject::Cxx11Abi},
      {"has", TestSubject::Has},
      {"imports", TestSubject::Imports},
-     {"options", TestSubject::Options}}};
+     {"options", TestSubject::Options},
+     {"file-has", TestSubject::FileHas}}};
 
 // Returns the value's place among `choices`.
 std::size_t read_choice(const TomlValue& value, const Strings& choices) {
@@ -55,6 +57,14 @@ RecipeTest read_test(TestSubject subject, const TomlValue& value) {
       }
       return {subject, states};
     }
+    case TestSubject::FileHas: {
+      OrderedTable<std::string> texts;
+      for (const auto& [file, text] : value.entries()) {
+        text.within_place([&path = file] { return RelativePath::parse(path); });
+        texts[file] = text.text();
+      }
+      return {subject, texts};
+    }
     default:
       return {subject, value.parsed(parse_loose_specifier)};
   }
@@ -68,7 +78,8 @@ std::vector<RecipeTest> read_tests(const TomlValue& table) {
   for (const auto& [key, value] : table.entries()) {
     const TestSubject subject = kTestKeys.at(std::ranges::find(keys, key) - keys.begin()).second;
     // An empty table tests nothing.
-    if (subject != TestSubject::Options || !value.entries().empty()) {
+    const bool takes_table = subject == TestSubject::Options || subject == TestSubject::FileHas;
+    if (!takes_table || !value.entries().empty()) {
       tests.push_back(read_test(subject, value));
     }
   }

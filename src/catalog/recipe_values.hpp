@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <optional>
@@ -91,6 +92,7 @@ struct RecipeConditions {
   std::optional<python::Version> framework;   // of the one that it extends
   Strings imports;                            // of its setup.py
   Strings present;  // the packages of the lock, and the tools that the recipe asks for
+  std::optional<std::filesystem::path> source;  // the project's folder
 };
 
 // One key of an `if`.
@@ -104,11 +106,13 @@ struct RecipeTest {
     Cxx11Abi,
     Has,  // these two a name,
     Imports,
-    Options,  // and this one a table.
+    Options,  // and these two a table.
+    FileHas,
   };
 
   Subject subject = Subject::Versions;
-  std::variant<python::Specifier, bool, std::string, OrderedTable<bool>> wanted;
+  std::variant<python::Specifier, bool, std::string, OrderedTable<bool>, OrderedTable<std::string>>
+      wanted;
 };
 
 // "4G", "512 MiB".

@@ -37,7 +37,9 @@ Options build_options() {
        "How files get from the cache into an environment", "STACKWRIGHT_LINK_MODE"},
       {"--bazel-disk-cache", One, "DIR", "Bazel's disk cache", "STACKWRIGHT_BAZEL_DISK_CACHE"},
       {"--bazel-remote-cache", One, "URL", "Bazel's remote cache",
-       "STACKWRIGHT_BAZEL_REMOTE_CACHE"}};
+       "STACKWRIGHT_BAZEL_REMOTE_CACHE"},
+      {"--bazel-mirror", One, "URL|DIR", "A mirror or folder that has Bazel's downloads",
+       "STACKWRIGHT_BAZEL_MIRROR"}};
   std::ranges::copy(team_options(), std::back_inserter(options));
   return options;
 }
@@ -61,6 +63,9 @@ build::BuildOptions read_build_options(const Arguments& arguments,
   }
   settings.bazel_remote_cache =
       arguments.value("--bazel-remote-cache").value_or(settings.bazel_remote_cache);
+  if (const auto mirror = arguments.value("--bazel-mirror")) {
+    settings.set_bazel_mirror(*mirror, fs::current_path());
+  }
   if (const auto text = arguments.value("--jobs")) {
     constexpr std::uint64_t kMostJobs = 100'000;
     const std::uint64_t jobs = parse_number(*text).value_or(0);

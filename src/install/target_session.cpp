@@ -37,7 +37,9 @@ TargetSession::TargetSession(Session session, ResolvedTarget resolved,
           session_.project().with_source_urls(requests))),
       builds_({session_.catalog(), clients_.http, clients_.uv, session_.reporter(),
                session_.cache(), session_.project().root, resolved_.target, resolved_.python,
-               options, packages_to_borrow(environment), session_.team_cache()},
+               options, packages_to_borrow(environment), session_.team_cache(),
+               session_.sources().vendor_indexes &&
+                   (!session_.project().manifest || session_.project().manifest->vendor_indexes)},
               router(), session_.project()) {
   router().set_markers(
       python::MarkerEnvironment::of_cpython(resolved_.python.version, target().arch));

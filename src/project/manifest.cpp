@@ -72,7 +72,7 @@ PackageSettings read_sdk_settings(const std::string& name, const TomlValue& tabl
 
 void read_build_table(Manifest& manifest, const TomlValue& table, const fs::path& folder) {
   manifest.common_recipe = catalog::Recipe::from_toml(
-      table, folder, {"with-cuda", "pythons", "bazel-disk-cache", "bazel-remote-cache"});
+      table, folder, {"with-cuda", "pythons", "bazel-disk-cache", "bazel-remote-cache", "bazel-mirror"});
   for (const char* key : {"source", "version", "depends", "patches"}) {
     if (const auto value = table.find(key)) {
       throw value->error(fmt::format("`{}` cannot be common to all packages", key),
@@ -83,6 +83,9 @@ void read_build_table(Manifest& manifest, const TomlValue& table, const fs::path
                     .bazel_remote_cache = table.text_at("bazel-remote-cache")};
   if (const auto cache = table.find("bazel-disk-cache")) {
     manifest.build.bazel_disk_cache = absolute_path(folder / cache->text());
+  }
+  if (const auto mirror = table.find("bazel-mirror")) {
+    mirror->parsed([&](std::string_view text) { manifest.build.set_bazel_mirror(text, folder); });
   }
   for (const auto& item : table.items_at("pythons")) {
     manifest.build.pythons.push_back(item.parsed(catalog::parse_python_version));
@@ -154,6 +157,16 @@ void add_pyproject(Manifest& manifest) {
 }
 
 }  // namespace
+
+void BuildSettings::set_bazel_mirror(std::string_view text, const fs::path& base) {
+  const Url url = Url::of_location(trim(text), base);
+  // Bazel prints the addresses that it tries, and they would be written into the build's folder.
+  if (!url.local_path() && (url.has_credentials() || url.address() != url.display())) {
+    throw bad_input("the address of Bazel's mirror cannot have a login or a query",
+                    "put the login in a netrc file, name that in NETRC, and pass --pass-env NETRC");
+  }
+  bazel_mirror = url;
+}
 
 void PackageSettings::set_mode(std::string_view value, const std::string& package,
                                const catalog::Catalog& catalog) {

@@ -41,6 +41,10 @@ struct BuildSettings {
   std::vector<python::Version> pythons;
   std::string bazel_disk_cache;
   std::string bazel_remote_cache;
+  std::optional<Url> bazel_mirror;
+
+  // Takes a URL, or a folder that starts at `base`.
+  void set_bazel_mirror(std::string_view text, const std::filesystem::path& base);
 };
 
 // What of the native packages goes into a prefix.

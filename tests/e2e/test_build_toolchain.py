@@ -89,7 +89,7 @@ def test_a_product_that_needs_a_newer_glibc_than_the_targets_is_refused(sw):
         ('tools = { gcc = "<5", clang = "<5" }', [], "is not gcc<5, which lib needs"),
         ("", ["--arch", "aarch64"], "lib cannot be compiled for aarch64 on x86_64"),
         ("cuda = true", ["--gpu", "K80", "--gpu", "B200"], "no CUDA toolkit can build lib"),
-        ("cuda = true", ["--gpu", "K80"], "needs a CUDA older than 12.0"),
+        ("cuda = true", ["--gpu", "V100", "--cuda", "10.2"], "install the CUDA 10.2 toolkit"),
     ],
 )
 def test_what_cannot_work_is_refused_before_anything_is_compiled(sw, setting, flags, message):

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 from support.bazel import publish_tensorflow_needs, write_tensorflow
+from support.building import package, write_library, write_manifest
+from support.wheels import make_wheel
 
 EXAMPLE = Path(__file__).parents[2] / "examples/tensorflow/stackwright.toml"
 PACKAGE = "//tensorflow/tools/pip_package"
@@ -122,7 +124,7 @@ def test_a_release_gets_its_own_cuda_and_wheel_target(
     ("gpu", "cuda", "cudnn", "code", "uses_nvcc"),
     [
         ("H100", "12.5.1", "9.3.0", "sm_80,sm_90", False),
-        ("B200", "12.9.0", "9.8.0", "sm_80,sm_100", True),
+        ("B200", "12.8.0", "9.8.0", "sm_80,sm_100", True),
     ],
 )
 def test_a_current_release_has_bazel_fetch_cuda_and_python(sw, gpu, cuda, cudnn, code, uses_nvcc):
@@ -142,6 +144,76 @@ def test_a_current_release_has_bazel_fetch_cuda_and_python(sw, gpu, cuda, cudnn,
     assert bazel.index("--config=cuda") < bazel.index("--config=cuda_wheel")
     assert ("--@local_config_cuda//:cuda_compiler=nvcc" in bazel) == uses_nvcc
     assert "dependency nvidia-cudnn-cu12" in build["ingredients"]
+
+
+@pytest.mark.parametrize(
+    ("version", "cuda", "listed"),
+    [("2.18.1", "12.1", "12.1.1"), ("2.19.1", "12", "12.5.1"), ("2.21.0", "12.9", "12.9.0")],
+)
+def test_the_hermetic_cuda_is_one_that_the_release_lists(sw, index, wheels, version, cuda, listed):
+    index.add(make_wheel(wheels, "cuda-toolkit", "12.1.1"))
+    give_tools(sw, "7.4.1", "clang 18.1.8")
+    write_project(sw, version)
+    build = plan(sw, "--gpu", "A100", "--cuda", cuda, "--python", "3.12")
+    assert build["environment"]["HERMETIC_CUDA_VERSION"] == listed
+    assert "--repo_env=HERMETIC_CUDA_VERSION" in build["commands"][1]
+
+
+def test_a_release_with_a_compiler_of_its_own_is_told_to_use_ours(sw):
+    give_tools(sw, "7.4.1", "clang 18.1.8")
+    write_project(sw, "2.21.0")
+
+    def flags(gpu):
+        planned = sw("build", "--dry-run", "--json", "--gpu", gpu, "--python", "3.12").json
+        return [each for each in planned["builds"][0]["commands"][1] if "local" in each]
+
+    assert flags("none") == []
+    sw.write("tf/.bazelrc", "common:clang_local --repo_env USE_HERMETIC_CC_TOOLCHAIN=0\n")
+    assert flags("none") == ["--config=clang_local"]
+    assert "--crosstool_top=@local_config_cuda//crosstool:toolchain" in flags("A100")
+
+
+def test_the_wheel_script_finds_patchelf_with_no_path(sw):
+    give_tools(sw, "7.4.1", "clang 18.1.8")
+    give_tool(sw, "patchelf", "echo patchelf 0.99")
+    write_project(sw, "2.18.1")
+    call = 'import subprocess; subprocess.run(["patchelf", "--version"])'
+    script = sw.write("tf/tensorflow/tools/pip_package/build_pip_package.py", call)
+    build = plan(sw, "--gpu", "none", "--python", "3.12")
+
+    for _ in ("begun", "resumed"):
+        sw.tool(sys.executable, *build["commands"][1][1:], cwd=sw.project / "tf")
+        assert sw.tool("env", "-i", sys.executable, script).stdout == "patchelf 0.99\n"
+
+
+@pytest.mark.parametrize(
+    ("mirror", "bazel", "status", "said"),
+    [
+        ("archives", "7.4.1", 2, "mirror archives is not a folder"),
+        ("http://me:secret@127.0.0.1:9/all", "7.4.1", 2, "put the login in a netrc file"),
+        ("http://127.0.0.1:9/all?token=secret", "7.4.1", 2, "cannot have a login or a query"),
+        ("http://127.0.0.1:9/all", "3.7.2", 1, "put the archives in a folder"),
+    ],
+)
+def test_a_mirror_that_bazel_cannot_use_is_refused(sw, mirror, bazel, status, said):
+    give_tools(sw, bazel, "clang 18.1.8")
+    write_project(sw, "2.20.0", bazel)
+    target = ("--gpu", "none", "--python", "3.12")
+    errors = sw("build", "--dry-run", *target, "--bazel-mirror", mirror, status=status).stderr
+    assert said in errors and "secret" not in errors
+
+
+def test_fetch_says_which_build_bazel_has_to_wait_for(sw):
+    give_tool(sw, "bazel", f'echo "Build label: 7.4.1"; echo "$*" >> {sw.project}/calls')
+    write_library(sw.project / "base", driver="make")
+    sw.write("top/WORKSPACE", "")
+    write_manifest(sw, package("base"), package("top", depends=["base"]))
+
+    assert "run `stackwright build base`, and then fetch again" in sw("fetch", status=1).stderr
+
+    sw("build", "base")
+    sw("fetch")
+    assert (sw.project / "calls").read_text().endswith(" --nobuild -- //...\n")
 
 
 def test_options_and_the_compiler_are_the_users_to_change(sw):
@@ -180,6 +252,7 @@ def test_bazels_caches_are_passed_through(sw, index, version, python, bazel, com
         ("1.12.0", "--gpu V100 --python 3.6", "", "install the CUDA 10.0 toolkit"),
         ("1.11.0", "--gpu none --python 3.6", "", "is older than 1.12"),
         ("2.20.0", "--gpu H100 --cuda 11 --python 3.12", "", "builds only with CUDA 12"),
+        ("2.19.1", "--gpu B200 --python 3.12", "", "builds with CUDA >=12.1,<12.7, and this"),
         ("2.20.0", "--gpu none --python 3.12", 'tools = { mpi = "*" }', "cannot be built with MPI"),
     ],
 )

@@ -5,6 +5,9 @@ import shutil
 
 import pytest
 from support.bazel import publish_tensorflow_needs, write_tensorflow, write_workspace
+from support.building import package, value_of, write_manifest
+from support.sdks import pack
+from support.wheels import sha256_of
 
 pytestmark = pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba")
 
@@ -74,9 +77,8 @@ def test_the_targets_gpus_outrank_the_list_in_its_bazelrc(sw, index, wheels):
         "cuda = repository_rule(_cuda)\n",
     )
     sw.write("stackwright.toml", 'packages.tensorflow.source = { path = "tf" }')
-    sw("build", "--gpu", "A100", "--gpu", "H100", "--python", "3.11", status=1)
-    logs = [log.read_text() for log in sw.cache.glob("builds-*/logs/*")]
-    assert any("compiling for sm_80,sm_90" in log for log in logs)
+    failed = sw("build", "--gpu", "A100", "--gpu", "H100", "--python", "3.11", status=1)
+    assert "Error in fail: compiling for sm_80,sm_90" in failed.stderr
 
 
 def test_a_question_left_open_fails_the_build_by_name(sw, index, wheels):
@@ -97,6 +99,59 @@ def test_a_bazel_that_conda_forge_lacks_is_named(sw, index, wheels):
     refusal = sw("build", "--gpu", "none", "--python", "3.11", status=1).stderr
     assert "conda-forge cannot provide it" in refusal
     assert "install bazel 7.999.0 from" in refusal
+
+
+class TestDownloads:
+    """A library whose one dependency is an archive. Only the mirrors have that."""
+
+    TARGET = ("--gpu", "none")
+    PATH = "127.0.0.1:9/releases/terms-1.0.tar.gz"
+
+    @pytest.fixture(params=["6.5.0", "7.4.1"], autouse=True)
+    def archive(self, request, sw, tmp_path):
+        # Bazel keeps downloads by their hash, so each test has its own.
+        members = {
+            "BUILD": 'cc_library(name = "terms", hdrs = ["terms.h"], visibility = ["@//:__pkg__"])',
+            "terms.h": f"// {tmp_path}\n#define EXTRA 40\n",
+        }
+        archive = pack(tmp_path / "archives/terms-1.0.tar.gz", members)
+        files = {
+            "WORKSPACE": 'load("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")\n'
+            f'http_archive(name = "terms", url = "https://{self.PATH}",'
+            f' sha256 = "{sha256_of(archive)}")',
+            "BUILD": 'cc_binary(name = "libsum.so", srcs = ["sum.cc"], deps = ["@terms"],'
+            " linkshared = True)",
+            "sum.cc": '#include "terms.h"\nextern "C" int sum() { return 2 + EXTRA; }\n',
+        }
+        write_workspace(sw.project / "sum", files, request.param, may_download=True)
+        tools = f'tools.bazel = "{request.param[:3]}"'
+        write_manifest(sw, package("sum", tools, 'copy = { "bazel-bin/libsum.so" = "lib" }'))
+        return archive
+
+    def test_fetch_gets_them_from_a_mirror_for_an_offline_build(self, sw, index, archive):
+        mirror = ("--bazel-mirror", f"{index.url}/files/")
+        missing = sw("fetch", *self.TARGET, *mirror, status=1).stderr
+        assert "fetch of repository 'terms'" in missing and "404 Not Found" in missing
+
+        index.add(archive, index=self.PATH.rpartition("/")[0])
+        index.login = ("team", "secret")
+        netrc = sw.write("netrc", "machine 127.0.0.1 login team password secret\n")
+        sw("fetch", *self.TARGET, *mirror, "--pass-env", "NETRC", env={"NETRC": netrc})
+        assert not list(sw.cache.glob("builds-v1/work/sum-*/**/sum*.o"))
+
+        sw("cache", "prune")
+        index.requests.clear()
+        sw("build", *self.TARGET, "--offline", "--prefix", "out")
+        assert value_of(sw, sw.project / "out", "sum") == 42
+        assert index.requests == []
+
+    def test_a_folder_serves_them_offline(self, sw, archive):
+        build = ("build", *self.TARGET, "--offline", "--prefix", "out")
+        missing = sw(*build, status=1).stderr
+        assert "download is disabled" in missing and "run `stackwright fetch`" in missing
+
+        sw(*build, "--bazel-mirror", archive.parent)
+        assert value_of(sw, sw.project / "out", "sum") == 42
 
 
 def test_a_native_library_is_copied_out_and_its_objects_kept_in_the_disk_cache(sw):

@@ -71,8 +71,9 @@ wheel = rule(_wheel, attrs = {"inputs": attr.label_list(allow_files = True)})
 """
 
 
-def write_workspace(folder: Path, files: dict[str, str], bazel: str) -> None:
-    settings = "common --experimental_repository_disable_download\ncommon --noenable_bzlmod\n"
+def write_workspace(folder: Path, files: dict[str, str], bazel: str, may_download: bool = False) -> None:
+    settings = "common --noenable_bzlmod\n"
+    settings += "" if may_download else "common --experimental_repository_disable_download\n"
     files = {"WORKSPACE": "", ".bazelversion": bazel + "\n", ".bazelignore": "stubs\n", **files}
     for name, (path, rules) in REPOSITORIES.items():
         if name == "rules_java" and not bazel.startswith("6"):
@@ -114,5 +115,5 @@ def publish_tensorflow_needs(index: IndexServer, folder: Path) -> None:
     releases += [("wheel", "0.37.1"), ("numpy", "1.18.5"), ("protobuf", "3.19.6")]
     releases += [(f"nvidia-nccl-cu{major}", "2.21.5") for major in (11, 12)]
     releases += [("nvidia-cudnn-cu12", version) for version in ("8.9.7.29", "9.8.0.87")]
-    releases += [("cuda-toolkit", version) for version in ("12.3.2", "12.5.1", "12.9.1")]
+    releases += [("cuda-toolkit", version) for version in ("12.3.2", "12.5.1", "12.8.1", "12.9.1")]
     index.add(*(make_wheel(folder, name, version) for name, version in releases))

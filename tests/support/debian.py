@@ -18,18 +18,38 @@ def archive_url() -> str:
     )
 
 
-def upstream_sources(folder: Path, *packages: str) -> dict[str, Path]:
-    """Downloads each package's original archive."""
-    mirror = archive_url()
-    (folder / "lists/partial").mkdir(parents=True, exist_ok=True)
+def private_apt(folder: Path, kind: str, suite: str) -> list[str]:
+    """The command for an apt whose lists, of `deb` or `deb-src`, are in `folder`."""
+    state = folder / f"{kind}-{suite}"
+    (state / "lists/partial").mkdir(parents=True, exist_ok=True)
     keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
-    (folder / "sources.list").write_text(f"deb-src [signed-by={keyring}] {mirror} bookworm main\n")
-    apt = ["apt-get", "-qq", "-o", "Dir::Etc::sourceparts=-", "-o", f"Dir::Cache={folder}"]
-    apt += ["-o", f"Dir::Etc::sourcelist={folder}/sources.list"]
-    apt += ["-o", f"Dir::State::lists={folder}/lists"]
+    (state / "sources.list").write_text(
+        f"{kind} [signed-by={keyring}] {archive_url()} {suite} main contrib non-free\n"
+    )
+    apt = ["apt-get", "-qq", "-o", "Dir::Etc::sourceparts=-", "-o", f"Dir::Cache={state}"]
+    apt += ["-o", f"Dir::Etc::sourcelist={state}/sources.list"]
+    apt += ["-o", f"Dir::State::lists={state}/lists"]
     subprocess.run([*apt, "update"], check=True, capture_output=True)
+    return apt
+
+
+def upstream_sources(folder: Path, *packages: str, suite: str = "bookworm") -> dict[str, Path]:
+    """Downloads each package's original archive. Debian's own files for it arrive beside it."""
+    apt = private_apt(folder, "deb-src", suite)
+    downloads = folder / suite
+    downloads.mkdir(exist_ok=True)
     for package in packages:
         # It also fails when only Debian's own patches are not served.
-        download = [*apt, "source", "--download-only", package]
-        subprocess.run(download, cwd=folder, capture_output=True)
-    return {package: next(folder.glob(f"{package}_*.orig.tar.[gx]z")) for package in packages}
+        download = [*apt, "source", "--download-only", "--only-source", package]
+        subprocess.run(download, cwd=downloads, capture_output=True)
+    return {package: next(downloads.glob(f"{package}_*.orig.tar.[gx]z")) for package in packages}
+
+
+def unpacked_packages(folder: Path, *packages: str) -> Path:
+    """Unpacks binary packages of bookworm without installing them, and returns their `usr`."""
+    apt = private_apt(folder, "deb", "bookworm")
+    subprocess.run([*apt, "download", *packages], cwd=folder, check=True, capture_output=True)
+    for file in folder.glob("*.deb"):
+        subprocess.run(["dpkg-deb", "--extract", file, folder / "root"], check=True)
+        file.unlink()
+    return folder / "root/usr"

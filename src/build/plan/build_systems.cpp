@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "build/plan/bazel.hpp"
 #include "build/plan/script.hpp"
-#include "cache/cache.hpp"
 #include "util/json.hpp"
 
 namespace sw::build {
@@ -107,52 +107,6 @@ CommandList make_commands(const PlannedBuild& build, const Placeholders& values)
   return commands;
 }
 
-Strings bazel_cache_flags(const python::Version& bazel, const BuildContext& context) {
-  const project::BuildSettings& settings = context.options.settings;
-  const bool is_offline = context.http.settings().offline;
-  // Outside the build's folder, so that the next Python's build downloads nothing again.
-  Strings flags = {"--repository_cache=" +
-                   context.cache.folder(cache::Folder::BazelDownloads).string()};
-  if (is_offline && bazel.major() >= 4) {
-    flags.emplace_back("--experimental_repository_disable_download");
-  }
-  if (!settings.bazel_disk_cache.empty()) {
-    flags.push_back("--disk_cache=" + settings.bazel_disk_cache);
-  }
-  if (!settings.bazel_remote_cache.empty() && !is_offline) {
-    // To the early releases, --remote_cache means gRPC whatever the URL says.
-    const bool has_own_flag = bazel.major() == 0 && settings.bazel_remote_cache.starts_with("http");
-    flags.push_back((has_own_flag ? "--remote_http_cache=" : "--remote_cache=") +
-                    settings.bazel_remote_cache);
-  }
-  return flags;
-}
-
-CommandList bazel_commands(const PlannedBuild& build, const BuildContext& context,
-                           const Placeholders& values) {
-  const Tool& tool = build.toolchain.tools.at("bazel");
-  // From 5 on, conda-forge has a launcher script, which splits arguments at spaces.
-  const bool has_launcher = tool.pin && tool.version.major() >= 5;
-  // No server, which would outlive the build.
-  Strings bazel = {has_launcher ? tool.root / "bin/bazel-real" : tool.program, "--batch",
-                   values.fill("--output_user_root=${build}")};
-  append(bazel, values.fill(build.recipe.startup_args));
-  append(bazel, {"build", values.fill("--jobs=${jobs}"),
-                 build.debug ? "--compilation_mode=dbg" : "--compilation_mode=opt",
-                 "--verbose_failures", "--color=no", "--curses=no"});
-  append(bazel, bazel_cache_flags(tool.version, context));
-  bazel.push_back("--sandbox_writable_path=" +
-                  WrapperPaths(build.folder, build.toolchain).reads.string());
-  if (constexpr int kFirstToHideTmp = 7;
-      tool.version.major() >= kFirstToHideTmp && build.folder.string().starts_with("/tmp/")) {
-    // Its sandbox would have an empty /tmp, and so no compiler.
-    bazel.emplace_back("--sandbox_add_mount_pair=/tmp");
-  }
-  append(bazel, values.fill(build.recipe.args));
-  bazel.emplace_back("--");
-  return {concatenated(bazel, values.fill(build.recipe.targets.value_or(Strings{"//..."})))};
-}
-
 // PEP 517 allows a text, or a list of texts, for each key.
 Json backend_settings(const catalog::Recipe& recipe, const Placeholders& placeholders) {
   Json settings = Json::object();
@@ -188,7 +142,7 @@ std::vector<Strings> build_system_commands(const PlannedBuild& build, const Buil
     case catalog::BuildSystem::Make:
       return make_commands(build, placeholders);
     case catalog::BuildSystem::Bazel:
-      return bazel_commands(build, context, placeholders);
+      return {bazel_command(build, context, placeholders, BazelGoal::Build)};
     case catalog::BuildSystem::Python:
       return {backend_command(build, context, placeholders, "build")};
     case catalog::BuildSystem::Steps:

@@ -23,7 +23,7 @@ std::optional<std::string> Placeholders::try_fill(const std::string& text) const
       continue;
     }
     const auto found = values_.find(name);
-    if (found == values_.end() && !matches_any_glob({"version:*", "root:*"}, name)) {
+    if (found == values_.end() && !matches_any_glob({"version:*", "root:*", "program:*"}, name)) {
       const Strings names = transformed(values_, [](const auto& each) { return each.first; });
       const auto nearest = nearest_match(to_lower(name), names);
       throw bad_input(fmt::format("`{}` has the unknown placeholder ${{{}}}", text, name),

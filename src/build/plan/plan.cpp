@@ -83,7 +83,7 @@ void add_tool_key_inputs(KeyInputs& key_inputs, const PlannedBuild& build) {
   }
   for (const auto& [name, tool] : toolchain.tools) {
     if (name == catalog::build_system_name(build.build_system) ||
-        (build.recipe.tools.find(name) && name != "ninja")) {
+        (build.recipe.tools.find(name) && tool.is_keyed)) {
       key_inputs["tool " + name] = tool.identity;
     }
   }

@@ -22,6 +22,8 @@ struct PlannedBuild {
     return !locked.is_native || !build_requires.empty() || !from_stack.empty();
   }
   bool is_built_with(catalog::BuildSystem system) const { return build_system == system; }
+  // A recipe's `steps` take the place of the build system's commands.
+  bool runs_bazel() const { return is_built_with(catalog::BuildSystem::Bazel) && !recipe.steps; }
   // Its recipe's `env`, and then its `options` unless the build system takes those as arguments.
   std::vector<Variables> recipe_variables() const;
   // Whether it runs no compiler, and is built against nothing that was built.

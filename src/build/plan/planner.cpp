@@ -77,7 +77,7 @@ python::Specifier both(const python::Specifier& first, const std::string& second
 std::map<std::string, python::Specifier> tools_for(const PlannedBuild& build, bool compiles) {
   std::map<std::string, python::Specifier> tools;
   for (const auto& [name, versions] : build.recipe.tools) {
-    if (name != "gcc" && name != "clang") {
+    if (!contains({"gcc", "clang", "nvcc"}, name)) {
       tools[name] = versions;
     }
   }
@@ -103,6 +103,25 @@ std::map<std::string, python::Specifier> tools_for(const PlannedBuild& build, bo
     tools["patchelf"];
   }
   return tools;
+}
+
+// An old setup.py may import a module that its build requirements have since dropped. A project
+// that rules out the releases with that module must be able to do without it.
+void add_providers_of_imports(Strings& requirements, const Strings& imports,
+                              const catalog::Catalog& catalog) {
+  for (const auto& module : imports) {
+    for (const auto& text : toolchain_texts(catalog, {"setup-imports", module})) {
+      const python::Requirement provider = python::Requirement::parse(text);
+      const auto rules_it_out = [&](const std::string& other) {
+        const python::Requirement stated = python::Requirement::parse(other);
+        return stated.name == provider.name &&
+               !stated.specifier.intersection(provider.specifier).can_be_met();
+      };
+      if (std::ranges::none_of(requirements, rules_it_out)) {
+        add_once(requirements, text);
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -146,13 +165,17 @@ std::string framework_extended_by(const std::string& name, const SourceTraits& t
 }
 
 Strings build_requirements_of(const project::LockedBuild& build, const SourceTraits& traits,
-                              const catalog::Recipe& recipe, const Strings& from_stack) {
+                              const catalog::Recipe& recipe, const Strings& from_stack,
+                              const catalog::Catalog& catalog) {
   const bool uses_backend =
       !build.is_native &&
       recipe.build.value_or(catalog::BuildSystem::Python) == catalog::BuildSystem::Python &&
       !recipe.steps;
   Strings requirements = uses_backend ? traits.build_requires : Strings();
   append(requirements, recipe.build_requires);
+  if (uses_backend) {
+    add_providers_of_imports(requirements, traits.imports, catalog);
+  }
   std::erase_if(requirements, [&](const auto& text) {
     return contains(from_stack, python::Requirement::parse(text).name);
   });
@@ -165,8 +188,7 @@ Planner::Planner(const BuildContext& context, project::Lockfile lock, Sources& s
       lock_(std::move(lock)),
       sources_(sources),
       inherited_(inherited),
-      toolbox_(context.catalog, lock_.tools, context.cache, context.http.settings().offline,
-               context.reporter) {}
+      toolbox_(context, lock_.tools) {}
 
 bool Planner::needs_building(const std::string& name) const {
   const project::LockedPackage* package = lock_.find(name);
@@ -195,6 +217,7 @@ catalog::RecipeConditions Planner::conditions_for(const PlannedBuild& build) con
   catalog::RecipeConditions conditions{build.locked.package.version, build.with_cuda, build.cuda,
                                        build.cxx11_abi};
   conditions.imports = build.source->traits.imports;
+  conditions.source = build.source->traits.folder;
   if (build.versions.contains(build.locked.extends)) {
     conditions.framework = build.versions.at(build.locked.extends);
   }
@@ -383,6 +406,29 @@ void Planner::settle_abi(PlannedBuild& build) {
   }
 }
 
+// The recipe's limit steers the choice of CUDA, and gives way to one that the user asks for.
+python::Specifier Planner::accepted_cuda(const PlannedBuild& build) const {
+  python::Specifier accepted = build.recipe.tools.find("nvcc").value_or(python::Specifier());
+  if (!build.with_cuda || accepted.empty()) {
+    return {};
+  }
+  const auto& asked = build.target.cuda;
+  const auto is_asked_for = [&](const gpu::CudaRelease& release) {
+    return release.version.starts_with(*asked) &&
+           accepted.admits(release.version);
+  };
+  if (asked && std::ranges::none_of(context_.catalog.nvidia().cuda_releases(), is_asked_for)) {
+    context_.warn_once(
+        fmt::format("{} builds with CUDA {}, so expect it to fail with the target's CUDA {}",
+                    build.locked.package.display(), accepted.text(), asked->text()));
+    return {};
+  }
+  if (build.locked.cuda && !accepted.admits(*build.locked.cuda)) {
+    throw unaccepted_cuda(build.locked.package.display(), accepted, *build.locked.cuda);
+  }
+  return accepted;
+}
+
 void Planner::settle_tools(PlannedBuild& build) {
   const catalog::Recipe& recipe = build.recipe;
   const bool compiles = !build.is_built_with(catalog::BuildSystem::Python) ||
@@ -395,6 +441,7 @@ void Planner::settle_tools(PlannedBuild& build) {
                        .clang = recipe.tools.find("clang").value_or(python::Specifier()),
                        .cxx11_abi = build.cxx11_abi,
                        .cuda = build.with_cuda && !recipe.own_cuda.value_or(false),
+                       .nvcc = accepted_cuda(build),
                        .stack_cuda = build.cuda,
                        .cuda_packages = recipe.cuda_packages,
                        .tools = tools_for(build, compiles)};
@@ -451,7 +498,7 @@ const PlannedBuild& Planner::plan(const std::string& name) {
   build.build_system = choose_build_system(build);
   build.build_requires = build.locked.build_requires.empty()
                              ? build_requirements_of(build.locked, build.source->traits,
-                                                     build.recipe, build.from_stack)
+                                                     build.recipe, build.from_stack, context_.catalog)
                              : build.locked.build_requires;
   settle_tools(build);
   seal_plan(build, dependencies, context_);

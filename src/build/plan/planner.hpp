@@ -39,6 +39,7 @@ class Planner {
   std::optional<python::Version> cuda_of_stack(const PlannedBuild& build) const;
   void settle_cuda(PlannedBuild& build);
   void settle_abi(PlannedBuild& build);
+  python::Specifier accepted_cuda(const PlannedBuild& build) const;
   void settle_tools(PlannedBuild& build);
 
   const BuildContext& context_;
@@ -56,7 +57,8 @@ std::string framework_extended_by(const std::string& name, const SourceTraits& t
                                   const catalog::Recipe& recipe, const catalog::Catalog& catalog);
 // What has to be installed for its build, less the packages in `from_stack`.
 Strings build_requirements_of(const project::LockedBuild& build, const SourceTraits& traits,
-                              const catalog::Recipe& recipe, const Strings& from_stack);
+                              const catalog::Recipe& recipe, const Strings& from_stack,
+                              const catalog::Catalog& catalog);
 
 // Throws if the recipe rules this build out.
 void require_accepted(const project::LockedBuild& build, const catalog::Recipe& recipe,

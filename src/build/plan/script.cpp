@@ -91,6 +91,7 @@ Placeholders placeholders_of(const PlannedBuild& build, const BuildContext& cont
   }
   for (const auto& [name, tool] : build.toolchain.tools) {
     values.set("root:" + name, tool.root);
+    values.set("program:" + name, tool.program.empty() ? std::nullopt : MaybeText(tool.program));
     values.set("version:" + name, tool.version.text());
   }
   return values;

@@ -8,19 +8,49 @@
 namespace sw::build {
 namespace {
 
+// Bazel prints this below an "ERROR:" line and a traceback, as in "Error in fail: CAUSE".
+constexpr const char* kStarlarkError = "Error in [a-z]*: *";
+
 // From the surest sign of a cause to the weakest.
 const std::vector<Strings> kErrorSigns = {
     {"*: error: *", "*: fatal error: *", "*): error*", "*: error #*", "*undefined reference to *",
      "*ld*: cannot find *", "nvcc fatal*", "ptxas error*", "ptxas fatal*", "CMake Error*",
      "error\\[E*"},
+    {kStarlarkError},
     {"ERROR: *", "*Hunk #* FAILED*", "*can't find file to patch*", "*: \\*\\*\\* [!\\[]*"},
     {"[A-Z]*Error: *", "[a-z]*.[A-Z]*Error: *", "Exception: *", "error: *", "*: not found"}};
 
 // Command lines mention -Werror and the like, and a warning may quote an error.
 bool may_name_cause(const std::string& line) {
   constexpr std::size_t kLongestMessage = 1000;
-  return line.size() < kLongestMessage && !line.starts_with("$ ") && !contains(line, "warning: ") &&
-         !contains(line, "ld returned");
+  return (line.size() < kLongestMessage || matches_glob(kStarlarkError, line)) &&
+         !line.starts_with("$ ") && !contains(line, "warning: ") && !contains(line, "ld returned");
+}
+
+// Most tools indent the rest of a message. Bazel's goes on until its next status line.
+bool continues_message(const std::string& first, const std::string& line) {
+  if (matches_glob(kStarlarkError, first)) {
+    return !matches_any_glob({"ERROR: *", "INFO: *", "WARNING: *", "Loading: *", "Analyzing: *"},
+                             line);
+  }
+  return line.starts_with(' ');
+}
+
+// The cause often comes last, behind addresses and paths.
+std::string shortened_line(const std::string& line) {
+  constexpr std::size_t kHead = 280;
+  constexpr std::size_t kTail = 120;
+  if (line.size() <= kHead + kTail) {
+    return line;
+  }
+  // A cut must not fall inside a character.
+  const auto boundary = [&](std::size_t at) {
+    while (at < line.size() && (static_cast<unsigned char>(line[at]) & 0xC0U) == 0x80U) {
+      ++at;
+    }
+    return at;
+  };
+  return line.substr(0, boundary(kHead)) + " ... " + line.substr(boundary(line.size() - kTail));
 }
 
 }  // namespace
@@ -41,7 +71,6 @@ Strings last_lines_of_log(const fs::path& log, std::size_t count) {
 Strings first_real_error(std::string_view log) {
   constexpr std::ptrdiff_t kLinesAfter = 5;
   constexpr std::ptrdiff_t kLastLines = 12;
-  constexpr std::size_t kWidest = 300;
   Strings lines = split_lines(log);
   std::erase_if(lines, [](const std::string& line) { return trim(line).empty(); });
   auto first = lines.end();
@@ -51,17 +80,28 @@ Strings first_real_error(std::string_view log) {
       return may_name_cause(line) && matches_any_glob(*signs, line);
     });
   }
+  Strings shown;
   auto last = lines.end();
   if (first == lines.end()) {
     first -= std::min(kLastLines, std::ssize(lines));
   } else {
     last = std::find_if(first + 1, first + 1 + std::min(kLinesAfter, lines.end() - first - 1),
-                        [](const std::string& line) { return !line.starts_with(' '); });
+                        [&](const std::string& line) { return !continues_message(*first, line); });
+    // That line names the repository or the target.
+    const auto heading =
+        std::find_if(std::make_reverse_iterator(first), lines.rend(),
+                     [](const std::string& line) { return line.starts_with("ERROR: "); });
+    if (matches_glob(kStarlarkError, *first) && heading != lines.rend()) {
+      shown.push_back(shortened_line(*heading));
+    }
   }
-  Strings shown;
-  std::transform(first, last, std::back_inserter(shown),
-                 [](const std::string& line) { return line.substr(0, kWidest); });
+  std::transform(first, last, std::back_inserter(shown), shortened_line);
   return shown;
+}
+
+bool bazel_could_not_download(std::string_view log) {
+  return contains(log, "Error in download") || contains(log, "Error downloading") ||
+         contains(log, "download is disabled");
 }
 
 bool ran_out_of_memory(int status, std::string_view log) {

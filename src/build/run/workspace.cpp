@@ -10,10 +10,12 @@
 #include <algorithm>
 
 #include "archive/zip_reader.hpp"
+#include "build/plan/bazel.hpp"
 #include "build/reads/read_log.hpp"
 #include "build/run/diagnosis.hpp"
 #include "build/run/leftovers.hpp"
 #include "build/source/git.hpp"
+#include "build/toolchain/facts.hpp"
 #include "build/toolchain/wrappers.hpp"
 #include "env/environment.hpp"
 #include "env/transaction/transaction.hpp"
@@ -134,6 +136,18 @@ Strings Workspace::hints_for(const std::string& output) const {
         "a build sees only its build requirements: add to `build-requires` {}, or for a "
         "package of the stack to `depends`",
         table));
+  }
+  if (contains(output, "No module named 'pkg_resources'")) {
+    hints.push_back(fmt::format(
+        "current releases of setuptools lack pkg_resources: set build-requires = {} {}",
+        Json(toolchain_texts(context_.catalog, {"setup-imports", "pkg_resources"})).dump(), table));
+  }
+  if (build_.runs_bazel() && bazel_could_not_download(output)) {
+    hints.emplace_back(
+        context_.http.settings().offline
+            ? "run `stackwright fetch` where there is a network, or name a folder that has the "
+              "file in --bazel-mirror"
+            : "--bazel-mirror names a mirror, or a folder of archives, for Bazel's downloads");
   }
   if (compiler && compiler->tool.pin &&
       (contains(output, ".h: No such file") || contains(output, "cannot find -l"))) {
@@ -282,7 +296,7 @@ void Workspace::write_tools() const {
     settings.cuda_prefixes.insert(settings.cuda_prefixes.begin(), paths_.prefix);
   }
   for (const auto& [name, tool] : build_.toolchain.tools) {
-    if (tool.pin && recipe.tools.find(name) && !contains({"cmake", "bazel", "lld"}, name)) {
+    if (tool.pin && recipe.tools.find(name) && tool.is_linked) {
       settings.prefixes.push_back(tool.root);
     }
   }
@@ -332,6 +346,9 @@ void Workspace::prepare(const BuildArtifacts& artifacts, cache::Store& store) {
           "exec env -i TERM=\"$TERM\" /bin/sh -c '. \"$0\" && exec \"$@\"' {} \"$@\"\n",
           shell_quote((build_.folder / "environment.sh").string())),
       0777);
+  if (build_.runs_bazel()) {
+    write_bazel_mirror_rules(build_, context_);
+  }
   if (resumes) {
     return;
   }
@@ -360,6 +377,15 @@ void Workspace::build() {
   for (std::size_t i = 0; i < count; ++i) {
     run([&] { return script_.command(script_.commands[i]); });
   }
+}
+
+void Workspace::fetch_for_bazel() {
+  for (const auto& arguments : build_.recipe.before) {
+    run([&] { return script_.command(script_.placeholders.fill(arguments)); });
+  }
+  run([&] {
+    return script_.command(bazel_command(build_, context_, script_.placeholders, BazelGoal::Fetch));
+  });
 }
 
 python::Metadata Workspace::read_metadata() {

@@ -37,6 +37,8 @@ class Workspace {
   void prepare(const BuildArtifacts& artifacts, cache::Store& store);
   // Runs the build's commands. One that runs out of memory is run again with fewer jobs.
   void build();
+  // Runs its `before` commands, and has Bazel download what it will need.
+  void fetch_for_bazel();
   python::Metadata read_metadata();
   // Removes the folder, unless a later build can use what is in it.
   void tidy() const;

@@ -160,12 +160,30 @@ void SdkCache::pin(project::LockedBuild& build) {
   });
 }
 
-std::string SdkCache::read_manifest(const SdkRelease& manifest) {
+void SdkCache::unpack_into(const fs::path& prefix, const SdkProduct& product,
+                           const std::vector<net::Artifact>& archives) {
+  make_folders(prefix);
+  for (const auto& archive : archives) {
+    with_archive(archive, product, [&](const net::DownloadedFile& file) {
+      unpack_sdk_archive(file.path, product, {}, prefix);
+    });
+  }
+}
+
+fs::path SdkCache::fetch_manifest(const SdkRelease& manifest) {
   net::Artifact file{manifest.file, *manifest.url};
   if (!manifest.sha256.empty()) {
     file.hashes["sha256"] = manifest.sha256;
   }
-  return read_text_file(store_.fetch_file(file));
+  return store_.fetch_file(file);
+}
+
+std::string SdkCache::read_manifest(const SdkRelease& manifest) {
+  return read_text_file(fetch_manifest(manifest));
+}
+
+std::string SdkCache::hash_manifest(const SdkRelease& manifest) {
+  return to_hex(hash_file(fetch_manifest(manifest)));
 }
 
 }  // namespace sw::build

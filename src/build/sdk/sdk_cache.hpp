@@ -24,6 +24,10 @@ class SdkCache {
   // Gives a hash to an archive that has none, which takes fetching it.
   void pin(project::LockedBuild& build);
   std::string read_manifest(const SdkRelease& manifest);
+  std::string hash_manifest(const SdkRelease& manifest);
+  // Lays archives out in a folder that is not this cache's.
+  void unpack_into(const fs::path& prefix, const SdkProduct& product,
+                   const std::vector<net::Artifact>& archives);
 
  private:
   using Use = std::function<void(const net::DownloadedFile&)>;
@@ -34,6 +38,7 @@ class SdkCache {
                              const std::function<void(const Unpack&)>& supply);
   void with_archive(const net::Artifact& archive, const SdkProduct& product, const Use& use);
   void with_download(const net::Artifact& archive, const Use& use);
+  fs::path fetch_manifest(const SdkRelease& manifest);
   fs::path memory_of(const Url& url) const;
   std::string recall_hash(const Url& url) const;
 

@@ -123,22 +123,29 @@ void Conda::install(const project::ToolPin& pin, const std::string& what) const 
 
 void Conda::install(const fs::path& prefix, const Strings& packages,
                     const std::string& what) const {
-  if (is_installed(prefix)) {
+  make_tool_prefix(prefix, reporter_, [&] {
+    reporter_.status(fmt::format("Fetching {} from conda-forge", what));
+    try {
+      create(prefix, packages);
+    } catch (const Error& cause) {
+      throw cause.within("cannot provide " + what);
+    }
+  });
+}
+
+void make_tool_prefix(const fs::path& prefix, Reporter& reporter,
+                      const std::function<void()>& fill) {
+  if (Conda::is_installed(prefix)) {
     return;
   }
   const auto lock = FileLock::create(
       prefix.parent_path() / ".lock", FileLock::Mode::Exclusive,
-      [&] { reporter_.status("Waiting for another process that is fetching tools"); });
-  if (is_installed(prefix)) {
+      [&] { reporter.status("Waiting for another process that is fetching tools"); });
+  if (Conda::is_installed(prefix)) {
     return;
   }
-  reporter_.status(fmt::format("Fetching {} from conda-forge", what));
   remove_tree(prefix);
-  try {
-    create(prefix, packages);
-  } catch (const Error& cause) {
-    throw cause.within("cannot provide " + what);
-  }
+  fill();
   flush_file_system(prefix);
   write_file(prefix / kCompleteMark, "");
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -37,6 +38,10 @@ class Conda {
   Reporter& reporter_;
   std::optional<fs::path> client_;
 };
+
+// Has `fill` make a managed tool's prefix, unless that is complete already.
+void make_tool_prefix(const fs::path& prefix, Reporter& reporter,
+                      const std::function<void()>& fill);
 
 // "cmake>=3.21".
 std::string conda_request(const std::string& package, const python::Specifier& versions);

@@ -17,7 +17,13 @@ std::optional<std::string> toolkit_incompatibility(const python::Version& cuda,
   if (needs.stack_cuda && needs.stack_cuda->major() != cuda.major()) {
     return fmt::format("does not go with the stack's CUDA {}", needs.stack_cuda->major());
   }
-  return cuda_incompatibility(cuda, needs.target, catalog);
+  if (auto reason = cuda_incompatibility(cuda, needs.target, catalog)) {
+    return reason;
+  }
+  if (!needs.nvcc.admits(cuda.truncated(2))) {
+    return fmt::format("is not nvcc{}, which {} needs", needs.nvcc.text(), needs.package);
+  }
+  return std::nullopt;
 }
 
 // Oldest first. Where there is a choice, none is newer than the runtime that the stack has.
@@ -45,6 +51,11 @@ std::vector<python::Version> fitting_toolkits(const ToolchainNeeds& needs,
 }
 
 Error no_fitting_toolkit(const ToolchainNeeds& needs, const catalog::Catalog& catalog) {
+  ToolchainNeeds unlimited = needs;
+  unlimited.nvcc = {};
+  if (const auto others = fitting_toolkits(unlimited, catalog); !others.empty()) {
+    return unaccepted_cuda(needs.package, needs.nvcc, others.back());
+  }
   std::map<int, std::string> by_major;
   for (const auto& release : catalog.nvidia().cuda_releases()) {
     const int major = release.version.major();
@@ -66,6 +77,14 @@ Error no_fitting_toolkit(const ToolchainNeeds& needs, const catalog::Catalog& ca
 }
 
 }  // namespace
+
+Error unaccepted_cuda(const std::string& package, const python::Specifier& accepted,
+                      const python::Version& cuda) {
+  return incompatible(fmt::format("{} builds with CUDA {}, and this target and stack need CUDA {}",
+                                  package, accepted.text(), cuda.text()),
+                      fmt::format("choose another release of it, or try anyway with --cuda {}",
+                                  cuda.text()));
+}
 
 std::optional<std::string> cuda_incompatibility(const python::Version& cuda,
                                                 const target::Target& target,
@@ -89,20 +108,28 @@ std::optional<std::string> cuda_incompatibility(const python::Version& cuda,
   return std::nullopt;
 }
 
-Tool Toolbox::choose_cuda(const ToolchainNeeds& needs) {
-  std::vector<python::Version> fitting = fitting_toolkits(needs, catalog_);
-  const auto best = fitting.empty() ? std::nullopt : std::optional(fitting.back());
+// Empty if conda-forge has none of these releases.
+Strings Toolbox::conda_toolkit_request(std::vector<python::Version> releases,
+                                       const ToolchainNeeds& needs) const {
   const python::Version oldest = fact({"oldest-cuda"})->parsed(python::Version::parse);
-  std::erase_if(fitting, [&](const python::Version& each) { return each < oldest; });
-  Strings request;
-  if (!fitting.empty()) {
-    const std::string range = fmt::format(">={},<{}.{}", fitting.front().text(),
-                                          fitting.back().major(), fitting.back().minor() + 1);
-    std::ranges::transform(fact({"cuda-packages"})->items(), std::back_inserter(request),
-                           &TomlValue::text);
-    request.at(0) += range;
-    request.push_back("cuda-version" + range);
-    append(request, needs.cuda_packages);
+  std::erase_if(releases, [&](const python::Version& each) { return each < oldest; });
+  if (releases.empty()) {
+    return {};
+  }
+  const std::string range = fmt::format(">={},<{}.{}", releases.front().text(),
+                                        releases.back().major(), releases.back().minor() + 1);
+  Strings request = toolchain_texts(catalog_, {"cuda-packages"});
+  request.at(0) += range;
+  request.push_back("cuda-version" + range);
+  return concatenated(request, needs.cuda_packages);
+}
+
+Tool Toolbox::choose_cuda(const ToolchainNeeds& needs) {
+  const std::vector<python::Version> fitting = fitting_toolkits(needs, catalog_);
+  Strings request = conda_toolkit_request(fitting, needs);
+  const bool is_redist = request.empty();
+  if (is_redist) {
+    request = redist_.request_for(fitting, needs);
   }
   std::string why = fmt::format("{} needs nvcc, which this machine lacks", needs.package);
   // A toolkit that the lock pins comes before any of this machine's.
@@ -121,16 +148,24 @@ Tool Toolbox::choose_cuda(const ToolchainNeeds& needs) {
             nvcc,         found.path,
             std::nullopt, fmt::format("nvcc {} [{:.16}]", found.version, to_hex(hash_file(nvcc)))};
   }
-  if (!best) {
+  if (fitting.empty()) {
     throw no_fitting_toolkit(needs, catalog_);
   }
+  const std::string needed = fmt::format("{}\n  {} needs CUDA {}, which", why, needs.package,
+                                         fitting.back().text());
+  const std::string advice =
+      fmt::format("install the CUDA {} toolkit and name it in CUDA_HOME", fitting.back().text());
   if (request.empty()) {
-    throw incompatible(
-        fmt::format("{}\n  {} needs a CUDA older than {}, which conda-forge does not have", why,
-                    needs.package, oldest.text()),
-        fmt::format("install the CUDA {} toolkit and name it in CUDA_HOME", best->text()));
+    throw incompatible(needed + " neither conda-forge nor NVIDIA's redist archives have", advice);
   }
-  Tool tool = managed_tool("nvcc", request, fact({"cuda-packages"})->items().at(0).text(), why);
+  if (is_redist && !is_locked(request) && !redist_.is_available()) {
+    throw incompatible(
+        needed + " comes from NVIDIA, and vendor indexes are switched off",
+        advice + "\nor name a mirror of its redist archives: `sdks.cuda-sdk.mirror` in a catalog");
+  }
+  const std::string package =
+      is_redist ? RedistToolkits::kProduct : toolchain_texts(catalog_, {"cuda-packages"}).at(0);
+  Tool tool = managed_tool("nvcc", request, package, why);
   tool.program = tool.root / "bin/nvcc";
   return tool;
 }

@@ -60,6 +60,27 @@ fs::path root_of_host_tool(const fs::path& program, const std::string& package) 
   return root;
 }
 
+// A managed compiler sees none of this machine's libraries.
+std::optional<Tool> find_host_library(const std::string& name, const std::string& file,
+                                      const std::optional<Compiler>& compiler) {
+  if (!compiler || compiler->tool.pin) {
+    return std::nullopt;
+  }
+  const fs::path found = output_of(concatenated(compiler->c, {"-print-file-name=" + file}));
+  if (!found.is_absolute() || !fs::exists(found)) {
+    return std::nullopt;
+  }
+  // The file behind the link has the version in its name, as in libopenblasp-r0.3.21.so.
+  const fs::path real = fs::canonical(found);
+  const std::string real_name = real.filename();
+  const auto digit = std::min(real_name.find_first_of("0123456789"), real_name.size());
+  const python::Version version = version_in(real_name.substr(digit)).value_or(python::Version());
+  return Tool{.name = name,
+              .version = version,
+              .root = real.parent_path(),
+              .identity = name + " " + version.text()};
+}
+
 std::optional<fs::path> find_compiler_cache() {
   const auto named = get_variable("STACKWRIGHT_COMPILER_CACHE");
   if (named == "none") {
@@ -106,41 +127,46 @@ fs::path Toolchain::cuda_folder(const std::string& name) const {
   return cuda->root / (name == "lib" && fs::exists(cuda->root / "lib64") ? "lib64" : name);
 }
 
-Toolbox::Toolbox(const catalog::Catalog& catalog, std::vector<project::ToolPin> locked,
-                 const cache::Cache& cache, bool offline, Reporter& reporter)
-    : catalog_(catalog),
+Toolbox::Toolbox(const BuildContext& context, std::vector<project::ToolPin> locked)
+    : context_(context),
+      catalog_(context.catalog),
       locked_(std::move(locked)),
-      conda_(cache, offline, reporter),
-      host_compilers_(cache),
-      reporter_(reporter) {}
+      conda_(context.cache, context.http.settings().offline, context.reporter),
+      redist_(context),
+      host_compilers_(context.cache),
+      reporter_(context.reporter) {}
 
-std::optional<TomlValue> Toolbox::fact(const Strings& keys) const {
-  std::optional<TomlValue> strongest;
-  for (const auto& table : catalog_.tables("toolchains")) {
-    if (auto value = table.find_path(keys)) {
-      strongest = std::move(value);
-    }
-  }
-  return strongest;
+std::string Toolbox::name_of_tool(const std::string& tool, const std::string& key) const {
+  const auto value = fact({"tools", tool, key});
+  return value ? value->text() : tool;
 }
 
 bool Toolbox::is_locked(const Strings& request) const {
   const auto pin = std::ranges::find(locked_, request, &project::ToolPin::request);
+  if (pin == locked_.end()) {
+    return false;
+  }
   // A pin that cannot be fetched here gives way to this machine's tool, if that fits.
-  return pin != locked_.end() &&
-         (conda_.is_available() || Conda::is_installed(conda_.prefix_of(*pin)));
+  const bool can_fetch =
+      RedistToolkits::is_request(request) ? redist_.is_available() : conda_.is_available();
+  return can_fetch || Conda::is_installed(conda_.prefix_of(*pin));
 }
 
 Tool Toolbox::managed_tool(const std::string& name, const Strings& request,
                            const std::string& package, const std::string& why) {
   const auto locked = std::ranges::find(locked_, request, &project::ToolPin::request);
+  const bool is_redist = RedistToolkits::is_request(request);
   project::ToolPin pin;
   try {
-    pin = locked != locked_.end() ? *locked : conda_.solve(request);
+    if (locked != locked_.end()) {
+      pin = *locked;
+    } else {
+      pin = is_redist ? redist_.solve(request) : conda_.solve(request);
+    }
   } catch (const Error& cause) {
-    throw incompatible(
-        fmt::format("{}\n  {} cannot be provided: {}", why, join(request, " "), cause.what()),
-        cause.hint());
+    throw incompatible(fmt::format("{}\n  {} cannot be provided: {}", why,
+                                   is_redist ? request[0] : join(request, " "), cause.what()),
+                       cause.hint());
   }
   if (std::ranges::find(used_, pin) == used_.end()) {
     used_.push_back(pin);
@@ -150,62 +176,84 @@ Tool Toolbox::managed_tool(const std::string& name, const Strings& request,
             .version = pinned_version(pin, package).value_or(python::Version()),
             .root = conda_.prefix_of(pin),
             .pin = pin};
-  tool.identity = fmt::format("{} {} from conda-forge [{:.16}]", name, tool.version.text(), digest);
+  const std::string what = fmt::format("{} {} from {}", name, tool.version.text(),
+                                       is_redist ? "NVIDIA's redist archives" : "conda-forge");
+  tool.identity = fmt::format("{} [{:.16}]", what, digest);
   if (locked == locked_.end() && !why.empty()) {
-    reporter_.note(fmt::format("{}; using {} {} from conda-forge", why, name, tool.version.text()));
+    reporter_.note(fmt::format("{}; using {}", why, what));
   }
   return tool;
 }
 
+std::optional<Toolbox::HostTool> Toolbox::find_host_tool(const std::string& name,
+                                                         const std::optional<Compiler>& compiler) {
+  if (const auto file = fact({"tools", name, "library"})) {
+    const auto library = find_host_library(name, file->text(), compiler);
+    return library ? std::optional(HostTool{*library}) : std::nullopt;
+  }
+  const auto program = find_companion(name_of_tool(name, "program"));
+  if (!program) {
+    return std::nullopt;
+  }
+  if (!answers_.contains(*program)) {
+    answers_[*program] = ask_tool_version(name, *program);
+  }
+  const auto version = version_in(answers_[*program]);
+  if (!version) {
+    return std::nullopt;
+  }
+  // A distribution may ship a program apart from the headers that go with it.
+  const auto header = fact({"tools", name, "header"});
+  return HostTool{
+      {name, *version, *program, root_of_host_tool(*program, name_of_tool(name, "package")),
+       std::nullopt, name + " " + version->text()},
+      !header || fs::exists(fs::canonical(*program).parent_path() / "../include" / header->text())};
+}
+
+void Toolbox::require_providable(const std::string& name, const python::Specifier& versions,
+                                 const Strings& request, const std::string& why) const {
+  const auto downloads = fact({"tools", name, "downloads"});
+  if (!downloads) {
+    if (!conda_.can_solve(request)) {
+      throw incompatible(why, lacking_tool_hint({{"apt", split_words(name_of_tool(name, "apt"))},
+                                                 {"dnf", split_words(name_of_tool(name, "dnf"))}}));
+    }
+    return;
+  }
+  const std::string hint = download_hint(name, versions, downloads->text());
+  if (!conda_.can_solve(request)) {
+    throw incompatible(why, hint +
+                                "\nwith micromamba on PATH and without --offline, one that "
+                                "conda-forge has is provided");
+  }
+  try {
+    conda_.solve(request);
+  } catch (const Error& cause) {
+    throw incompatible(fmt::format("{}\n  conda-forge cannot provide it: {}", why, cause.what()),
+                       hint);
+  }
+}
+
 Tool Toolbox::choose_tool(const std::string& name, const python::Specifier& versions,
-                          const std::string& user) {
-  const auto known = [&](const char* key) {
-    const auto value = fact({"tools", name, key});
-    return value ? value->text() : name;
-  };
-  const Strings request = {conda_request(known("package"), versions)};
+                          const std::string& user, const std::optional<Compiler>& compiler) {
+  const std::string package = name_of_tool(name, "package");
+  const Strings request = {conda_request(package, versions)};
   std::string why =
       fmt::format("{} needs {}{}, which this machine lacks", user, name, versions.text());
-  if (const auto program = is_locked(request) ? std::nullopt : find_companion(known("program"))) {
-    if (!answers_.contains(*program)) {
-      answers_[*program] = ask_tool_version(name, *program);
-    }
-    const auto version = version_in(answers_[*program]);
-    // A distribution may ship a program apart from the headers that go with it.
-    const auto header = fact({"tools", name, "header"});
-    const bool is_whole = !header || fs::exists(fs::canonical(*program).parent_path() /
-                                                "../include" / header->text());
-    if (version && versions.admits(*version) && is_whole) {
-      return {name,         *version,
-              *program,     root_of_host_tool(*program, known("package")),
-              std::nullopt, name + " " + version->text()};
-    }
-    if (version) {
+  if (!is_locked(request)) {
+    if (const auto host = find_host_tool(name, compiler)) {
+      if (versions.admits(host->tool.version) && host->is_whole) {
+        return host->tool;
+      }
       why = fmt::format("{} needs {}{}, and this machine has {}{}", user, name, versions.text(),
-                        version->text(), is_whole ? "" : " without its headers");
+                        host->tool.version.text(), host->is_whole ? "" : " without its headers");
     }
+    require_providable(name, versions, request, why);
   }
-  if (const auto downloads = fact({"tools", name, "downloads"}); downloads && !is_locked(request)) {
-    const std::string hint = download_hint(name, versions, downloads->text());
-    if (!conda_.can_solve(request)) {
-      throw incompatible(
-          why, hint +
-                   "\nwith micromamba on PATH and without --offline, one that conda-forge "
-                   "has is provided");
-    }
-    try {
-      conda_.solve(request);
-    } catch (const Error& cause) {
-      throw incompatible(fmt::format("{}\n  conda-forge cannot provide it: {}", why, cause.what()),
-                         hint);
-    }
+  Tool tool = managed_tool(name, request, package, why);
+  if (!fact({"tools", name, "library"})) {
+    tool.program = tool.root / "bin" / name_of_tool(name, "program");
   }
-  if (!is_locked(request) && !conda_.can_solve(request)) {
-    throw incompatible(why, lacking_tool_hint({{"apt", split_words(known("apt"))},
-                                               {"dnf", split_words(known("dnf"))}}));
-  }
-  Tool tool = managed_tool(name, request, known("package"), why);
-  tool.program = tool.root / "bin" / known("program");
   if (const auto variables = fact({"tools", name, "env"})) {
     for (const auto& [variable, folder] : variables->entries()) {
       tool.variables[variable] = tool.root / folder.text();
@@ -230,14 +278,27 @@ Toolchain Toolbox::choose(const ToolchainNeeds& needs) {
     toolchain.compiler_cache = find_compiler_cache();
   }
   for (const auto& [name, versions] : needs.tools) {
-    toolchain.tools[name] = choose_tool(name, versions, needs.package);
+    try {
+      Tool tool = choose_tool(name, versions, needs.package, toolchain.compiler);
+      tool.is_keyed = !contains(toolchain_texts(catalog_, {"unkeyed-tools"}), name);
+      tool.is_linked = !contains(toolchain_texts(catalog_, {"unlinked-tools"}), name);
+      toolchain.tools[name] = std::move(tool);
+    } catch (const Error& cause) {
+      const auto consequence = fact({"tools", name, "without"});
+      if (!consequence) {
+        throw;
+      }
+      context_.warn_once(fmt::format("{}: {}\n{}", cause.what(), consequence->text(), cause.hint()));
+    }
   }
   return toolchain;
 }
 
 void Toolbox::install(const Toolchain& toolchain) const {
   for (const Tool* tool : toolchain.all()) {
-    if (tool->pin) {
+    if (tool->pin && RedistToolkits::is_request(tool->pin->request)) {
+      redist_.install(*tool->pin, tool->root);
+    } else if (tool->pin) {
       conda_.install(*tool->pin, tool->name + " " + tool->version.text());
     }
   }

@@ -12,18 +12,21 @@
 
 namespace sw::build {
 
-// A program of this machine, or a managed one: it has a pin, and is fetched into the cache.
+// A program or library of this machine, or a managed one: it has a pin, and is fetched into the cache.
 struct Tool {
   std::string name;
   python::Version version;
-  fs::path program;
+  fs::path program;  // empty for a library
   fs::path root;  // of its installation
   std::optional<project::ToolPin> pin;
   std::string identity;  // differs between any two that may give different output
   Variables variables;   // that it needs
+  bool is_keyed = true;
+  bool is_linked = true;  // whether a build may use the headers and libraries beside it
 
   std::string display() const {
-    return name + " " + version.text() + (pin ? " (managed)" : " (" + program.string() + ")");
+    const std::string place = program.empty() ? root : program;
+    return name + " " + version.text() + " (" + (pin ? "managed" : place) + ")";
   }
 };
 
@@ -65,6 +68,7 @@ struct ToolchainNeeds {
   Strings named_cxx;
 
   bool cuda = false;
+  python::Specifier nvcc;
   std::optional<python::Version> stack_cuda;  // of what the build has to work with
   Strings cuda_packages;                      // besides the compiler and the runtime
 

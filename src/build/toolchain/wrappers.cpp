@@ -228,6 +228,12 @@ void write_wrappers(const fs::path& folder, const Toolchain& toolchain,
                     const WrapperSettings& settings) {
   const WrapperPaths paths(folder, toolchain);
   write_make_recorder(paths);
+  // Some tools, such as patchelf, come with this program and are not on the user's PATH.
+  for (const auto& [name, tool] : toolchain.tools) {
+    if (!tool.pin && !tool.program.empty() && !find_on_path(tool.program.filename())) {
+      link_if_absent(tool.program, paths.programs / tool.program.filename());
+    }
+  }
   if (toolchain.compiler) {
     write_compiler_wrappers(folder, toolchain, settings);
     if (find_on_path("pkg-config")) {

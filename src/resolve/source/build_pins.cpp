@@ -28,7 +28,7 @@ Strings pin_build_requirements(const build::PlannedBuild& plan, const project::L
   prefer_locked_versions(request.preferences, lock);
   Strings pins;
   for (const auto& text : build::build_requirements_of(plan.locked, plan.source->traits,
-                                                       plan.recipe, plan.from_stack)) {
+                                                       plan.recipe, plan.from_stack, services.catalog)) {
     request.requirements.push_back(python::Requirement::parse(text));
     if (!request.requirements.back().url.empty()) {
       pins.push_back(request.requirements.back().display());

@@ -31,18 +31,29 @@ std::string provisional_name(const fs::path& folder) {
   return name.empty() ? "project" : name;
 }
 
-// From a line such as `VERSION = "1.2.0-rc1"`. A branch may be any release, whatever the pin says.
+// From a line such as `VERSION = "1.2.0-rc1"` or `MAJOR := 2`. Empty if there is none.
+std::string value_of_variable(const std::string& variable, const std::string& text) {
+  for (const auto& line : split_lines(text)) {
+    const Strings words = split_words(line, " \t\r:='\"");
+    if (words.size() > 1 && words[0] == variable && python::Version::try_parse(words[1])) {
+      return words[1];
+    }
+  }
+  return "";
+}
+
+// A branch may be any release, whatever the pin says. "MAJOR.MINOR" joins two variables.
 std::optional<python::Version> version_in_variables(const catalog::Recipe& recipe,
                                                     const fs::path& folder) {
-  for (const auto& [file, variable] : catalog::texts_of(recipe.version_variables)) {
-    for (const auto& line : split_lines(try_read_file(folder / file).value_or(""))) {
-      const Strings words = split_words(line, " \t\r='\"");
-      if (const auto found = words.size() > 1 && words[0] == variable
-                                 ? python::Version::try_parse(words[1])
-                                 : std::nullopt;
-          found && *found != python::Version::of({0})) {
-        return python::Version::of(found->release());
-      }
+  for (const auto& [file, variables] : catalog::texts_of(recipe.version_variables)) {
+    const std::string text = try_read_file(folder / file).value_or("");
+    Strings parts = split(variables, '.');
+    for (std::string& part : parts) {
+      part = value_of_variable(part, text);
+    }
+    if (const auto found = python::Version::try_parse(join(parts, "."));
+        found && *found != python::Version::of({0})) {
+      return python::Version::of(found->release());
     }
   }
   return std::nullopt;
@@ -203,7 +214,8 @@ std::optional<python::Version> SourceReader::cuda_for_framework(
   if (package.recipe.usual_cuda) {
     usual = {*package.recipe.usual_cuda};
   }
-  std::optional<std::tuple<bool, bool, python::Version>> best;
+  const python::Specifier accepted = package.recipe.tools.find("nvcc").value_or(python::Specifier());
+  std::optional<std::tuple<bool, bool, bool, python::Version>> best;
   for (const auto& release : catalog.nvidia().cuda_releases()) {
     const python::Version& cuda = release.version;
     const bool is_usual = std::ranges::any_of(
@@ -211,7 +223,7 @@ std::optional<python::Version> SourceReader::cuda_for_framework(
     const bool is_favoured =
         target.driver ? is_usual : cuda.major() == catalog.default_cuda_major();
     if (!build::cuda_incompatibility(cuda, target, catalog)) {
-      best = std::max(best, std::optional(std::tuple(is_usual, is_favoured, cuda)));
+      best = std::max(best, std::optional(std::tuple(accepted.admits(cuda), is_usual, is_favoured, cuda)));
     }
   }
   // With none, the toolchain says why.
@@ -277,7 +289,9 @@ SourcePackage SourceReader::read(project::LockedPackage entry) {
         trim(try_read_file(traits.folder / *recipe.version_file).value_or("")));
     entry.version = found ? std::optional(python::Version::of(found->release())) : std::nullopt;
   }
-  if (const auto found = version_in_variables(recipe, traits.folder)) {
+  // A native release may add the number of its packaging, as NCCL's 2.27.7-1 does.
+  if (const auto found = version_in_variables(recipe, traits.folder);
+      found && (!is_native || !entry.version || entry.version->release() != found->release())) {
     entry.version = found;
   }
   // A pin does not change what a project calls itself, unless its recipe passes that on.
