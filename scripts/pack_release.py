@@ -195,8 +195,8 @@ def add_what_pip_would(kit: Kit, tree: Path) -> None:
     kit.add_libraries_of(uv, uv.parent)
     kit.version_on_oldest_glibc(uv)
     shutil.copytree(ROOT / "docs", tree / "share/doc/stackwright/docs")
-    for name in ("README.md", "ARCHITECTURE.md", "CHANGELOG.md", "LICENSE"):
-        shutil.copy(ROOT / name, tree / "share/doc/stackwright")
+    for file in (*ROOT.glob("*.md"), ROOT / "LICENSE"):
+        shutil.copy(file, tree / "share/doc/stackwright")
 
 
 def main(built: Path, kit: Kit, dist: Path) -> None:
