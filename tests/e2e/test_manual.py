@@ -1,5 +1,6 @@
 """Holds the README, the docs and the examples to the program, and the program to them."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -7,11 +8,14 @@ import venv
 
 import pytest
 from support.manual import (
+    GUIDES,
     MANIFESTS,
+    OTHER_PAGES,
     PAGES,
     ROOT,
     anchors,
     code_spans,
+    links,
     name_of,
     prose,
     shell_lines,
@@ -25,13 +29,12 @@ LAST_WORD = "--end-of-the-line"
 
 @pytest.fixture(scope="module")
 def options(binary) -> dict[str, list[str]]:
-    """The long options of each command, as --help lists them. The program itself is ""."""
-    found, pending = {}, [""]
-    for command in pending:
-        text = subprocess.check_output([binary, *command.split(), "--help"], text=True)
-        listed, _, subcommands = text.partition("\nSubcommands:")
-        found[command] = re.findall(r"^  (?:-\w,)?(--[\w-]+)", listed, re.MULTILINE)
-        pending += [f"{command} {name}".strip() for name in re.findall(r"\n  (\w+) ", subcommands)]
+    """The long options of each command. The program itself is ""."""
+    described = json.loads(subprocess.check_output([binary, "completions", "bash", "--json"]))
+    found = {
+        command["name"]: ["--help", *(option["names"][-1] for option in command["options"])]
+        for command in described["commands"]
+    }
     assert "--output" in found["export bundle"]
     return found
 
@@ -76,17 +79,17 @@ def test_a_stale_command_would_be_noticed(sw, line):
 
 
 class TestWithStandIns:
-    """Runs each page from top to bottom. tests/real has the jobs that need real stacks."""
+    """Runs what it can of the reference pages. tests/real has the jobs that need real stacks."""
 
     # What an index of empty wheels can serve, with no compiler, server, cluster or right.
     COMMANDS = (
         *("install", "init", "lock", "sync", "fetch", "check", "probe", "why", "compat"),
-        *("cache dir", "cache info", "cache prune", "completions", "export bundle"),
+        *("cache dir", "cache info", "cache prune", "cache verify", "completions", "rollback"),
     )
     OPTIONS = re.compile(r"--(from|push|executor|prefix|system|team-cache|python|arch)\b|://|=/| /")
     PACKAGES = re.compile(r"(torch|torchvision)\b.*|bash|zsh|fish")
     FILES = {
-        "job.log": "ModuleNotFoundError: No module named 'yaml'\n",
+        "train.py": "import torch\n",
         "requirements.txt": "torchvision\n",
         "constraints.txt": "torch<2.11\n",
         "node.toml": 'gpus = ["A100"]\ndriver = "570"\n',
@@ -94,7 +97,7 @@ class TestWithStandIns:
 
     def can_run(self, line, options, project) -> bool:
         if not line.calls:
-            return line.text.startswith((".venv/bin/python -c", "tar -xf stack.tar"))
+            return False
         for words in line.calls:
             command = command_of(words, options)
             operand = [*words[len(command.split()) :], "-"][0]
@@ -114,7 +117,9 @@ class TestWithStandIns:
         venv.create(sw.project / "path/to/env", symlinks=True)
 
     @pytest.mark.parametrize(
-        "page", [p for p in PAGES if not (ROOT / "examples" / p.stem).exists()], ids=name_of
+        "page",
+        [p for p in PAGES if p not in GUIDES and not (ROOT / "examples" / p.stem).exists()],
+        ids=name_of,
     )
     def test_its_commands_succeed(self, sw, index, wheels, options, page):
         lines = list(shell_lines(page))
@@ -128,16 +133,16 @@ class TestWithStandIns:
             commands = {command_of(words, options) for words in line.calls}
             if "init" in commands:
                 manifest.unlink(missing_ok=True)
-            elif commands & {"lock", "sync", "fetch", "export bundle"} and not manifest.exists():
+            elif commands & {"lock", "sync", "fetch"} and not manifest.exists():
                 sw("init", "torch", "--gpu", "A100", "--no-vendor-indexes")
-            elif commands & {"check", "why"} and not sw.venv.exists():
+            elif commands & {"check", "why", "rollback"} and not sw.venv.exists():
                 sw("install", "torch", "--gpu", "A100", "--no-vendor-indexes")
-            text = line.text.replace("scripts/run ", "stackwright ")
+            text = line.text
             result = sw.tool("bash", "-ec", text, env=variables, status=None)
             # A page may well show a check that fails.
             assert result.status in ((0, 1) if "check" in commands else (0,)), text + result.stderr
             ran.append(text)
-        must_run = ("README.md", "commands.md", "bundles.md", "targets.md")
+        must_run = ("cache.md", "check.md", "commands.md", "rollback.md", "targets.md")
         assert ran or page.name not in must_run
 
 
@@ -190,9 +195,24 @@ def test_the_table_of_findings_has_just_the_codes_that_can_be_reported():
     assert set(re.findall(r"^\| `([a-z-]+)` \|", "".join(tables), re.MULTILINE)) == codes
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "ARCHITECTURE.md"], ids=name_of)
+@pytest.mark.parametrize("page", PAGES + OTHER_PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose(page)):
+    for path, anchor in links(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_index_lists_every_page():
+    listed = {path for path, _ in links(ROOT / "docs/README.md")}
+    assert {page.name for page in ROOT.glob("docs/*.md")} - listed == {"README.md"}
+
+
+def test_the_pages_that_the_sources_name_exist():
+    folders = ("bench", "catalog", "examples", "recipes", "scripts", "src")
+    files = [file for name in folders for file in (ROOT / name).rglob("*") if file.is_file()]
+    for file in files:
+        text = file.read_text(errors="replace")
+        for path, anchor in re.findall(r"(?<![\w/])(docs/[a-z-]+\.md)#?([\w-]*)", text):
+            assert (ROOT / path).exists(), f"{file}: {path}"
+            assert not anchor or anchor in anchors(ROOT / path), f"{file}: {path}#{anchor}"

@@ -10,6 +10,15 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/*.md"))]
+OTHER_PAGES = sorted({*ROOT.glob("*.md")} - {*PAGES})
+# test_guides.py runs every line of these.
+GUIDES = [ROOT / "README.md"] + [
+    ROOT / f"docs/{name}.md"
+    for name in (
+        *("tutorial", "fix", "checking-locks", "other-tools", "projects", "clusters", "images"),
+        *("bundles", "troubleshooting"),
+    )
+]
 MANIFESTS = sorted(ROOT.glob("examples/**/stackwright.toml"))
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 PROGRAM = re.compile(r"(?:\S*/)?stackwright|scripts/run")
@@ -32,6 +41,30 @@ class ShellLine:
             elif commands[-1] or not re.match(r"\w+=|sudo$|do$|then$", word):
                 commands[-1].append(word)
         return [words[1:] for words in commands if words and PROGRAM.fullmatch(words[0])]
+
+
+@dataclass
+class Command:
+    text: str
+    output: str  # as the page shows it, if it does
+
+
+@dataclass
+class File:
+    name: str
+    text: str
+
+
+def steps(page: Path) -> Iterator[Command | File]:
+    """What a reader of a guide does, in order. A block that starts with a file's name is saved."""
+    for language, block in FENCED.findall(page.read_text()):
+        if language == "sh":
+            yield from (Command(line, "") for line in block.splitlines() if line)
+        elif language == "console":
+            for text, output in re.findall(r"^\$ (.+)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
+                yield Command(text, output)
+        elif name := re.match(r"# (\S+\.toml)\n", block):
+            yield File(name[1], block)
 
 
 def name_of(page: Path) -> str:
@@ -68,3 +101,8 @@ def code_spans(page: Path) -> list[str]:
 def anchors(page: Path) -> set[str]:
     headings = re.findall(r"^#+ (.+)$", prose(page), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+def links(page: Path) -> list[tuple[str, str]]:
+    """The path and the anchor of each link that stays in the repository. Either may be empty."""
+    return re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose(page))
