@@ -101,6 +101,9 @@ def run(sw, command: Command, places: dict[str, str]) -> None:
             set(re.findall(pattern, each, re.MULTILINE)) for each in (command.output, result.stdout)
         )
         assert shown <= printed, f"{text}\n{result.stdout}"
+    if "\n[tool.uv]\n" in command.output:
+        with (sw.project / "pyproject.toml").open("a") as file:
+            file.write(re.search(r"\n\[tool\.uv\]\n.*?\n\]\n", result.stdout, re.DOTALL)[0])
 
 
 @pytest.mark.parametrize("page", GUIDES, ids=name_of)

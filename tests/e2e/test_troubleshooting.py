@@ -134,7 +134,12 @@ def add_cuda_app(env, major: int, code: str) -> None:
     [
         (12, "sm_90", "gpu-arch", "no kernel image is available for execution on the device"),
         (13, "sm_80", "driver", "CUDA driver version is insufficient for CUDA runtime version"),
-        (12, "compute_80", "ptx-driver", "the provided PTX was compiled with an unsupported toolchain"),
+        (
+            12,
+            "compute_80",
+            "ptx-driver",
+            "the provided PTX was compiled with an unsupported toolchain",
+        ),
     ],
 )
 def test_gpu_code_that_does_not_fit(env, major, gpu_code, code, error):

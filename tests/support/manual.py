@@ -56,7 +56,10 @@ class File:
 
 
 def steps(page: Path) -> Iterator[Command | File]:
-    """What a reader of a guide does, in order. A block that starts with a file's name is saved."""
+    """What a reader of a guide does, in order.
+
+    A block that starts with a file's name is saved. A `bash` block lists unrelated examples.
+    """
     for language, block in FENCED.findall(page.read_text()):
         if language == "sh":
             yield from (Command(line, "") for line in block.splitlines() if line)
