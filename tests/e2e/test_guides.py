@@ -13,6 +13,7 @@ from support import images
 from support.fatbins import fatbin
 from support.manual import GUIDES, Command, File, name_of, steps
 from support.native import MODULE_SUFFIX, gpu_module, library
+from support.nvml import stand_in_driver
 from support.registry import Registry
 from support.stacks import LIBRARIES, NATIVE
 from support.wheels import make_project, make_wheel
@@ -69,10 +70,22 @@ def lock_with_uv(sw) -> None:
     sw.tool("uv", "add", "--no-sync", "diffusers==0.25.0")
 
 
+def attach_gpus(sw) -> None:
+    sw.variables.update(stand_in_driver(sw.project.parent))
+
+
+def replace_the_smoke_test(sw) -> None:
+    """The stand-in for torch cannot compute."""
+    with open(sw.variables["STACKWRIGHT_CATALOG"], "a") as catalog:
+        catalog.write('verify.torch.code = ""\n')
+
+
 # What each guide takes its reader to have.
 STARTING_POINTS = {
     "bundles": start_a_project,
     "images": start_a_project,
+    "clusters": attach_gpus,
+    "tutorial": replace_the_smoke_test,
     "fix": break_an_environment,
     "troubleshooting": break_an_environment,
     "checking-locks": lock_with_uv,

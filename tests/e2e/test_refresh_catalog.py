@@ -39,7 +39,7 @@ def test_only_new_minor_releases_get_rows(sw, index, wheels):
     assert [row["versions"] for row in rows] == ["==2.0.0", "==1.10.0", "==1.9.*"]
     assert rows[0]["code"] == ["sm_90"] and "# A comment stays." in text
     fitting = sw("compat", "ops>=1.10", "--gpu", "V100", "--catalog", file, "--json", status=1)
-    assert "2.0.0" not in fitting.stdout
+    assert "no code for V100" in fitting.json["error"]
 
     refresh(sw)
     assert file.read_text() == text

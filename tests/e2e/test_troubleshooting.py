@@ -19,7 +19,8 @@ from support.native import (
     module,
     write_files,
 )
-from support.stacks import publish_torch
+from support.stacks import NATIVE, publish_torch
+from support.wheels import make_wheel
 
 PAGE = (ROOT / "docs/troubleshooting.md").read_text()
 SECTIONS = dict(re.findall(r"^### (.+)\n((?:(?!#).*\n)+)", PAGE, re.MULTILINE))
@@ -168,6 +169,41 @@ def test_the_wrong_libcuda(env, tmp_path, file, code, error):
     libcuda = write_files(tmp_path, {file: library("", "libcuda.so.1")}) / file
     libcuda.with_name("libcuda.so.1").symlink_to(libcuda.name)
     assert_is_explained(env, code, *A100, error=error, env={"LD_LIBRARY_PATH": libcuda.parent})
+
+
+def core_for(fault: str) -> bytes:
+    """An extension module with this fault on an A100 with driver 570 and glibc 2.28, or none."""
+    if fault in ("missing-symbol", "symbol-version"):
+        return module("_core", calling("absent" if fault == "missing-symbol" else "sigabbrev_np"))
+    cudart = library("", "libcudart.so.13" if fault == "driver" else "libcudart.so.12")
+    code = {"gpu-arch": "sm_90", "ptx-driver": "compute_80"}.get(fault, "sm_80")
+    return gpu_module("_core", fatbin(code), links=[cudart], rpath="$ORIGIN")
+
+
+@pytest.mark.parametrize(
+    "code", ["gpu-arch", "driver", "ptx-driver", "missing-symbol", "symbol-version"]
+)
+def test_fix_takes_a_release_that_fits(env, index, wheels, code):
+    for version, fault in (("1", ""), ("2", code)):
+        runtime = "libcudart.so.13" if fault == "driver" else "libcudart.so.12"
+        files = {
+            "app/__init__.py": "from . import _core",
+            f"app/_core{MODULE_SUFFIX}": core_for(fault),
+            f"app/{runtime}": library("", runtime),
+        }
+        index.add(make_wheel(wheels, "app", version, (), files, NATIVE))
+    env.sw.tool("uv", "pip", "install", "app")
+    target = (*A100, "--glibc", "2.28")
+    env.check(*target).only(code)
+    env.sw("check", *target, "--fix")
+    assert env.sw.installed() == {"app": "1"} and env.imports("app")
+
+
+def test_fix_replaces_a_cpu_build(env, index, wheels):
+    publish_torch(index, wheels)
+    env.add("torch", {f"torch/_C{MODULE_SUFFIX}": module("_C")}, "2.10.0+cpu")
+    env.sw("check", *A100, "--fix", "--no-vendor-indexes")
+    assert env.sw.installed()["torch"] == "2.10.0"
 
 
 def test_our_own_errors(sw, index, wheels):
