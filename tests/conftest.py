@@ -11,7 +11,7 @@ from support.program import Program
 from support.publishers import publishers_on
 from support.work_counter import WorkCounter
 
-pytest_plugins = ["support.expected_skips"]
+pytest_plugins = ["support.expected_skips", "support.snapshots"]
 
 ROOT = Path(__file__).parent.parent
 SETTINGS_OF_THE_HOST = ("PIP_", "UV_", "STACKWRIGHT_", "XDG_", "CONDA_", "MAMBA_")

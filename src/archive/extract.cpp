@@ -93,13 +93,13 @@ class Extraction {
   void make_links() const {
     for (const auto& [path, target] : links_) {
       if (target.empty() || !stays_inside(path)) {
-        throw bad_input(fmt::format("the link {} -> {:?} escapes the archive", path, target));
+        throw bad_input(fmt::format("the symlink {} -> {:?} escapes the archive", path, target));
       }
     }
     for (const auto& [path, target] : links_) {
       for (auto folder = parent_of(path); !folder.empty(); folder = parent_of(folder)) {
         if (links_.contains(folder)) {
-          throw bad_input(fmt::format("{} lies below the link {}", path, folder));
+          throw bad_input(fmt::format("{} is inside the symlink {}", path, folder));
         }
       }
       if (!is_wanted(path)) {

@@ -154,7 +154,7 @@ void ElfFile::read_version_needs(std::string_view table) {
     for (std::uint64_t item_at = at + need.vn_aux;;) {
       const auto item = take<Elf64_Vernaux>(table, item_at, "a version need");
       if (need.vn_version != VER_NEED_CURRENT || linkage_.version_needs.size() > kMostVersions) {
-        throw bad_input("the table of version needs is garbled");
+        throw bad_input("the table of required symbol versions is corrupt");
       }
       const std::string_view version = name_at(item.vna_name);
       linkage_.version_needs.push_back({library, version, (item.vna_flags & VER_FLG_WEAK) != 0});
@@ -175,7 +175,7 @@ void ElfFile::read_version_definitions(std::string_view table) {
   for (std::uint64_t at = 0; !table.empty();) {
     const auto definition = take<Elf64_Verdef>(table, at, "a version definition");
     if (definition.vd_version != VER_DEF_CURRENT || linkage_.versions.size() > kMostVersions) {
-      throw bad_input("the table of version definitions is garbled");
+      throw bad_input("the table of version definitions is corrupt");
     }
     const auto item = take<Elf64_Verdaux>(table, at + definition.vd_aux, "a version definition");
     linkage_.versions.push_back(name_at(item.vda_name));

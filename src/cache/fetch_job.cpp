@@ -91,7 +91,7 @@ std::optional<net::DownloadedFile> download_or_copy(const net::Artifact& artifac
       throw;
     }
     if (const auto copy = find_copy(artifact, group)) {
-      group.reporter.note(fmt::format("taking {} from {}, since {} does not give it",
+      group.reporter.note(fmt::format("downloading {} from {}, since {} does not serve it",
                                       artifact.file_name, copy->origin(), artifact.url.origin()));
       return download_copy(artifact, *copy, folder, group);
     }

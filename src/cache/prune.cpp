@@ -174,7 +174,7 @@ CacheUsage prune_cache(const Cache& cache, const PruneRequest& request, Reporter
     } else if ((request.everything || folder == cache.folder(Folder::Store)) &&
                !is_unclaimed(folder)) {
       reporter.note(
-          fmt::format("{} was not made by stackwright, so it stays", display_path(folder)));
+          fmt::format("keeping {}, which stackwright did not create", display_path(folder)));
     }
   }
   std::optional<FileLock> alone;

@@ -129,7 +129,7 @@ struct ValueReader {
   Recipe::Commands commands() const {
     return list([&](const TomlValue& item) {
       if (!item.is_array() || item.items().empty()) {
-        throw item.error("each command must be a list of words",
+        throw item.error("each command must be a list of arguments",
                          R"(as in [["make", "install"]]; for a shell, [["sh", "-c", "LINE"]])");
       }
       return ValueReader{item, folder}.texts();
@@ -208,7 +208,7 @@ RecipeSource ValueReader::source() const {
     place = absolute_path(folder / place);
   }
   if (source.rev && !source.git) {
-    throw value.error("`rev` goes with `git`");
+    throw value.error("`rev` needs `git`");
   }
   if (source.sha256) {
     constexpr std::size_t kDigits = 64;
@@ -336,8 +336,8 @@ void refuse_passwords(const Recipe& recipe, const RecipeKey& key, const TomlValu
   recipe.for_each_text(key.field, [&](const std::string& text) {
     if (matches_glob("*://*:*@*", text) && redact_credentials(text) != text) {
       throw value.error(
-          fmt::format("`{}` holds a password, which would go into the lock", key.name),
-          "set it in a variable, and name that in `pass-env`");
+          fmt::format("`{}` contains a password, which would be written to the lock", key.name),
+          "put it in an environment variable, and list that in `pass-env`");
     }
   });
 }

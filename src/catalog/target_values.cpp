@@ -47,7 +47,7 @@ std::vector<gpu::Gpu> parse_gpus(const Strings& names, const Catalog& catalog) {
   }
   if (none && !gpus.empty()) {
     throw bad_input("`none` cannot be combined with a GPU",
-                    "leave it out: a stack for a GPU also runs on the CPU");
+                    "leave it out: packages built for a GPU also run on the CPU");
   }
   return gpus;
 }

@@ -14,7 +14,7 @@ LinkMode read_link_mode(const Arguments& arguments) {
       {"clone", LinkMode::Clone}, {"copy", LinkMode::Copy}, {"hardlink", LinkMode::HardLink}};
   const std::string name = to_lower(trim(arguments.value("--link-mode").value_or("clone")));
   if (!modes.contains(name)) {
-    throw bad_input(fmt::format("--link-mode: there is no `{}`", name),
+    throw bad_input(fmt::format("--link-mode: unknown mode `{}`", name),
                     "choose clone, copy or hardlink");
   }
   return modes.at(name);
@@ -22,24 +22,33 @@ LinkMode read_link_mode(const Arguments& arguments) {
 
 }  // namespace
 
+Option link_mode_option() {
+  return {"--link-mode", Option::Takes::One, "clone|copy|hardlink",
+          "How to install files from the cache (default: clone, which copies if the file system "
+          "has no reflinks)",
+          "STACKWRIGHT_LINK_MODE"};
+}
+
 Options build_options() {
   using enum Option::Takes;
   Options options = {
       {"--from", Many, "NAME=MODE",
-       "pypi, skip, source, src_cxx11_abi, src_non_cxx11_abi, or the publisher of a prebuilt "
-       "wheel"},
+       "Where to get a package: pypi (prebuilt), source, src_cxx11_abi, src_non_cxx11_abi, skip "
+       "(keep what is installed), or the publisher of a prebuilt wheel"},
       {"-j,--jobs", One, "N",
-       "Compile jobs for all builds together; by default as cores and memory allow"},
-      {"--with-cuda", Nothing, "", "Switch CUDA on in every native library"},
-      {"--pass-env", Many, "NAME", "A variable to let through to builds"},
-      {"--system-packages", Nothing, "", "Install the system packages that builds need"},
-      {"--link-mode", One, "clone|copy|hardlink",
-       "How files get from the cache into an environment", "STACKWRIGHT_LINK_MODE"},
-      {"--bazel-disk-cache", One, "DIR", "Bazel's disk cache", "STACKWRIGHT_BAZEL_DISK_CACHE"},
-      {"--bazel-remote-cache", One, "URL", "Bazel's remote cache",
+       "Compile jobs across all builds (default: as many as cores and memory allow)"},
+      {"--with-cuda", Nothing, "", "Build every C and C++ library with CUDA enabled"},
+      {"--pass-env", Many, "NAME", "Pass this environment variable on to builds"},
+      {"--system-packages", Nothing, "", "Install any system packages that the builds need"},
+      {"--bazel-disk-cache", One, "DIR", "Folder for Bazel's disk cache",
+       "STACKWRIGHT_BAZEL_DISK_CACHE"},
+      {"--bazel-remote-cache", One, "URL", "URL of Bazel's remote cache",
        "STACKWRIGHT_BAZEL_REMOTE_CACHE"},
-      {"--bazel-mirror", One, "URL|DIR", "A mirror or folder that has Bazel's downloads",
+      {"--bazel-mirror", One, "URL|DIR", "Mirror or folder to take Bazel's downloads from",
        "STACKWRIGHT_BAZEL_MIRROR"}};
+  options = grouped("Building from source", options);
+  options.push_back(link_mode_option());
+  options.back().group = kCacheGroup;
   std::ranges::copy(team_options(), std::back_inserter(options));
   return options;
 }
@@ -70,7 +79,8 @@ build::BuildOptions read_build_options(const Arguments& arguments,
     constexpr std::uint64_t kMostJobs = 100'000;
     const std::uint64_t jobs = parse_number(*text).value_or(0);
     if (jobs == 0 || jobs > kMostJobs) {
-      throw bad_input(fmt::format("--jobs: `{}` is not a number of jobs", *text), "give 1 or more");
+      throw bad_input(fmt::format("--jobs: `{}` is not a valid number of jobs", *text),
+                      "give 1 or more");
     }
     options.jobs = static_cast<unsigned>(jobs);
   }

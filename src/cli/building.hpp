@@ -9,6 +9,8 @@ namespace sw::cli {
 
 // What the commands that can build from source share.
 
+Option link_mode_option();
+// They include link_mode_option() and team_options().
 Options build_options();
 build::BuildOptions read_build_options(const Arguments& arguments, const project::Project& project);
 

@@ -54,7 +54,7 @@ void add_project_requests(project::Requests& requests, const Arguments& argument
       requests.add_requirements_file(file, read_fetcher(arguments));
     } else if (file.filename().string().starts_with("pylock")) {
       throw bad_input(
-          fmt::format("{} is a lock", file.string()),
+          fmt::format("{} is a lock, not a requirements file", file.string()),
           fmt::format("install it with `stackwright sync {}`", shell_quote(file.string())));
     } else {
       pyproject = file;
@@ -75,26 +75,38 @@ void add_project_requests(project::Requests& requests, const Arguments& argument
 
 Options change_options() {
   using enum Option::Takes;
-  return {{"--exact", Nothing, "",
-           "Remove every package that is not needed, other installers' and pip included"},
-          {"--reinstall", Nothing, "", "Install the packages again, replacing edited files"},
-          {"--reinstall-package", Many, "NAME", "The same for one package"},
-          {"--force", Nothing, "", "Replace even a vendor's build, or a lock that was edited"},
-          {"--no-check", Nothing, "", "Commit without the check"},
-          allow_option(),
-          import_option(),
-          {"--compile-bytecode", Nothing, "", "Compile the Python files now"},
-          {"--break-system-packages", Nothing, "", "Change a Python that the system manages"}};
+  const Options options = {
+      {"--exact", Nothing, "",
+       "Remove every package that is not needed, including pip and what it installed"},
+      {"--reinstall", Nothing, "", "Reinstall the packages, overwriting edited files"},
+      {"--reinstall-package", Many, "NAME", "Reinstall only this package"},
+      {"--force", Nothing, "",
+       "Replace a vendor's build (such as the torch in an NVIDIA image) or a hand-edited lock"},
+      {"--compile-bytecode", Nothing, "", "Compile .pyc files now, not on first import"},
+      {"--break-system-packages", Nothing, "",
+       "Allow changes to an externally managed Python (PEP 668)"}};
+  return grouped("Installing", options);
+}
+
+Options checking_options() {
+  Options options = {{"--no-check", Option::Takes::Nothing, "",
+                      "Install without checking that the result will run"},
+                     allow_option(),
+                     import_option()};
+  std::ranges::copy(verify_options(), std::back_inserter(options));
+  return grouped("Checking", options);
 }
 
 }  // namespace
 
 Options upgrade_options() {
   using enum Option::Takes;
-  return {
-      {"-U,--upgrade", Nothing, "", "Let pinned versions move to the newest that fit"},
-      {"-P,--upgrade-package", Many, "NAME", "The same for one package"},
-      {"--switch-index", Nothing, "", "Let what is upgraded leave the index that it came from"}};
+  const Options options = {
+      {"-U,--upgrade", Nothing, "", "Upgrade to the newest versions that run on the target"},
+      {"-P,--upgrade-package", Many, "NAME", "Upgrade only this package"},
+      {"--switch-index", Nothing, "",
+       "Let an upgraded package come from a different index than before"}};
+  return grouped("Upgrading", options);
 }
 
 std::vector<Options> with_lock_options(Options own) {
@@ -104,7 +116,7 @@ std::vector<Options> with_lock_options(Options own) {
 
 std::vector<Options> with_change_options(Options own) {
   return {std::move(own),    target_options(),  environment_options(), {prefix_option()},
-          upgrade_options(), change_options(),  verify_options(),      build_options(),
+          upgrade_options(), change_options(),  checking_options(),    build_options(),
           index_options(),   {dry_run_option()}};
 }
 
@@ -112,7 +124,7 @@ install::ChangeOptions read_change_options(const Arguments& arguments,
                                            const project::Project& project) {
   if (arguments.has("--switch-index") && !arguments.has("--upgrade") &&
       arguments.list("--upgrade-package").empty()) {
-    throw bad_input("--switch-index moves only the packages that are upgraded",
+    throw bad_input("--switch-index applies only to packages that are being upgraded",
                     "add --upgrade-package NAME, or --upgrade");
   }
   return {.target = read_target_options(arguments, project.catalog),
@@ -139,20 +151,26 @@ install::ChangeOptions read_change_options(const Arguments& arguments,
 
 Options request_options() {
   using enum Option::Takes;
-  return {
-      {"requirements", Many, "REQ...", "Packages as pip takes them: torch==2.5.1, ./ops, a URL"},
-      {"-r,--requirement", Many, "FILE", "A requirements file, or a pyproject.toml"},
-      {"-c,--constraint", Many, "FILE", "Version limits for packages, should they be needed"},
-      {"-e,--editable", Many, "PATH", "A project to install in place"},
-      {"--extra", Many, "NAME", "An extra of the pyproject.toml"},
-      {"--all-extras", Nothing, "", "All of its extras"},
-      {"--group", Many, "[FILE:]NAME", "A dependency group of the pyproject.toml"},
-      {"--no-binary", Many, "NAMES", "Build these from their sdists; :all: for all"},
-      {"--only-binary", Many, "NAMES", "Never build these; :all: for all"},
-      {"--prefer-binary", Nothing, "", "Take an older wheel rather than a newer sdist"},
-      {"--require-hashes", Nothing, "", "Refuse any package that has no pin and listed hash"},
-      {"--no-require-hashes", Nothing, "", "Let packages with and without hashes be mixed"},
-      {"-C,--config-settings", Many, "KEY=VALUE", "For the build backends of REQ and -e"}};
+  const Options options = {
+      {"requirements", Many, "[REQ...]",
+       "Packages, written as for pip: torch==2.5.1, ./ops or a URL"},
+      {"-r,--requirement", Many, "FILE",
+       "Read packages from a requirements file or a pyproject.toml"},
+      {"-c,--constraint", Many, "FILE", "Limit versions with a constraints file"},
+      {"-e,--editable", Many, "PATH", "Install a local project in editable mode"},
+      {"--extra", Many, "NAME", "Include this extra of the pyproject.toml given with -r"},
+      {"--all-extras", Nothing, "", "Include every extra of the pyproject.toml given with -r"},
+      {"--group", Many, "[FILE:]NAME", "Include this dependency group of a pyproject.toml"},
+      {"--no-binary", Many, "NAMES",
+       "Build these packages from their sdists (:all: means every package)"},
+      {"--only-binary", Many, "NAMES",
+       "Use only wheels for these packages (:all: means every package)"},
+      {"--prefer-binary", Nothing, "", "Prefer an older wheel to a newer sdist"},
+      {"--require-hashes", Nothing, "", "Require an exact version and a hash for every package"},
+      {"--no-require-hashes", Nothing, "", "Allow a mix of requirements with and without hashes"},
+      {"-C,--config-settings", Many, "KEY=VALUE",
+       "Pass a setting to the build backends of the packages named on the command line"}};
+  return grouped("Requirements", options);
 }
 
 project::Requests read_requests(const Arguments& arguments, Console& console) {
@@ -163,8 +181,9 @@ project::Requests read_requests(const Arguments& arguments, Console& console) {
       project::refuse_other_format(text);
     }
     if (text.ends_with(".txt")) {
-      throw bad_input(fmt::format("{} names a file, not a package", text),
-                      fmt::format("install what it lists with `-r {}`", shell_quote(text)));
+      throw bad_input(
+          fmt::format("{} is a file name, not a package", text),
+          fmt::format("to install the packages that it lists, use `-r {}`", shell_quote(text)));
     }
     requests.requirements.push_back(requests.parse_requirement(text, fs::current_path()));
   }

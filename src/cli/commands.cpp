@@ -3,18 +3,27 @@
 namespace sw::cli {
 
 std::vector<CliCommand> all_commands() {
-  std::vector<CliCommand> commands = {install_command(), uninstall_command(), list_command(),
-                                      init_command(),    add_command(),       remove_command(),
-                                      lock_command(),    sync_command(),      rollback_command(),
-                                      fetch_command(),   build_command(),     run_command(),
-                                      check_command(),   verify_command(),    inspect_command(),
-                                      probe_command(),   compat_command(),    why_command()};
-  for (const auto& family :
-       {export_commands(), matrix_commands(), cache_commands(), catalog_commands()}) {
-    commands.insert(commands.end(), family.begin(), family.end());
-  }
-  commands.push_back(completions_command());
-  commands.push_back(build_job_command());
+  std::vector<CliCommand> commands;
+  const auto add = [&](std::string_view group, std::vector<CliCommand> members) {
+    for (CliCommand& command : members) {
+      if (!contains(command.name, " ")) {
+        command.group = group;
+      }
+      commands.push_back(std::move(command));
+    }
+  };
+  add("Environments",
+      {install_command(), uninstall_command(), list_command(), rollback_command(), run_command()});
+  add("Diagnosis", {check_command(), verify_command(), why_command(), compat_command(),
+                    inspect_command(), probe_command()});
+  add("Projects", {init_command(), add_command(), remove_command(), lock_command(), sync_command(),
+                   fetch_command(), build_command()});
+  add("Projects", export_commands());
+  add("Projects", matrix_commands());
+  add("Other", cache_commands());
+  add("Other", catalog_commands());
+  add("Other", {completions_command()});
+  add(kInternalGroup, {build_job_command()});
   // A job under `run` can take weeks, and needs nothing of the cache.
   const Strings without_cache = {"init",  "run",   "verify",     "inspect",
                                  "probe", "cache", "completions"};

@@ -5,15 +5,14 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
-#include "cli/options.hpp"
+#include "cli/help.hpp"
+#include "util/ranges.hpp"
 
 namespace sw::cli {
 namespace {
 
 // A command as a shell has to know it. The program itself is the one with no name.
-struct CompletedCommand {
-  std::string name;
-  std::string help;
+struct CompletedCommand : CliCommand {
   Options flags;
   Options operands;
   std::vector<CliCommand> children;
@@ -22,29 +21,17 @@ struct CompletedCommand {
   std::string label() const { return replace_all(trim("_stackwright " + name), " ", "_"); }
 };
 
-std::string last_word_of(const CliCommand& command) {
-  return split(command.name, ' ').back();
-}
-
 std::vector<CompletedCommand> completed_commands() {
-  const std::vector<CliCommand> all = all_commands();
-  std::vector<CliCommand> commands = {{"", "", {{{"-V,--version", {}, "", "Print the version"}}}}};
-  commands.insert(commands.end(), all.begin(), all.end());
-  std::vector<CompletedCommand> completed;
-  for (auto& command : commands) {
-    CompletedCommand& each = completed.emplace_back(CompletedCommand{command.name, command.help});
-    command.options.push_back(global_options());
-    command.options.push_back({{"-h,--help", {}, "", "List the options"}});
-    for (const auto& group : command.options) {
-      std::ranges::partition_copy(group, std::back_inserter(each.flags),
-                                  std::back_inserter(each.operands),
-                                  [](const Option& option) { return option.names[0] == '-'; });
-    }
-    std::ranges::copy_if(all, std::back_inserter(each.children), [&](const CliCommand& other) {
-      return other.name == trim(command.name + " " + last_word_of(other));
-    });
-  }
-  return completed;
+  std::vector<CliCommand> all = all_commands();
+  const std::vector<CliCommand> named = all;
+  all.insert(all.begin(), program_command());
+  return transformed(all, [&](const CliCommand& command) {
+    CompletedCommand each{command};
+    std::ranges::partition_copy(options_of(command), std::back_inserter(each.operands),
+                                std::back_inserter(each.flags), &Option::is_positional);
+    each.children = subcommands_of(command, named);
+    return each;
+  });
 }
 
 // The words of a value name such as "bash|zsh|fish".
@@ -57,7 +44,7 @@ Strings choices_of(const Option& option) {
 // Operands are requirements, locks, environments and the like: paths, as often as not.
 bool takes_path(const Option& option) {
   return choices_of(option).empty() &&
-         (option.names[0] != '-' ||
+         (option.is_positional() ||
           matches_any_glob({"*FILE*", "*DIR*", "*PATH*", "PYTHON"}, option.value_name));
 }
 
@@ -66,7 +53,7 @@ std::string bash_case(const CompletedCommand& command) {
   Strings flags;
   Strings with_path;
   Strings with_word;
-  std::ranges::transform(command.children, std::back_inserter(words), last_word_of);
+  std::ranges::transform(command.children, std::back_inserter(words), &CliCommand::last_word);
   for (const auto& operand : command.operands) {
     append(words, choices_of(operand));
   }
@@ -145,7 +132,7 @@ std::string zsh_function(const CompletedCommand& command) {
     append(specs, {":command:->command", "*::rest:->rest"});
     Strings children;
     for (const auto& child : command.children) {
-      children.push_back(shell_quote(last_word_of(child) + ":" + child.help));
+      children.push_back(shell_quote(child.last_word() + ":" + child.help));
     }
     choice = fmt::format(
         "  local -a children=(\n    {1})\n  case $state in\n"
@@ -179,7 +166,7 @@ std::string fish_lines(const CompletedCommand& command) {
                             fish_quote(fmt::format("_stackwright_is \"{}\"", command.name));
   std::string text;
   for (const auto& child : command.children) {
-    text += fmt::format("{} -f -a {} -d {}\n", start, last_word_of(child), fish_quote(child.help));
+    text += fmt::format("{} -f -a {} -d {}\n", start, child.last_word(), fish_quote(child.help));
   }
   for (const auto& operand : command.operands) {
     if (const Strings choices = choices_of(operand); !choices.empty()) {
@@ -220,18 +207,28 @@ end
 }
 
 Json commands_json(const std::vector<CompletedCommand>& commands) {
-  Json list = Json::array();
-  for (const auto& command : commands) {
-    Json options = Json::array();
-    for (const auto& option : command.flags) {
-      options.push_back({{"names", split(option.names, ',')},
-                         {"value", option.value_name},
-                         {"variable", option.variable},
-                         {"help", option.help}});
-    }
-    list.push_back({{"name", command.name}, {"help", command.help}, {"options", options}});
-  }
-  return list;
+  return transformed(commands, [](const CompletedCommand& command) {
+    const auto operand_json = [](const Option& operand) {
+      return Json{{"value", operand.value_name}, {"help", operand.help}};
+    };
+    const auto flag_json = [&](const Option& option) {
+      return Json{{"names", split(option.names, ',')},
+                  {"value", option.value_name},
+                  {"variable", option.variable},
+                  {"help", option.help},
+                  {"group", option.group},
+                  {"repeatable", option.takes == Option::Takes::Many},
+                  {"common", contains(command.guide.common, option.key())}};
+    };
+    return Json{{"name", command.name},
+                {"help", command.help},
+                {"details", command.guide.details},
+                {"group", command.group},
+                {"usage", usage_of(command)},
+                {"examples", command.guide.examples},
+                {"arguments", transformed(command.operands, operand_json)},
+                {"options", transformed(command.flags, flag_json)}};
+  });
 }
 
 int run_completions(const Arguments& arguments, Console& console) {
@@ -239,7 +236,7 @@ int run_completions(const Arguments& arguments, Console& console) {
       {"bash", bash_completions}, {"fish", fish_completions}, {"zsh", zsh_completions}};
   const std::string shell = fs::path(to_lower(arguments.value("shell").value_or(""))).filename();
   if (!writers.contains(shell)) {
-    throw bad_input(shell.empty() ? "completions are for one shell, and none was named"
+    throw bad_input(shell.empty() ? "`completions` needs the name of a shell"
                                   : fmt::format("there are no completions for `{}`", shell),
                     "name bash, zsh or fish");
   }
@@ -256,10 +253,12 @@ int run_completions(const Arguments& arguments, Console& console) {
 }  // namespace
 
 CliCommand completions_command() {
-  return {"completions",
-          "Print the completions for a shell",
-          {{{"shell", Option::Takes::One, "bash|zsh|fish", "The shell"}}},
-          run_completions};
+  return {
+      "completions",
+      "Print a shell completion script",
+      {{{"shell", Option::Takes::One, "bash|zsh|fish", "The shell to print the script for"}}},
+      run_completions,
+      {.examples = {"completions bash > ~/.local/share/bash-completion/completions/stackwright"}}};
 }
 
 }  // namespace sw::cli

@@ -32,7 +32,7 @@ std::string format_message(const check::Finding& finding) {
   });
   lines.insert(lines.begin() + 1, frames.begin(), frames.end());
   if (!finding.other_files.empty()) {
-    lines.push_back("likewise: " + check::first_few(finding.other_files));
+    lines.push_back("also affects: " + check::first_few(finding.other_files));
   }
   return without_scratch_folder(join(lines, "\n"), finding.place);
 }

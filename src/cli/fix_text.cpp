@@ -27,7 +27,7 @@ Strings requirement_texts(const std::vector<python::Requirement>& requirements) 
 
 std::string advice_on_libraries(const check::Add& fix) {
   if (!fix.sdk.empty()) {
-    return "install it on the target, or add " + fix.sdk;
+    return "install it on the target machine, or add the package " + fix.sdk;
   }
   Strings commands;
   for (const char* manager : {"apt", "dnf", "conda"}) {
@@ -38,7 +38,7 @@ std::string advice_on_libraries(const check::Add& fix) {
     }
   }
   if (commands.empty()) {
-    return "install the system package that has it, or add its folder to LD_LIBRARY_PATH";
+    return "install the system package that provides it, or add its folder to LD_LIBRARY_PATH";
   }
   return "install it with " + join_prose(commands, "or");
 }
@@ -59,7 +59,7 @@ class FixWriter {
       return install({fix.source->text()});
     }
     if (fix.direct) {
-      return {.comment = fmt::format("get {}{} from where it came from: {}", fix.direct->name,
+      return {.comment = fmt::format("get {}{} from its original source: {}", fix.direct->name,
                                      fix.direct->specifier.text(), fix.direct->url)};
     }
     Strings arguments = requirement_texts(fix.ranges);
@@ -99,7 +99,7 @@ class FixWriter {
     const python::Requirement& same = fix.same_files;
     const std::string source = same.editable ? same.url : same.text();
     if (contains(source, kSecretMask)) {
-      return {.comment = "install it again, with your token, from " + source};
+      return {.comment = "reinstall it, with your token, from " + source};
     }
     // uv links files from its cache, so an edit may have reached that too.
     Strings arguments = {"uv",          "pip",         "install",   "--python",

@@ -88,7 +88,7 @@ FixResult advise_on_fixing(check::Report& report, const Arguments& arguments,
                         command_text(concatenated({"pip", "install"}, pins)));
   }
   if (joint.pinned < joint.repaired) {
-    text += "Add --dry-run to that repair for its exact pins.\n";
+    text += "To see the exact versions first, add --dry-run to the --fix command.\n";
   }
   return {without_controls(text),
           Json{{"repair", {{"command", command_text(command)}, {"pins", pins}}}}};
@@ -99,22 +99,21 @@ FixResult advise_on_fixing(check::Report& report, const Arguments& arguments,
 Options fix_options() {
   using enum Option::Takes;
   Options options = {
-      {"--fix", Nothing, "", "Repair all that packages can, with the smallest change"},
-      {"--dry-run", Nothing, "", "With --fix: find and check the repair, and change nothing"},
-      {"--force", Nothing, "", "With --fix: replace a lock that was edited"},
+      {"--fix", Nothing, "", "Repair the environment, changing as few packages as possible"},
+      {"--dry-run", Nothing, "", "Show what --fix would change, without changing it"},
+      {"--force", Nothing, "", "Let --fix overwrite a hand-edited lock"},
       {"--break-system-packages", Nothing, "",
-       "With --fix: change a Python that the system manages"}};
+       "Allow changes to an externally managed Python (PEP 668)"}};
   std::ranges::copy(verify_options(), std::back_inserter(options));
-  std::ranges::copy_if(build_options(), std::back_inserter(options),
-                       [](const Option& option) { return option.names == "--link-mode"; });
-  return options;
+  options.push_back(link_mode_option());
+  return grouped("Repairing (with --fix)", options);
 }
 
 void require_fix_for_its_options(const Arguments& arguments) {
   for (const Option& option : fix_options()) {
     if (arguments.has(option.names) && option.variable.empty() && !arguments.has("--fix")) {
-      throw bad_input(fmt::format("{} goes with --fix", option.names),
-                      "add --fix; by itself, `check` changes nothing and runs nothing");
+      throw bad_input(fmt::format("{} needs --fix", option.names),
+                      "add --fix; without it, `check` only reads files");
     }
   }
 }
@@ -123,7 +122,7 @@ void refuse_environment_options(const Arguments& arguments) {
   for (const char* option : {"--fix", "--traceback"}) {
     if (arguments.has(option)) {
       throw bad_input(fmt::format("{} needs a Python environment on this machine", option),
-                      "name the one that the program runs in");
+                      "give the path of the environment that your program runs in");
     }
   }
 }

@@ -53,7 +53,7 @@ std::optional<check::Fix> fix_for_lock(const check::Fix& fix) {
     return check::Manual{fmt::format("add {} to the dependencies", prose_of(add->requirements))};
   }
   if (const auto* remove = std::get_if<check::Remove>(&fix)) {
-    return check::Manual{fmt::format("keep {} out of the lock", join_prose(remove->packages))};
+    return check::Manual{fmt::format("remove {} from the lock", join_prose(remove->packages))};
   }
   return std::holds_alternative<check::Reinstall>(fix) ? std::nullopt : std::optional(fix);
 }
@@ -86,7 +86,7 @@ Strings steps_before_pasting(const install::LockAdvice& advice, ConstraintsPlace
         place == ConstraintsPlace::UvTable
             ? fmt::format("Add a dependency:\n\n    {}{}\n",
                           command_text({"uv", "add", "--frozen", wanted}), comment_on(entry))
-            : fmt::format("Add {:?} to what is required.{}\n", wanted, comment_on(entry)));
+            : fmt::format("Add {:?} to your requirements.{}\n", wanted, comment_on(entry)));
   }
   return steps;
 }
@@ -112,7 +112,7 @@ std::string constraints_to_paste(const AdviceEntries& constraints, ConstraintsPl
     return can_append_uv_table(file) ? add_to("pyproject.toml", "[tool.uv]\n" + list)
                                      : add_to("the table [tool.uv] in pyproject.toml", list);
   }
-  std::string text = "Make the lock again with these constraints:\n\n";
+  std::string text = "Lock again with these constraints:\n\n";
   for (const auto& entry : constraints) {
     text += entry.requirement.display() + comment_on(entry) + "\n";
   }
@@ -147,10 +147,10 @@ std::string format_lock_advice(const install::LockAdvice& advice, const fs::path
   if (advice.empty()) {
     return {};
   }
-  std::string outcome =
-      fmt::format("With the following, the lock gets {}.\n", check::first_few(advice.changes));
+  std::string outcome = fmt::format("With the changes below, the lock would have {}.\n",
+                                    check::first_few(advice.changes));
   if (advice.has_unread_wheels) {
-    outcome += "Those wheels have not been read, so check the new lock too.\n";
+    outcome += "Those wheels were not downloaded, so check the new lock too.\n";
   }
   for (const auto& headline : advice.unsolved) {
     outcome += "This would still fail: " + headline + "\n";

@@ -112,7 +112,7 @@ void advise_after_install(const install::ChangeOutcome& outcome,
   }
   if (unlisted > 0 && !outcome.plan.empty()) {
     reporter.note(
-        fmt::format("{} does not ask for this, so the next `sync` will undo it; `{}` makes it last",
+        fmt::format("{} does not list this, so the next `sync` will undo it; to keep it, run `{}`",
                     project.manifest->file.name(),
                     unlisted > kMostSpelledOut ? "stackwright add" : command_text(command)));
   }
@@ -131,9 +131,10 @@ void advise_after_uninstall(const install::ChangeOutcome& outcome, const project
     }
   }
   if (!listed.empty()) {
-    reporter.note(fmt::format(
-        "{} asks for {}, so the next `sync` will undo this; `stackwright remove {}` makes it last",
-        project.manifest->file.name(), join_prose(listed), command_text(listed)));
+    reporter.note(
+        fmt::format("{} lists {}, so the next `sync` will undo this; to make it permanent, run "
+                    "`stackwright remove {}`",
+                    project.manifest->file.name(), join_prose(listed), command_text(listed)));
   }
 }
 
@@ -160,7 +161,7 @@ std::string manifest_advice(const check::Fix& fix, const check::Place& place) {
   }
   const std::string first =
       edits.empty() ? "" : fmt::format("{} in {}, then ", join_prose(edits), keys.file);
-  return fmt::format("to make it last, {}run `{}`", first, command_text(sync));
+  return fmt::format("to make it permanent, {}run `{}`", first, command_text(sync));
 }
 
 }  // namespace sw::cli

@@ -13,6 +13,8 @@ namespace {
 
 using enum Option::Takes;
 
+constexpr std::string_view kEnvironmentGroup = "Environment";
+
 template <typename Parser>
 auto parse_flag(const Arguments& arguments, const std::string& flag, Parser parser) {
   const auto text = arguments.value(flag);
@@ -30,8 +32,8 @@ fs::path default_cache_dir() {
   if (const auto home = get_variable("HOME")) {
     return fs::path(*home) / ".cache/stackwright";
   }
-  throw bad_input("HOME is not set, so there is no place for the cache",
-                  "name one with --cache-dir or STACKWRIGHT_CACHE_DIR");
+  throw bad_input("HOME is not set, so the cache has no default location",
+                  "set one with --cache-dir or STACKWRIGHT_CACHE_DIR");
 }
 
 void read_waivers(const Arguments& arguments, project::Project& project) {
@@ -54,11 +56,17 @@ void read_waivers(const Arguments& arguments, project::Project& project) {
 }  // namespace
 
 Options global_options() {
-  return {{"--json", Nothing, "", "Print the result as JSON"},
-          {"-q,--quiet", Nothing, "", "Print only results, warnings and errors"},
-          {"-v,--verbose", Nothing, "", "Also print each run of uv, and the notes of a check"},
-          {"--cache-dir", One, "DIR", "Where downloads are kept", "STACKWRIGHT_CACHE_DIR"},
-          {"--catalog", Many, "FILE", "Add to the catalog", "STACKWRIGHT_CATALOG"}};
+  const Options options = {
+      {"--json", Nothing, "", "Print the result as JSON"},
+      {"-q,--quiet", Nothing, "", "Print only results, warnings and errors"},
+      {"-v,--verbose", Nothing, "", "Also print each uv command, and the check's notes"},
+      {"--cache-dir", One, "DIR",
+       "Where to keep downloads and builds (default: ~/.cache/stackwright)",
+       "STACKWRIGHT_CACHE_DIR"},
+      {"--catalog", Many, "FILE",
+       "Add a TOML file to the built-in catalog of GPUs, drivers and packages",
+       "STACKWRIGHT_CATALOG"}};
+  return grouped(kGlobalGroup, options);
 }
 
 cache::Cache read_cache(const Arguments& arguments) {
@@ -86,16 +94,18 @@ project::FetchFile read_fetcher(const Arguments& arguments) {
 }
 
 Options target_options() {
-  return {
-      {"--gpu", Many, "NAME", "A GPU to run on: H100, 'rtx 4090', sm_90, 9.0 or none; repeatable"},
-      {"--driver", One, "VERSION", "The NVIDIA driver there: 535.183.01, or 535"},
-      {"--glibc", One, "VERSION", "The glibc there"},
-      {"--arch", One, "ARCH", "x86_64 or aarch64"},
-      {"--python", One, "PYTHON", "A version, or the path of an interpreter"},
-      {"--cuda", One, "VERSION", "The CUDA that the stack must use: 12, or 12.4"},
-      {"--cudnn", One, "VERSION", "The cuDNN that the stack must use"},
-      {"--target", One, "NAME|FILE", "A target in the manifest, or a file from `probe`",
+  const Options options = {
+      {"--gpu", Many, "NAME", "GPU to run on: H100, 'rtx 4090', sm_90, 9.0, or none for CPU only"},
+      {"--driver", One, "VERSION", "NVIDIA driver version, such as 535.183.01 or 535"},
+      {"--glibc", One, "VERSION", "glibc version, such as 2.28"},
+      {"--arch", One, "ARCH", "CPU architecture: x86_64 or aarch64"},
+      {"--python", One, "PYTHON", "Python version, such as 3.12, or the path of an interpreter"},
+      {"--cuda", One, "VERSION", "Require this CUDA version, such as 12 or 12.4"},
+      {"--cudnn", One, "VERSION", "Require this cuDNN version, such as 9 or 8.9"},
+      {"--target", One, "NAME|FILE",
+       "Use a target that the project defines, or a file from `stackwright probe`",
        "STACKWRIGHT_TARGET"}};
+  return grouped("Target machine", options);
 }
 
 install::TargetOptions read_target_options(const Arguments& arguments,
@@ -124,13 +134,16 @@ install::TargetOptions read_target_options(const Arguments& arguments,
 }
 
 Options index_options() {
-  return {{"-i,--index-url", One, "URL", "The package index, in place of the default"},
-          {"--extra-index-url", Many, "URL", "An index to ask first"},
-          {"-f,--find-links", Many, "URL|DIR", "A page or folder of wheels"},
-          {"--no-index", Nothing, "", "Use only --find-links"},
-          {"--pre", Nothing, "", "Allow pre-releases"},
-          {"--no-vendor-indexes", Nothing, "", "Choose only from your own indexes"},
-          {"--offline", Nothing, "", "Use only what the cache has"}};
+  const Options options = {
+      {"-i,--index-url", One, "URL", "Use this package index instead of the default"},
+      {"--extra-index-url", Many, "URL", "Search this index before the default one"},
+      {"-f,--find-links", Many, "URL|DIR", "Also look for wheels on this page or in this folder"},
+      {"--no-index", Nothing, "", "Use no index, only --find-links"},
+      {"--pre", Nothing, "", "Allow pre-releases"},
+      {"--no-vendor-indexes", Nothing, "",
+       "Do not use PyTorch's or NVIDIA's index unless you list it yourself"},
+      {"--offline", Nothing, "", "Use only the cache, and no network"}};
+  return grouped("Package indexes", options);
 }
 
 project::IndexChoice read_index_options(const Arguments& arguments) {
@@ -183,9 +196,11 @@ install::Session open_local_session(const Arguments& arguments, Console& console
 }
 
 Options environment_options() {
-  return {{"--env", One, "DIR",
-           "The environment; by default the project's .venv, or else the activated one, or .venv"},
-          {"--system", Nothing, "", "Use the environment of the Python on PATH"}};
+  const Options options = {{"--env", One, "DIR",
+                            "Environment to use (default: the project's .venv, else the active "
+                            "environment, else ./.venv)"},
+                           {"--system", Nothing, "", "Use the environment of the Python on PATH"}};
+  return grouped(kEnvironmentGroup, options);
 }
 
 install::EnvironmentOptions read_environment_options(const Arguments& arguments) {
@@ -195,28 +210,33 @@ install::EnvironmentOptions read_environment_options(const Arguments& arguments)
 }
 
 Option allow_option() {
-  return {"--allow", Many, "CODE:PACKAGE", "Let this finding pass the check; repeatable"};
+  return {"--allow", Many, "CODE:PACKAGE",
+          "Treat this error as a warning, as in gpu-arch:flash-attn"};
 }
 
 Option import_option() {
   return {"--import", Many, "MODULE",
-          "A module, script or project folder that has to import too; repeatable"};
+          "Also require this module, script or project folder to import"};
 }
 
 Option locked_option() {
-  return {"--locked", Nothing, "", "Fail if the manifest's lock is out of date"};
+  return {"--locked", Nothing, "", "Fail if the lock is out of date, instead of updating it"};
 }
 
 Option replace_lock_option() {
-  return {"--force", Nothing, "", "Replace a lock that was edited, or is not ours"};
+  return {"--force", Nothing, "", "Overwrite a lock that you edited or that another tool wrote"};
 }
 
 Option prefix_option() {
-  return {"--prefix", One, "DIR", "A folder for native packages alone, in place of an environment"};
+  return {.names = "--prefix",
+          .takes = One,
+          .value_name = "DIR",
+          .help = "Use a folder of C and C++ libraries instead of a Python environment",
+          .group = std::string(kEnvironmentGroup)};
 }
 
 Option dry_run_option() {
-  return {"--dry-run", Nothing, "", "Say what would change, and change nothing"};
+  return {"--dry-run", Nothing, "", "Show what would change, without changing it"};
 }
 
 }  // namespace sw::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 namespace sw::cli {
@@ -9,6 +10,9 @@ enum class Colour { Red = 31, Green = 32, Yellow = 33, Cyan = 36 };
 
 // Whether a person is watching this file descriptor. A CI log is no terminal, even if it has one.
 bool is_terminal(int descriptor);
+
+// In columns. Nothing if it is no terminal, or does not say.
+std::optional<std::size_t> terminal_width(int descriptor);
 
 // Colours the text for one stream, if that is a terminal and NO_COLOR is not set.
 class Palette {

@@ -8,12 +8,14 @@ namespace sw::cli {
 
 Options part_options() {
   using enum Option::Takes;
-  return {{"--extra", Many, "NAME", "Include this extra; repeatable"},
-          {"--all-extras", Nothing, "", "Include every extra"},
-          {"--group", Many, "NAME", "Include this dependency group; repeatable"},
-          {"--all-groups", Nothing, "", "Include every dependency group"},
-          {"--no-group", Many, "NAME", "Leave out this dependency group; repeatable"},
-          {"--no-default-groups", Nothing, "", "Leave out the default groups, such as dev"}};
+  const Options options = {
+      {"--extra", Many, "NAME", "Include this extra"},
+      {"--all-extras", Nothing, "", "Include every extra"},
+      {"--group", Many, "NAME", "Include this dependency group"},
+      {"--all-groups", Nothing, "", "Include every dependency group"},
+      {"--no-group", Many, "NAME", "Leave out this dependency group"},
+      {"--no-default-groups", Nothing, "", "Leave out the default groups, such as dev"}};
+  return grouped("Extras and dependency groups", options);
 }
 
 project::PartChoice read_part_options(const Arguments& arguments) {

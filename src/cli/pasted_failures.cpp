@@ -13,7 +13,7 @@ namespace sw::cli {
 
 Option traceback_option() {
   return {"--traceback", Option::Takes::One, "FILE|-",
-          "Explain the failure in this log, or in what is pasted"};
+          "Explain the Python traceback in this log (- reads standard input)"};
 }
 
 std::vector<check::ObservedFailure> read_pasted_failures(const Arguments& arguments) {
@@ -23,7 +23,7 @@ std::vector<check::ObservedFailure> read_pasted_failures(const Arguments& argume
   if (!file) {
     return {};
   }
-  const std::string name = *file == "-" ? "the standard input" : display_path(*file);
+  const std::string name = *file == "-" ? "standard input" : display_path(*file);
   std::string log = *file == "-" ? std::string(std::istreambuf_iterator<char>(std::cin), {})
                                  : read_small_file(*file);
   // A log may be cut in the middle of a character, so only a byte order mark makes it be decoded.
@@ -43,7 +43,7 @@ std::vector<check::ObservedFailure> read_pasted_failures(const Arguments& argume
     }
   }
   if (failures.empty()) {
-    throw bad_input(fmt::format("{} holds no Python traceback", name),
+    throw bad_input(fmt::format("found no Python traceback in {}", name),
                     "include its last line, such as `ImportError: cannot import name ...`");
   }
   return failures;

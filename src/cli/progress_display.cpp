@@ -6,7 +6,6 @@
 #include "cli/progress_display.hpp"
 
 #include <fmt/format.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,11 +24,6 @@ constexpr std::chrono::milliseconds kRedrawInterval{100};
 constexpr std::chrono::seconds kShortestShownActivity{1};
 constexpr std::chrono::seconds kShortestLogInterval{9};
 constexpr std::chrono::seconds kLongestLogInterval{60};
-
-std::size_t terminal_width() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
 
 std::string progress_bar(const std::string& name, std::uint64_t done, std::uint64_t total) {
   constexpr std::uint64_t kCells = 24;
@@ -171,7 +165,7 @@ void ProgressDisplay::draw_rows() {
   for (const Row& row : rows_) {
     const bool is_due = row.bytes || Clock::now() - row.start >= kShortestShownActivity;
     if (is_due && rows_on_screen_ < kMostRows) {
-      text += row.text().substr(0, terminal_width() - 1) + "\n";
+      text += row.text().substr(0, terminal_width(STDERR_FILENO).value_or(80) - 1) + "\n";
       ++rows_on_screen_;
     }
   }

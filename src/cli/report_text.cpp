@@ -18,7 +18,7 @@ std::string format_support(const check::Report& report) {
   std::string text;
   if (report.gpus.empty() && !report.table.empty()) {
     text = report.supported_gpus.empty()
-               ? "No known GPU runs all of its code.\n"
+               ? "No known GPU can run all of these packages.\n"
                : fmt::format("Runs on: {}\n",
                              join(transformed(report.supported_gpus, &gpu::Capability::sm), " "));
   }
@@ -69,7 +69,7 @@ std::string format_verdict(const check::Report& report, const ReportStyle& style
     }
   }
   if (!style.lists_notes && report.count(check::Severity::Note) > 0) {
-    counts.back() += " that --verbose lists";
+    counts.back() += "; use --verbose to see notes";
   }
   constexpr std::array kColours = {Colour::Green, Colour::Red, Colour::Yellow};
   const check::Verdict verdict = report.verdict();

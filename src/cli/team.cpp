@@ -14,7 +14,8 @@ namespace {
 bool runs_on_slurm(const Arguments& arguments) {
   const std::string executor = to_lower(trim(arguments.value("--executor").value_or("local")));
   if (executor != "local" && executor != "slurm") {
-    throw bad_input(fmt::format("--executor: there is no `{}`", executor), "choose local or slurm");
+    throw bad_input(fmt::format("--executor: unknown executor `{}`", executor),
+                    "choose local or slurm");
   }
   return executor == "slurm";
 }
@@ -45,24 +46,37 @@ Strings arguments_for_jobs(const Arguments& arguments) {
 
 Options team_options() {
   using enum Option::Takes;
-  return {
+  const Options cache = {
       {"--team-cache", One, "DIR|oci://HOST/REPO",
-       "A cache of builds, task outputs and wheels that you trust", "STACKWRIGHT_TEAM_CACHE"},
-      {"--push-cache", Nothing, "", "Add the lock's wheels and builds to the team cache",
+       "Use a shared cache of builds, task outputs and wheels. You must trust everyone who can "
+       "write to it",
+       "STACKWRIGHT_TEAM_CACHE"},
+      {"--push-cache", Nothing, "", "Upload the lock's wheels and builds to the team cache",
        "STACKWRIGHT_PUSH_CACHE"},
-      {"--push-results", Nothing, "", "The same, but leave downloaded wheels out"},
+      {"--push-results", Nothing, "",
+       "Like --push-cache, but without the wheels that were only downloaded"},
       {"--trust-team-wheels", Nothing, "",
-       "Take unpacked wheels from the team cache, which is faster but skips the lock's hashes",
-       "STACKWRIGHT_TRUST_TEAM_WHEELS"},
-      {"--executor", One, "local|slurm", "Where builds and tasks run", "STACKWRIGHT_EXECUTOR"},
-      {"--slurm-partition", One, "NAME", "The jobs' partition", "STACKWRIGHT_SLURM_PARTITION"},
-      {"--slurm-account", One, "NAME", "The account to charge", "STACKWRIGHT_SLURM_ACCOUNT"},
+       "Use unpacked wheels from the team cache. This is faster, but skips checking them against "
+       "the lock's hashes",
+       "STACKWRIGHT_TRUST_TEAM_WHEELS"}};
+  const Options slurm = {
+      {"--executor", One, "local|slurm", "Where to run builds and tasks (default: local)",
+       "STACKWRIGHT_EXECUTOR"},
+      {"--slurm-partition", One, "NAME", "Partition to submit jobs to",
+       "STACKWRIGHT_SLURM_PARTITION"},
+      {"--slurm-account", One, "NAME", "Account to charge", "STACKWRIGHT_SLURM_ACCOUNT"},
       {"--slurm-cores", One, "N", "Cores for each job", "STACKWRIGHT_SLURM_CORES"},
-      {"--slurm-memory", One, "SIZE", "Memory for each job: 16G", "STACKWRIGHT_SLURM_MEMORY"},
-      {"--slurm-time", One, "LIMIT", "Each job's time limit: 4:00:00", "STACKWRIGHT_SLURM_TIME"},
-      {"--slurm-option", Many, "OPTION", "For sbatch: --slurm-option=--gres=gpu:1"},
-      {"--slurm-cache-dir", One, "DIR", "The jobs' own cache, such as a node's scratch disk",
+      {"--slurm-memory", One, "SIZE", "Memory for each job, such as 16G",
+       "STACKWRIGHT_SLURM_MEMORY"},
+      {"--slurm-time", One, "LIMIT", "Time limit for each job, such as 4:00:00",
+       "STACKWRIGHT_SLURM_TIME"},
+      {"--slurm-option", Many, "OPTION",
+       "Pass an option to sbatch, as in --slurm-option=--gres=gpu:1"},
+      {"--slurm-cache-dir", One, "DIR", "Cache folder for the jobs, such as a node's scratch disk",
        "STACKWRIGHT_SLURM_CACHE_DIR"}};
+  Options options = grouped(kCacheGroup, cache);
+  std::ranges::copy(grouped("Slurm", slurm), std::back_inserter(options));
+  return options;
 }
 
 cache::TeamCacheSettings read_team_cache(const Arguments& arguments) {
@@ -83,10 +97,10 @@ cache::TeamCacheSettings read_team_cache(const Arguments& arguments) {
   // `--team-cache none` also switches off a push that a variable asks for.
   if (settings.location.empty() && settings.push != Nothing &&
       (on_slurm || !arguments.has("--team-cache"))) {
-    throw bad_input(
-        on_slurm ? "Slurm jobs hand their results back through a team cache, and there is none"
-                 : "there is no team cache to push to",
-        "name one with --team-cache: a shared folder, or oci://HOST/REPOSITORY");
+    throw bad_input(on_slurm
+                        ? "Slurm jobs return their results through a team cache, but none is set"
+                        : "there is no team cache to push to",
+                    "set --team-cache to a shared folder, or to oci://HOST/REPOSITORY");
   }
   if (arguments.has("--dry-run")) {
     settings.push = Nothing;
@@ -125,7 +139,7 @@ std::optional<build::SlurmSettings> read_slurm_settings(const Arguments& argumen
 Strings repeat_options(const Arguments& arguments, const Options& options) {
   Strings repeated;
   for (const Option& option : options) {
-    const std::string flag = split(option.names, ',').back();
+    const std::string flag = option.key();
     for (const auto& value : arguments.list(flag)) {
       if (option.takes != Option::Takes::Nothing) {
         repeated.push_back(fmt::format("{}={}", flag, value));

@@ -8,6 +8,8 @@
 
 namespace sw::cli {
 
+inline constexpr std::string_view kCacheGroup = "Caching";
+
 // The options of the team cache and of Slurm, which every command that can build has.
 Options team_options();
 cache::TeamCacheSettings read_team_cache(const Arguments& arguments);

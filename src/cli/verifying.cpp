@@ -8,27 +8,28 @@ namespace sw::cli {
 
 Options verify_options() {
   using enum Option::Takes;
-  return {
-      {"--verify", Nothing, "", "Really import the roots before the commit; this runs their code"},
-      {"--verify-timeout", One, "SECONDS", "For each of those imports; by default 300"}};
+  return {{"--verify", Nothing, "",
+           "Also import the requested packages before applying the change. This runs their code"},
+          {"--verify-timeout", One, "SECONDS",
+           "Time limit for each import under --verify (default: 300)"}};
 }
 
 std::optional<std::chrono::seconds> read_verify(const Arguments& arguments) {
   if (!arguments.has("--verify")) {
     if (arguments.has("--verify-timeout")) {
-      throw bad_input("--verify-timeout goes with --verify", "add --verify");
+      throw bad_input("--verify-timeout needs --verify", "add --verify");
     }
     return std::nullopt;
   }
   for (const char* option : {"--no-check", "--prefix"}) {
     if (arguments.has(option)) {
-      throw bad_input(fmt::format("--verify and {} cannot go together", option),
-                      "--verify is the last step of checking a Python environment");
+      throw bad_input(fmt::format("--verify cannot be used with {}", option),
+                      "--verify runs after the check, and only in a Python environment");
     }
   }
   if (arguments.has("--dry-run") && !arguments.has("--fix")) {
-    throw bad_input("--verify and --dry-run cannot go together",
-                    "this dry run downloads nothing, so there is nothing to import");
+    throw bad_input("--verify cannot be used with --dry-run",
+                    "a dry run downloads nothing, so there is nothing to import");
   }
   return read_time_limit(arguments, "--verify-timeout");
 }
@@ -38,7 +39,7 @@ std::chrono::seconds read_time_limit(const Arguments& arguments, const std::stri
   const std::string text = arguments.value(option).value_or("300");
   const auto seconds = parse_number(text);
   if (!seconds || *seconds == 0 || *seconds > kOneDay) {
-    throw bad_input(fmt::format("{}: `{}` is not a time limit", option, text),
+    throw bad_input(fmt::format("{}: `{}` is not a valid time limit", option, text),
                     "give whole seconds, from 1 to 86400");
   }
   return std::chrono::seconds(*seconds);

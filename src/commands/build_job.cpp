@@ -52,10 +52,12 @@ install::BuildReport run_build_order(const fs::path& folder, const Strings& sour
   const build::PlannedBuild& build = engine.planner().plan(order.name);
   if (const Strings changes = build::describe_changes(order.key_inputs, build.key_inputs);
       !changes.empty()) {
-    throw incompatible(fmt::format("this node would not make the {} that was asked for:\n  {}",
-                                   order.name, join(changes, "\n  ")),
-                       "edit no source while its job waits\nsubmit from a machine with the same "
-                       "compilers and tools as the nodes");
+    throw incompatible(
+        fmt::format(
+            "on this node, the build of {} would differ from the one that was submitted:\n  {}",
+            order.name, join(changes, "\n  ")),
+        "do not edit the source while its job is queued\nsubmit from a machine with the same "
+        "compilers and tools as the nodes");
   }
   engine.build({order.name});
   if (!engine.team_has(build)) {

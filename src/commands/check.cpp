@@ -30,12 +30,12 @@ struct Subject {
 target::TargetSpec describe_root(const fs::path& root, Reporter& reporter) {
   if (!fs::is_directory(root)) {
     throw bad_input(fmt::format("--root: {} is not a folder", display_path(root)),
-                    "it takes the top of a system's files, such as an unpacked image");
+                    "give a root file system, such as an unpacked image");
   }
   target::TargetSpec target = check::describe_system_files(FolderTree(root), "x86_64");
   if (!target.arch) {
     reporter.warning(
-        fmt::format("{} holds no glibc: is it the top of a system's files?", display_path(root)));
+        fmt::format("{} contains no glibc: is it a root file system?", display_path(root)));
   }
   return target.from(target::Origin::declared(display_path(root)));
 }
@@ -259,7 +259,7 @@ install::CheckedPath check_path(const install::CheckRequest& request,
   auto [report, causes, diagnosis] = check_subject(std::move(subject), target, request, project);
   if (is_native && report.binaries == 0) {
     throw bad_input(
-        fmt::format("{} holds no Python environment and no libraries", display_path(path)),
+        fmt::format("{} contains no Python environment and no libraries", display_path(path)),
         "name an environment, a wheel, a shared object or an image");
   }
   if (names_code) {

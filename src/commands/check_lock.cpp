@@ -22,7 +22,7 @@ install::LockToCheck read_lock_to_check(const LockCheckRequest& request,
     return install::read_uv_lock(request.file, choice, session);
   }
   if (choice.all_packages || !choice.packages.empty()) {
-    throw bad_input("only a uv.lock has members of a workspace to choose from");
+    throw bad_input("--package and --all-packages apply only to a uv.lock");
   }
   install::LockToCheck subject{.file = request.file, .format = request.format};
   if (request.format == LockFormat::Pylock) {

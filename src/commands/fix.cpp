@@ -74,7 +74,7 @@ class EnvironmentFix {
         report.findings.push_back(finding);
       } else if (!options_.verify) {
         target_->session().reporter().note(
-            "the files cannot show whether this is cured, so run the program again: " +
+            "the check cannot tell whether this is fixed, so run your program again: " +
             finding.headline());
       }
     }

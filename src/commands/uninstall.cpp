@@ -18,9 +18,10 @@ void check_names_to_uninstall(const install::KeepOptions& keep,
           fmt::format("{} is not installed in {}", name, display_path(state.prefix)));
     } else if (package != nullptr && !keep.force &&
                install::is_vendor_build(*package, session.catalog())) {
-      throw bad_input(fmt::format("{} {} is a vendor's build, which no index can bring back", name,
-                                  package->metadata.version.text()),
-                      "pass --force to remove it");
+      throw bad_input(
+          fmt::format("{} {} is a vendor's build, which cannot be reinstalled from an index", name,
+                      package->metadata.version.text()),
+          "pass --force to remove it");
     }
   }
 }

@@ -51,7 +51,7 @@ std::optional<Explanation> explain_external(const std::string& name, const fs::p
                           .source = display_path(prefix),
                           .newer_are_known = false};
   explanation.wanted_because.push_back(
-      fmt::format("{} installed it, and it is kept until it is named",
+      fmt::format("{} installed it, and it is kept unless you name it in `install`",
                   package->installer.empty() ? "something else" : package->installer));
   const auto markers = python::MarkerEnvironment::of_cpython(
       python.version, target::Machine::of(host.system()).arch);
@@ -89,7 +89,7 @@ Explanation explain_from(const FoundLock& found, const std::string& name,
   for (const auto& learned : lock.learned) {
     if (learned.holds_for(name)) {
       explanation.wanted_because.push_back(
-          fmt::format("the check calls for {}: {}", learned.demand(), learned.reason));
+          fmt::format("a repair requires {}: {}", learned.demand(), learned.reason));
     }
   }
   const auto activity = reporter.begin_activity("Reading the releases of " + name);

@@ -58,8 +58,8 @@ std::optional<fs::path> find_environment_python(const fs::path& root) {
   if (fs::exists(prefix / "pyvenv.cfg")) {
     throw bad_input(
         fmt::format("the Python of the environment {} is gone", display_path(root)),
-        "if stackwright made it, `stackwright sync` gives it another\n"
-        "otherwise install that Python again, or delete the folder so that it is made afresh");
+        "if stackwright created it, `stackwright sync` finds it another Python\notherwise "
+        "reinstall that Python, or delete the folder and start again");
   }
   const bool is_free = std::ranges::all_of(list_folder(prefix), [](const fs::path& path) {
     return path.filename() == kBookkeepingName || path.filename() == "lost+found";

@@ -60,7 +60,7 @@ std::string Layout::relative_scheme(const fs::path& folder) const {
   if (const auto inside = path_within(named, prefix)) {
     return *inside;
   }
-  throw bad_input(fmt::format("the Python of {} installs into {}, which lies outside it",
+  throw bad_input(fmt::format("the Python of {} installs into {}, which is outside it",
                               display_path(prefix), named),
                   "install into a venv instead: name a new folder with --env");
 }

@@ -157,7 +157,7 @@ void plan_native_packages(const std::vector<NativePackage>& add, const Strings& 
     const auto place = layout.locate(file.path);
     if (!place) {
       throw bad_input(
-          fmt::format("a link leads {} out of {}", file.path, display_path(layout.prefix)),
+          fmt::format("a symlink would put {} outside {}", file.path, display_path(layout.prefix)),
           "replace that link with a folder, or choose another prefix");
     }
     return *place;

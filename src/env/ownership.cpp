@@ -72,7 +72,7 @@ void add_egg_scripts(PathSet& files, const fs::path& info_path, Layout& layout) 
 void OwnedFiles::add(const InstalledPackage& package, Layout& layout) {
   const auto info = layout.locate_from("", absolute_path(package.info_path).string());
   if (!info) {
-    throw bad_input("it lies outside the environment").within(display_path(package.info_path));
+    throw bad_input("it is outside the environment").within(display_path(package.info_path));
   }
   const std::string site(parent_of(*info));
   add_tree(listed, *info, layout);

@@ -44,8 +44,8 @@ std::string shebang_for(const std::filesystem::path& python) {
   constexpr std::size_t kLongestInterpreter = 124;  // Linux before 5.1 reads a line of 127 bytes
   const std::string path = python;
   if (path.find_first_of("\r\n") != std::string::npos) {
-    throw bad_input("no script can name a Python whose path holds a line break",
-                    "choose another place for the environment");
+    throw bad_input("the path of this Python contains a line break, so scripts cannot start it",
+                    "choose another path for the environment");
   }
   if (path.size() <= kLongestInterpreter && path.find_first_of(" \t") == std::string::npos) {
     return fmt::format("#!{}\n", path);

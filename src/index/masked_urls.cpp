@@ -90,7 +90,7 @@ class UrlUnmasker {
       }
     }
     throw bad_input(
-        fmt::format("the lock leaves a secret out of {}, and no index of yours has that file",
+        fmt::format("the lock omits the token in {}, and none of your indexes has that file",
                     masked.address()),
         "name its index with your token, as when the lock was made: with --index-url, or in uv's "
         "or pip's settings\nif it came from a URL of its own, list that in the manifest");

@@ -300,8 +300,9 @@ project::Lockfile IncrementalResolution::resolve_giving_up_pins() {
   for (const auto& request : pinned) {
     const project::LockedPackage* package = lock.find(request.name);
     if (package != nullptr && package->version && !request.specifier.admits(*package->version)) {
-      target_.session().reporter().warning(fmt::format(
-          "{}, asked for earlier, has to give way to {}", request.display(), package->display()));
+      target_.session().reporter().warning(
+          fmt::format("you asked for {} earlier, but this change needs {}", request.display(),
+                      package->display()));
     }
   }
   return lock;

@@ -30,7 +30,7 @@ void refuse_unknown_upgrades(const Strings& typed, const Strings& known) {
     const auto nearest = nearest_match(name, known);
     throw bad_input(fmt::format("--upgrade-package: there is no package {} to upgrade", text),
                     nearest ? fmt::format("did you mean {}?", *nearest)
-                            : "give the name alone of a package in the lock or the environment");
+                            : "give just the name of a package in the lock or the environment");
   }
 }
 

@@ -194,8 +194,7 @@ class MatrixRun::EntryWork {
       constexpr std::size_t kLinesShown = 10;
       Strings lines = {fmt::format("{} exited with status {}", work.task.name, *result_.status)};
       append(lines, build::last_lines_of_log(result_.log, kLinesShown));
-      throw incompatible(join(lines, "\n  "),
-                         "all that it printed is in " + display_path(result_.log));
+      throw incompatible(join(lines, "\n  "), "its full output is in " + display_path(result_.log));
     }
   }
 

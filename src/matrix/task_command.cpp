@@ -149,7 +149,7 @@ Strings outputs_across(const project::Task& task, const project::Matrix& matrix)
   if (outer != folders.end()) {
     throw bad_input(fmt::format("{}: two outputs of {} would be written to {}", task.place,
                                 task.name, outer->substr(0, outer->size() - 1)),
-                    "give each entry places of its own, as in \"data/${label}/\"");
+                    "give each entry its own output path, as in \"data/${label}/\"");
   }
   for (auto& folder : folders) {
     folder.pop_back();

@@ -88,8 +88,8 @@ std::string TaskInputs::digest(const std::string& typed) const {
   }
   const Tree tree = scan_input(pattern, {});
   if (tree.files.empty()) {
-    throw bad_input(fmt::format("the input `{}` names no file", typed),
-                    "paths in `inputs` start at the manifest's folder");
+    throw bad_input(fmt::format("the input `{}` matches no file", typed),
+                    "paths in `inputs` are relative to the project's folder");
   }
   return tree.digest();
 }
@@ -230,7 +230,7 @@ Strings TaskInputs::outside_files_of(const Strings& command) const {
     std::error_code no_path;
     const bool is_pattern = matches_glob("*[*?]*", place.filename());
     if (fs::is_directory(is_pattern ? place.parent_path() : place, no_path)) {
-      throw incompatible(fmt::format("its command names {}, which lies outside the project", word));
+      throw incompatible(fmt::format("its command names {}, which is outside the project", word));
     }
     if (fs::is_regular_file(place, no_path)) {
       add_once(files, word);

@@ -59,8 +59,8 @@ void require_only_made_files(const Tree& present, const Tree& wanted, const Tree
     throw bad_input(
         fmt::format(
             "{} is to be replaced, and {} {}", output, child_of(parent_of(output), file.path),
-            earlier.find(file.path) != nullptr ? "has been edited" : "is not known to be a task's"),
-        "move it away, or pass --force to lose it");
+            earlier.find(file.path) != nullptr ? "has been edited" : "was not written by a task"),
+        "move it away, or pass --force to overwrite it");
   }
 }
 

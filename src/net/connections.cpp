@@ -32,13 +32,13 @@ bool is_certificate_failure(CURLcode code) {
 // Says why the redirect must not be followed, or is empty if it may be.
 std::string redirect_refusal(const Request& request, const Url& next, int redirects) {
   if (!is_web_url(next)) {
-    return "the server redirects to something that is not on the web";
+    return "the server redirects to a URL that is not http or https";
   }
   if ((request.may_follow && !request.may_follow(next)) ||
       (request.body.is_secret && next.origin() != request.url.origin())) {
     return fmt::format("the server redirects to {}, which is not safe to follow", next.origin());
   }
-  return redirects == kMaxRedirects ? "the server redirects without end" : "";
+  return redirects == kMaxRedirects ? "the server redirects too many times" : "";
 }
 
 std::shared_ptr<void> make_multi_handle() {
@@ -124,7 +124,7 @@ class Connections::Transfer {
     Outcome result{.url = request.url.without_credentials(), .head = head_};
     if (!stopped_ && (code != CURLE_OK || !head_)) {
       const char* text = error_text_[0] != '\0' ? error_text_.data() : curl_easy_strerror(code);
-      result.failure = code == CURLE_OK ? "the answer was cut short" : redact_credentials(text);
+      result.failure = code == CURLE_OK ? "the response was truncated" : redact_credentials(text);
       result.certificate_refused = is_certificate_failure(code);
       result.may_pass = !result.certificate_refused && code != CURLE_URL_MALFORMAT;
     }
@@ -227,9 +227,9 @@ Connections::~Connections() = default;
 
 void Connections::start(Request request) {
   if (settings_.offline) {
-    throw fault(fmt::format("{} is not in the cache, and the network is switched off",
-                            request.url.display()),
-                "run the command once without --offline");
+    throw fault(
+        fmt::format("{} is not in the cache, and the network is disabled", request.url.display()),
+        "run the command once without --offline");
   }
   begin(std::move(request), 0);
 }

@@ -13,8 +13,8 @@ namespace {
 Error wrong_content(const Artifact& artifact, const std::string& difference) {
   return fault(
       fmt::format("{} is not the file that was asked for: {}", artifact.url.display(), difference),
-      "it was damaged on the way, or replaced at its source; try again, and if it was "
-      "replaced on purpose, correct the stated hash or lock again with --upgrade-package");
+      "it was corrupted in transit, or replaced on the server; try again, and if it was replaced "
+      "on purpose, correct the hash or lock again with --upgrade-package");
 }
 
 }  // namespace

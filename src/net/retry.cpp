@@ -18,8 +18,8 @@ bool is_passing_status(long status) {
 std::string fetch_hint(const Outcome& outcome) {
   const long status = outcome.head ? outcome.head->status : 0;
   if (outcome.certificate_refused) {
-    return "if the server's certificate comes from your own authority, name that authority's file "
-           "in SSL_CERT_FILE";
+    return "if the server's certificate comes from your own CA, set SSL_CERT_FILE to that CA "
+           "bundle";
   }
   if (status == 401 || status == 403) {
     return fmt::format("check the credentials for {}, in the index's URL or in ~/.netrc",
@@ -32,7 +32,7 @@ std::string fetch_hint(const Outcome& outcome) {
   if (status == 0) {
     return "check the address, the network and the proxy settings";
   }
-  return "run the command again; what has arrived is kept";
+  return "run the command again to resume the download";
 }
 
 }  // namespace

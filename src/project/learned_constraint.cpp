@@ -15,7 +15,7 @@ LearnedConstraint::Release parse_pinned_release(std::string_view text) {
   const python::Requirement pin = python::Requirement::parse(text);
   if (!pin.specifier.pin()) {
     throw bad_input(fmt::format("{:?} is not NAME==VERSION", text),
-                    "make the lock again instead of editing it");
+                    "lock again instead of editing the lock");
   }
   return {pin.name, *pin.specifier.pin()};
 }
@@ -48,7 +48,7 @@ LearnedConstraint LearnedConstraint::from_toml(const TomlValue& table) {
       .code = table.text_at("code"),
       .reason = table.text_at("reason")};
   if (learned.is_for_build && !learned.failed) {
-    throw table.error("`for-build` needs `failed`", "make the lock again instead of editing it");
+    throw table.error("`for-build` needs `failed`", "lock again instead of editing the lock");
   }
   if (const auto cuda = table.find("cuda")) {
     learned.cuda_major = static_cast<int>(cuda->integer());

@@ -81,7 +81,7 @@ std::vector<LockedPackage> applicable_packages(const Lockfile& lock,
   if (!python::Specifier::parse(lock.requires_python).admits(platform.python)) {
     throw incompatible(fmt::format("the lock is for Python {}, and the environment has {}",
                                    lock.requires_python, platform.python.text()),
-                       "choose a fitting Python with --python, in a new environment");
+                       "create a new environment, and choose a matching Python with --python");
   }
   if (!lock.environments.empty() && std::ranges::none_of(lock.environments, holds)) {
     throw incompatible(fmt::format("the lock is not for Linux on {}\n  it is for: {}",
@@ -98,7 +98,7 @@ std::vector<LockedPackage> applicable_packages(const Lockfile& lock,
       throw incompatible(
           fmt::format("the lock's {} needs Python {}, and the environment has {}",
                       package.display(), package.requires_python.text(), platform.python.text()),
-          "choose a fitting Python with --python, in a new environment");
+          "create a new environment, and choose a matching Python with --python");
     }
     if (!names.insert(package.name).second) {
       throw bad_input(fmt::format("the lock has two entries for {} that both apply", package.name),

@@ -27,7 +27,7 @@ net::Artifact read_artifact(const TomlValue& table, const fs::path& folder) {
   }
   if (const auto size = table.find("size")) {
     if (size->integer() < 0) {
-      throw size->error("a `size` cannot be negative", "make the lock again instead of editing it");
+      throw size->error("a `size` cannot be negative", "lock again instead of editing the lock");
     }
     artifact.size = size->integer();
   }
@@ -69,7 +69,7 @@ LockedPackage read_locked_package(const TomlValue& table, const fs::path& folder
             package.version.value_or(wheel->version).without_local()) {
       throw item.error(fmt::format("{} is not a wheel of {}", package.wheels.back().file_name,
                                    package.display()),
-                       "make the lock again instead of editing it");
+                       "lock again instead of editing the lock");
     }
   }
   if (const auto sdist = table.find("sdist")) {
@@ -102,7 +102,7 @@ LockedSdk read_locked_sdk(const TomlValue& table, const LockedBuild& build,
   if (!build.package.version || sdk.archives.empty() ||
       std::ranges::any_of(sdk.archives, has_no_hash)) {
     throw table.error("an SDK needs a version, and archives with a sha256 hash",
-                      "make the lock again instead of editing it");
+                      "lock again instead of editing the lock");
   }
   return sdk;
 }
@@ -119,7 +119,7 @@ LockedBuild read_locked_build(const TomlValue& table, const Lockfile& lock,
     if (entry == nullptr) {
       throw table.error(
           fmt::format("the lock has a build of {} but no such package", build.package.name),
-          "make the lock again instead of editing it");
+          "lock again instead of editing the lock");
     }
     const auto version = build.package.version;
     build.package = *entry;

@@ -72,10 +72,11 @@ PackageSettings read_sdk_settings(const std::string& name, const TomlValue& tabl
 
 void read_build_table(Manifest& manifest, const TomlValue& table, const fs::path& folder) {
   manifest.common_recipe = catalog::Recipe::from_toml(
-      table, folder, {"with-cuda", "pythons", "bazel-disk-cache", "bazel-remote-cache", "bazel-mirror"});
+      table, folder,
+      {"with-cuda", "pythons", "bazel-disk-cache", "bazel-remote-cache", "bazel-mirror"});
   for (const char* key : {"source", "version", "depends", "patches"}) {
     if (const auto value = table.find(key)) {
-      throw value->error(fmt::format("`{}` cannot be common to all packages", key),
+      throw value->error(fmt::format("`{}` cannot be set for all packages at once", key),
                          "move it to [packages.NAME]");
     }
   }
@@ -110,7 +111,7 @@ Manifest::NamedTarget read_named_target(const std::string& name, const TomlValue
                                         const fs::path& folder, const catalog::Catalog& catalog) {
   // The name becomes part of a lock's file name, where PEP 751 allows no dot.
   if (!matches_glob("[a-zA-Z0-9]*", name) || matches_glob("*[!a-zA-Z0-9_-]*", name)) {
-    throw table.error(fmt::format("`{}` cannot name a target", name),
+    throw table.error(fmt::format("`{}` is not a valid target name", name),
                       "use letters, digits, `-` and `_`");
   }
   target::TargetSpec target = target::TargetSpec::from_toml(table, catalog, {"requires", "file"});
@@ -214,8 +215,9 @@ std::optional<ManifestFile> ManifestFile::in_folder(const fs::path& folder) {
     return table ? std::optional(ManifestFile{*table, folder, true}) : std::nullopt;
   }
   if (table) {
-    throw table->error(fmt::format("this table and {} are both the manifest", display_path(own)),
-                       "keep one of them");
+    throw table->error(
+        fmt::format("this table and {} both configure the project", display_path(own)),
+        "keep one of them");
   }
   return ManifestFile{TomlValue::read(own), folder};
 }

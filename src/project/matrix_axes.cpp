@@ -120,7 +120,8 @@ void AxisReader::read_package_table(AxisValue& value, const TomlValue& table) co
   const auto source_text = [&](const char* key) -> std::optional<std::string> {
     const auto stated = table.find(key);
     if (stated && value.source) {
-      throw stated->error(fmt::format("`{}` stands beside a `source`", key), "move it into that");
+      throw stated->error(fmt::format("`{}` cannot be next to a `source`", key),
+                          "move it into the `source` table");
     }
     return stated ? std::optional(std::string(trim(stated->text()))) : std::nullopt;
   };
@@ -175,8 +176,9 @@ AxisValue AxisReader::read_value(const Axis& axis, const TomlValue& item) const 
     read_axis_versions(value, item);
   }
   if (!matches_glob("[a-zA-Z0-9]*", value.text) || matches_glob("*[!a-zA-Z0-9._+-]*", value.text)) {
-    throw item.error(value.text.empty() ? "this value has no label"
-                                        : fmt::format("`{}` cannot label an entry", value.text),
+    throw item.error(value.text.empty()
+                         ? "this value has no label"
+                         : fmt::format("`{}` is not a valid label for an entry", value.text),
                      "write it as a table with a `label` of letters, digits and `._+-`");
   }
   const bool needs_name =

@@ -23,20 +23,20 @@ constexpr const char* kProjectAdvice =
     "install the project's folder, as in `stackwright install -e .`";
 
 constexpr std::array kOtherFormats = {
-    OtherFormat{"*conda-lock.y*ml", "a lock of conda-lock", kCondaAdvice},
+    OtherFormat{"*conda-lock.y*ml", "a conda-lock file", kCondaAdvice},
     OtherFormat{"*.yml", "a conda environment file", kCondaAdvice},
     OtherFormat{"*.yaml", "a conda environment file", kCondaAdvice},
-    OtherFormat{"pixi.toml", "a manifest of pixi",
+    OtherFormat{"pixi.toml", "a pixi manifest",
                 "run `pixi install`, and then `stackwright check --fix .pixi/envs/default`"},
-    OtherFormat{"pixi.lock", "a lock of pixi",
+    OtherFormat{"pixi.lock", "a pixi lock",
                 "run `pixi install`, and then `stackwright check --fix .pixi/envs/default`"},
-    OtherFormat{"pipfile", "a file of Pipenv",
+    OtherFormat{"pipfile", "a Pipenv file",
                 "run `pipenv requirements > requirements.txt`, and use that file"},
-    OtherFormat{"pipfile.lock", "a lock of Pipenv",
+    OtherFormat{"pipfile.lock", "a Pipenv lock",
                 "run `pipenv requirements > requirements.txt`, and use that file"},
-    OtherFormat{"poetry.lock", "a lock of Poetry",
+    OtherFormat{"poetry.lock", "a Poetry lock",
                 "run `poetry export -o requirements.txt`, and use that file"},
-    OtherFormat{"pdm.lock", "a lock of PDM",
+    OtherFormat{"pdm.lock", "a PDM lock",
                 "run `pdm export -f pylock -o pylock.toml`, and use that file"},
     OtherFormat{"uv.lock", "uv's own lock",
                 "run `uv export -o pylock.toml`, and then `stackwright sync pylock.toml`\n"

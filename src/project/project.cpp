@@ -140,7 +140,7 @@ const Manifest& Project::require_manifest() const {
     throw bad_input(
         "there is no stackwright.toml in this folder or above it, nor a pyproject.toml with "
         "[tool.stackwright]",
-        "`stackwright init` writes one; `stackwright install` needs none");
+        "create one with `stackwright init`, or use `stackwright install`, which needs no project");
   }
   return *manifest;
 }

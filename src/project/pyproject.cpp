@@ -107,8 +107,9 @@ void Pyproject::require_place_for(const ProjectParts& part) const {
     throw document_.error("there is no [project] to list it in", other_place);
   }
   if (is_dynamic(key)) {
-    throw field("dynamic")->error(fmt::format("`{}` is left to the build backend", key),
-                                  "add it where the backend reads them\n" + other_place);
+    throw field("dynamic")->error(
+        fmt::format("`{}` is dynamic, so the build backend supplies it", key),
+        "add it where the backend reads them\n" + other_place);
   }
 }
 

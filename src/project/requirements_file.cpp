@@ -36,7 +36,7 @@ std::string without_comment(std::string_view line) {
 void require_within_limit(std::size_t count, std::size_t limit, std::string_view what) {
   if (count > limit) {
     throw bad_input(fmt::format("there are more than {} {}", limit, what),
-                    "check that this is the file that you meant");
+                    "check that this is the right file");
   }
 }
 

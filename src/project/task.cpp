@@ -24,7 +24,7 @@ void check_task_command(const Task& task, const TomlValue& command) {
       script && matches_any_glob({"*${label}*", "*${project}*", "*${output}*", "*${output:[0-9]*",
                                   "*${value:[a-z]*", "*${version:[a-z]*"},
                                  task.command[*script])) {
-    throw command.error("a placeholder cannot stand within the text of a script",
+    throw command.error("a placeholder cannot be used inside the text of a script",
                         "pass it as an argument after the script, or under `env`\n"
                         "STACKWRIGHT_CELL and STACKWRIGHT_OUTPUT are set already");
   }
@@ -37,7 +37,7 @@ void check_task_command(const Task& task, const TomlValue& command) {
           return without_slash(argument.substr(argument.find('=') + 1)) == without_slash(output);
         })) {
       throw command.error(fmt::format("the command names its output, {}, directly", output),
-                          "write ${output} there; it is put in place once it is whole");
+                          "write ${output} instead; it is moved into place when the task succeeds");
     }
   }
 }
@@ -61,7 +61,7 @@ void refuse_shared_outputs(const Task& task, const Task& other, const TomlValue&
 
 Task read_task_table(const std::string& name, const TomlValue& table) {
   if (!matches_glob("[a-zA-Z0-9]*", name) || matches_glob("*[!a-zA-Z0-9_-]*", name)) {
-    throw table.error(fmt::format("`{}` cannot name a task", name),
+    throw table.error(fmt::format("`{}` is not a valid task name", name),
                       "use letters, digits, `-` and `_`");
   }
   table.allow_only({"command", "env", "pass-env", "inputs", "outputs", "cache", "cores", "memory"});
@@ -85,7 +85,7 @@ Task read_task_table(const std::string& name, const TomlValue& table) {
     names.push_back(variable);
   }
   if (const auto odd = std::ranges::find_if_not(names, is_task_variable_name); odd != names.end()) {
-    throw table.error(fmt::format("`{}` cannot name a variable", *odd),
+    throw table.error(fmt::format("`{}` is not a valid environment variable name", *odd),
                       "use letters, digits and `_`");
   }
   check_task_command(task, command);

@@ -155,7 +155,7 @@ UvTies read_uv_ties(const fs::path& pyproject, const ProjectParts& parts) {
           found.ties.push_back({package, tie->url, tie->is_flat, source.text_at("marker")});
         } else if (!found.undeclared) {
           found.undeclared = source.error(
-              fmt::format("[tool.uv.sources] ties {} to an index, `{}`, that is not declared",
+              fmt::format("[tool.uv.sources] pins {} to an index, `{}`, that is not declared",
                           package, index),
               fmt::format("add a [[tool.uv.index]] with name = \"{}\" and its url", index));
         }

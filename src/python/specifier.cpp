@@ -24,8 +24,8 @@ Specifier Specifier::parse(std::string_view text) {
     const auto version = Version::try_parse(operand);
     if (!contains(comparisons, comparison) || !version ||
         (comparison == "~=" && version->release().size() < 2)) {
-      throw bad_input(fmt::format("`{}` is not a version clause", clause),
-                      "clauses look like ==2.5.1, >=2.5 or ==2.5.*");
+      throw bad_input(fmt::format("`{}` is not a version specifier", clause),
+                      "specifiers look like ==2.5.1, >=2.5 or ==2.5.*");
     }
     specifier.clauses_.push_back({comparison, *version, wildcard});
   }

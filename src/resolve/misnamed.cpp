@@ -41,8 +41,8 @@ void refuse_misnamed_requests(const Problem& problem, const SolveServices& servi
       throw incompatible(
           fmt::format("{} has no wheel, and is probably not the package that you mean",
                       request.display()),
-          fmt::format("{}\nto build it from source all the same, pass --no-binary {}",
-                      found->second, request.name));
+          fmt::format("{}\nto build it from source anyway, pass --no-binary {}", found->second,
+                      request.name));
     }
   }
 }

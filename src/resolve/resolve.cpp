@@ -101,8 +101,7 @@ Resolution resolve(const ResolveRequest& request, ResolveServices services) {
                 [&](const python::Metadata& each) { return router.must_be_replaced(each.name); });
   if (const Strings& ignored = services.engine.context().uv.settings().uv.ignored;
       !ignored.empty()) {
-    reporter.warning(
-        fmt::format("these settings of uv's do not apply here: {}", join_prose(ignored)));
+    reporter.warning(fmt::format("these uv settings do not apply here: {}", join_prose(ignored)));
   }
   refuse_misnamed_requests(problem, services);
   Resolution resolution;

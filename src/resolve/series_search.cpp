@@ -145,8 +145,8 @@ bool SeriesSearch::converge() {
       return plan_.found();
     }
   }
-  plan_ = {.conflict = index::SolveConflict{
-               {fmt::format("no fitting combination turned up in {} rounds", kMostRounds)}}};
+  plan_ = {.conflict = index::SolveConflict{{fmt::format(
+               "found no working combination of versions in {} rounds", kMostRounds)}}};
   return false;
 }
 

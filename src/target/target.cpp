@@ -58,8 +58,8 @@ Origin origin_in(const Origins& origins, Field field) {
 template <typename Value>
 Value required(const std::optional<Value>& value, Field field) {
   if (!value) {
-    throw bad_input(fmt::format("the target does not give its `{}`", key_of(field)),
-                    fmt::format("name it with --{}", key_of(field)));
+    throw bad_input(fmt::format("the target does not specify `{}`", key_of(field)),
+                    fmt::format("set it with --{}", key_of(field)));
   }
   return *value;
 }

@@ -216,7 +216,7 @@ std::vector<TomlValue> TomlValue::items() const {
   }
   if (node_->value->as_array()->size() > kMostTomlItems) {
     throw error(fmt::format("`{}` has more than {} items", node_->key, kMostTomlItems),
-                "check that this is the file that you meant");
+                "check that this is the right file");
   }
   std::vector<TomlValue> found;
   for (const auto& item : *node_->value->as_array()) {

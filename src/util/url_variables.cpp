@@ -188,8 +188,7 @@ void require_whole_url(std::string_view url) {
   require_variables_set(url);
   if (contains(url, kSecretMask) && !url.starts_with("file:")) {
     throw bad_input(
-        fmt::format("{} has {} in the place of a secret that was left out", redact_credentials(url),
-                    kSecretMask),
+        fmt::format("{} has {} where a secret was removed", redact_credentials(url), kSecretMask),
         "give the whole URL; in a file, write ${VARIABLE} for the secret, and set that variable");
   }
 }

@@ -55,7 +55,7 @@ def test_entries_follow_the_layout_and_an_old_one_is_updated(sw):
         '"App>=1",  # It does the work.\n', '"app[fast]>=1",  # It does the work.\n  "new",\n'
     ).replace("'other'", "'other', 'newer'")
     assert file.stat().st_mode & 0o777 == 0o640
-    assert "has that already" in sw("add", "app").stderr
+    assert "needs no change" in sw("add", "app").stderr
     assert set(sw.installed()) == {"app", "lib", "new", "other", "newer"}, "the extra stays"
 
     assert "it is in the extra `train`" in sw("remove", "other", status=2).stderr

@@ -203,7 +203,7 @@ def test_a_dry_run_prints_the_commands_and_variables_and_does_nothing(sw):
     ("line", "message"),
     [
         ('options = { A = "${prefx}" }', "did you mean ${prefix}?"),
-        ('steps = ["make install"]', "each command must be a list of words"),
+        ('steps = ["make install"]', "each command must be a list of arguments"),
         ('build = "meson"', "choose cmake, make, bazel, python or steps"),
         ('memory-per-job = "lots"', "write it as 4G or 512M"),
         ('depend = ["other"]', "did you mean `depends`?"),
@@ -224,4 +224,4 @@ def test_a_secret_that_a_build_prints_is_masked_and_none_goes_into_the_lock(sw):
     sw.tool("grep", "-r", "hunter22", sw.cache, sw.project, status=1)
 
     write_manifest(sw, scripted(sw, "lib", "true", 'env.INDEX = "https://me:hunter22@localhost/"'))
-    assert "`env` holds a password" in sw("lock", status=2).stderr
+    assert "`env` contains a password" in sw("lock", status=2).stderr

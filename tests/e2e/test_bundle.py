@@ -232,13 +232,13 @@ class TestAnotherKindOfMachine:
     def test_architecture(self, sw, far):
         other = "aarch64" if platform.machine() == "x86_64" else "x86_64"
         result = sw("export", "bundle", "-o", far.project / "stack.tar", "--arch", other)
-        assert "goes without" in result.stderr and "only `sync` will check" in result.stderr
+        assert "not include it" in result.stderr and "only `sync` will check" in result.stderr
         assert f"is for {other}" in far("sync", "stack.tar", status=1).stderr
 
     def test_python(self, sw, far):
         bundle = export(sw, far, "--python", "3.99")
         result = far("sync", bundle, status=2)
-        assert "no Python 3.99" in result.stderr and "brings no Python" in result.stderr
+        assert "no Python 3.99" in result.stderr and "not include Python" in result.stderr
 
 
 def test_a_skipped_package_has_to_be_there(sw, far, index, wheels):

@@ -126,7 +126,7 @@ def test_pruning_leaves_what_the_user_had_in_that_folder(sw, lock):
     mine = [sw.write(name, "mine") for name in ("mine/tmp/a", "mine/index/b", "mine/c")]
     sw.write("mine/index/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n")
     sw("sync", lock, "--cache-dir", "mine")
-    assert "so it stays" in sw("cache", "prune", "--all", "--cache-dir", "mine").stderr
+    assert "did not create" in sw("cache", "prune", "--all", "--cache-dir", "mine").stderr
     assert all(path.exists() for path in mine)
 
 

@@ -78,7 +78,7 @@ class TestAMisfitThatOnlyTheBinariesShow:
         sw.write("stackwright.toml", 'requires = ["kernels"]')
         sw("lock", *A100)
         for arguments in (["--locked"], ["pylock.toml"]):
-            assert "was not made" in sw("sync", *arguments, status=1).stderr
+            assert "was not created" in sw("sync", *arguments, status=1).stderr
             assert sw.locked() == {"kernels": "2"} and not sw.venv.exists()
         sw("sync")
         assert sw.installed() == sw.locked() == {"kernels": "1"}

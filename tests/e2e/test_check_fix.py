@@ -207,7 +207,7 @@ def test_a_traceback_that_names_no_cause_goes_by_release_dates(sw, env, publish)
         publish("table", version, "import os\ndef add(): os.stat('/no/such')", day=day)
     uv_install(sw, "tool")
     log = sw.write("log.txt", traceback_of(sw, env, "import tool"))
-    assert "run the program again" in sw("check", "--fix", "--traceback", log).stderr
+    assert "run your program again" in sw("check", "--fix", "--traceback", log).stderr
     assert env.imports("tool")
 
 
@@ -242,6 +242,6 @@ def test_pins_are_joined_and_those_that_contradict_are_left_out(env):
 
 
 def test_bad_input(sw, env, wheels):
-    assert "goes with --fix" in sw("check", "--verify", status=2).stderr
+    assert "needs --fix" in sw("check", "--verify", status=2).stderr
     wheel = make_wheel(wheels, "lib", "1")
     assert "Python environment" in sw("check", wheel, "--fix", status=2).stderr

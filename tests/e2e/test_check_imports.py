@@ -325,7 +325,7 @@ def test_it_says_since_when_a_name_is_gone(env):
     env.add("huggingface-hub", {"huggingface_hub/__init__.py": ""}, version="0.30.0")
     env.add("app", {"app/__init__.py": "from huggingface_hub import cached_download"})
     finding = env.check().only(NAME)
-    assert "gone since huggingface-hub 0.26" in finding["message"]
+    assert "removed in huggingface-hub 0.26" in finding["message"]
     assert finding["fix"].endswith("'huggingface-hub<0.26'")
 
 
@@ -333,12 +333,12 @@ def test_it_says_since_when_a_name_is_gone(env):
     ("python", "source", "expected"),
     [
         ("3.11", "import imp, distutils.core", None),
-        ("3.12", "import imp", "gone since Python 3.12"),
+        ("3.12", "import imp", "removed in Python 3.12"),
         ("3.12", "from distutils.version import LooseVersion", "setuptools"),
-        ("3.10", "from collections import Mapping", "gone since Python 3.10"),
-        ("3.12", "from ssl import match_hostname", "gone since Python 3.12"),
+        ("3.10", "from collections import Mapping", "removed in Python 3.10"),
+        ("3.12", "from ssl import match_hostname", "removed in Python 3.12"),
         ("3.9", "class A: pass\nx: A | None", "unsupported operand"),
-        ("3.10", "from typing import Self", "came with Python 3.11"),
+        ("3.10", "from typing import Self", "added in Python 3.11"),
         ("3.9", "def f(x: int | None): pass", "unsupported operand"),
         ("3.14", "def f(x: Gone): pass", None),
     ],

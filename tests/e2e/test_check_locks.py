@@ -292,7 +292,7 @@ class TestUvLock:
 
     def test_it_needs_its_project(self, sw):
         uv_lock(sw, "hub")
-        assert "name its uv.lock" in sw("check", "pyproject.toml", status=2).stderr
+        assert "the project's uv.lock" in sw("check", "pyproject.toml", status=2).stderr
         sw.write("uv.lock", "nonsense")
         assert "uv cannot export uv.lock" in sw("check", "uv.lock", status=2).stderr
         (sw.project / "pyproject.toml").unlink()

@@ -35,7 +35,7 @@ def test_what_a_call_lacks_is_an_error_until_the_provider_has_it(sw, env, tmp_pa
     cured.add("app", APP_FILES, requires=["lib"])
     report = cured.check("--traceback", "log.txt")
     assert report.verdict == "ok"
-    assert "does not have the fault" in report.only("runtime-error", "warning")["message"]
+    assert "does not have the problem" in report.only("runtime-error", "warning")["message"]
 
 
 def test_the_noise_of_a_log_changes_nothing(sw, env):
@@ -110,7 +110,7 @@ def test_a_message_of_the_catalog_names_the_range(sw, env):
 
 
 def test_bad_input(sw, env):
-    assert "holds no Python traceback" in sw("check", "--traceback", "-", status=2).stderr
+    assert "found no Python traceback" in sw("check", "--traceback", "-", status=2).stderr
     assert "absent.log" in sw("check", "--traceback", "absent.log", status=2).stderr
     log = sw.write("log.txt", "KeyError: 1")
     binary = env.root / "bin/python"

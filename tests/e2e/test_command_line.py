@@ -18,7 +18,7 @@ from support.wheels import make_wheel, noise
         ("install torch --target /dev/null", "describes no target"),
         ("install requirements.txt", "-r requirements.txt"),
         ("freeze", "stackwright list"),
-        ("install torch --driver", "--driver"),
+        ("install torch --driver", "--driver needs a value"),
         ("install torch --python 2.7", "3.6 is the oldest"),
         ("install", "name packages"),
         ("lock", "stackwright init"),

@@ -118,7 +118,7 @@ def test_a_token_in_an_indexs_file_urls_reaches_no_lock(sw, wheels, tmp_path, pl
         # On another machine, and with another token.
         shutil.rmtree(sw.venv)
         far = {"STACKWRIGHT_CACHE_DIR": tmp_path / "far", "STACKWRIGHT_UV": "/nonexistent"}
-        assert "leaves a secret out" in sw("sync", "--locked", env=far, status=2).stderr
+        assert "omits the token" in sw("sync", "--locked", env=far, status=2).stderr
         results.append(sw("sync", "--locked", env=far | private.settings(SECRET + "x")))
         assert sw.installed() == {"app": "1", "helper": "1"}
         assert (sw.project / "pylock.toml").read_text() == lock

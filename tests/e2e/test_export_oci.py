@@ -283,7 +283,7 @@ def test_a_skipped_package_comes_from_the_base(sw, index, wheels, base, tmp_path
     require(sw, "app", more='[packages.engine]\nfrom = "skip"')
     sw("lock")
     refused = sw("export", "oci", "--base", base, "-o", "image", status=1)
-    assert "leaves engine to the base" in refused.stderr
+    assert "expects engine in the base image" in refused.stderr
     ask = "import site; print(site.getsitepackages()[0])"
     site = sw.tool(images.PYTHON, "-c", ask).stdout.strip()
     engine = {
@@ -400,16 +400,16 @@ def test_what_cannot_work_is_refused_with_its_cause(sw, app, base, tmp_path):
     notes = sw.write("notes/todo", "mine")
     assert "not an OCI layout" in refusal("-o", "notes")
     assert list(notes.parent.iterdir()) == [notes]
-    assert "nowhere to go" in refusal()
+    assert "needs -o or --push" in refusal()
     assert "end the name in .tar" in refusal("-o", "image.tar.gz")
     assert "absolute path" in refusal("-o", "image", "--env", "venv")
     assert "has /usr already" in refusal("-o", "image", "--env", "/usr")
-    assert "its base's" in refusal("-o", "image", "--glibc", "2.17")
+    assert "the base image decides" in refusal("-o", "image", "--glibc", "2.17")
     other = "aarch64" if MACHINE == "x86_64" else "x86_64"
     assert f"the stack is for {other}" in refusal("-o", "image", "--arch", other)
     assert "no OCI layout or image archive" in refusal("-o", "image", "--offline", on="bse.tar")
     empty = write_layout(tmp_path / "empty", layer({"etc": None}))
-    assert "holds no glibc" in refusal("-o", "image", on=empty)
+    assert "contains no glibc" in refusal("-o", "image", on=empty)
     require(sw, "app", more="[targets.a]\ngpus = []\n[targets.b]\ngpus = []")
     assert "--target a or b" in refusal("-o", "image")
     assert not (sw.project / "image").exists()

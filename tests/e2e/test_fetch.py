@@ -252,9 +252,9 @@ def test_a_login_does_not_follow_the_redirect_of_a_page(sw, index, small):
 def test_a_redirect_cannot_loop_or_reach_a_local_file(sw, index, small):
     lock = write_lock(sw, index, small)
     index.fail("redirect", target=f"file://{small.parent}", times=1)
-    assert "not on the web" in sw("sync", lock, status=2).stderr
+    assert "not http or https" in sw("sync", lock, status=2).stderr
     index.fail("redirect", target=index.url)
-    assert "without end" in sw("sync", lock, status=2).stderr
+    assert "too many times" in sw("sync", lock, status=2).stderr
 
 
 def test_a_certificate_is_checked(sw, small, tmp_path):

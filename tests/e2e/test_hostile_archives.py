@@ -92,7 +92,7 @@ def hostile_zips(sound, outside) -> dict[str, tuple[bytes, str]]:
     victim = adding(("top/victim", b"content"))
     bombs = adding(*((f"top/bomb{number}", b"") for number in range(5)))
     return {
-        "climbs": (adding((climb_to(outside / "new"), b"")), "leads out of its folder"),
+        "climbs": (adding((climb_to(outside / "new"), b"")), "points outside its folder"),
         "absolute": (adding((str(outside / "new"), b"")), "is absolute"),
         "writes through a link": (
             adding(("top/door", str(outside)), ("top/door/new", b""), links=["top/door"]),
@@ -185,12 +185,15 @@ def hostile_wheels(sound, outside) -> dict[str, tuple[bytes, str]]:
         return zip_of([*sound, *((f"evil-2.data/{path}", "x") for path in paths)])
 
     return hostile_zips(sound, outside) | {
-        "a script that climbs": (script(climb_to(outside / "new")), "leads out of its folder"),
+        "a script that climbs": (script(climb_to(outside / "new")), "points outside its folder"),
         "an absolute script": (script(outside / "new"), "is absolute"),
         "a script with code": (script("tool", "os; print(1):b"), "not MODULE:FUNCTION"),
         "a script named python": (script("python"), "bin/python"),
         "endless scripts": (script("a=a:b\n" * 100_001), "more than 100000 lines"),
-        "data that climbs": (data(f"data/{climb_to(outside / 'new')}"), "leads out of its folder"),
+        "data that climbs": (
+            data(f"data/{climb_to(outside / 'new')}"),
+            "points outside its folder",
+        ),
         "data over the venv": (data("data/pyvenv.cfg"), "pyvenv.cfg"),
         "data over our own": (data("data/.stackwright/journal.placing"), "would write"),
         "data as file and folder": (data("purelib/a", "platlib/a/b"), "site-packages/a"),

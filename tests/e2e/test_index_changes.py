@@ -159,7 +159,7 @@ def test_only_a_folder_of_downloads_may_be_missing_for_a_build(sw, index, wheels
     sw("lock", env=settings)
     shutil.rmtree(links)
     done = sw("sync", "--locked", env=settings, status=0 if is_download else 2)
-    assert ("links, which cannot be asked for corp" in done.stderr) != is_download
+    assert ("links, which cannot be queried for corp" in done.stderr) != is_download
 
 
 def test_a_private_packages_new_dependency_waits_for_its_index(sw, index, wheels):

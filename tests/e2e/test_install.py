@@ -33,7 +33,7 @@ def test_install_adds_and_keeps_what_was_asked_for_before(sw):
 
 def test_an_earlier_pin_gives_way_aloud_when_it_has_to(sw):
     sw("install", "lib==1")
-    assert "lib==1, asked for earlier" in sw("install", "app==2").stderr
+    assert "asked for lib==1 earlier" in sw("install", "app==2").stderr
     assert sw.installed() == {"app": "2", "lib": "2"}
 
 

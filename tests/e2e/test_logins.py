@@ -169,4 +169,4 @@ def test_init_says_what_it_leaves_out_of_a_direct_url(sw):
 def test_a_mask_in_a_manifest_is_named_as_the_cause(sw, index, url):
     url = url.format(host=f"127.0.0.1:{index.port}", file="corp-1-py3-none-any.whl")
     sw.write("stackwright.toml", f'requires = ["corp @ http://{url}"]')
-    assert "a secret that was left out" in sw("sync", status=2).stderr
+    assert "where a secret was removed" in sw("sync", status=2).stderr

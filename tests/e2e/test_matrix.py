@@ -102,8 +102,8 @@ def test_cells_come_from_axes_less_exclude_plus_include(sw, project):
     [
         ({"values": "[]"}, "has 0 values"),
         ({"values": '["1.0", "==1.0"]'}, "has `1.0` twice"),
-        ({"values": '[">=2"]'}, "cannot label an entry"),
-        ({"values": '[{ label = "../up", version = "1.0" }]'}, "cannot label an entry"),
+        ({"values": '[">=2"]'}, "not a valid label"),
+        ({"values": '[{ label = "../up", version = "1.0" }]'}, "not a valid label"),
         ({"values": '["1.0", { label = "1_0" }]'}, "would share their files"),
         ({"matrix": 'torch = ["2.5.1"]'}, "go under [matrix.packages]"),
         ({"matrix": 'target = ["lab"]'}, "no target `lab`"),
@@ -116,7 +116,7 @@ def test_cells_come_from_axes_less_exclude_plus_include(sw, project):
             "more than 4096 entries",
         ),
         ({"tasks": '[tasks.data]\ncommand = "make data"'}, "must be a list of arguments"),
-        ({"tasks": shell_task("echo ${label}")}, "within the text of a script"),
+        ({"tasks": shell_task("echo ${label}")}, "inside the text of a script"),
         ({"tasks": shell_task("true", 'outputs = ["../data"]')}, "cannot be an output"),
         ({"tasks": shell_task("true", 'outputs = ["."]')}, "cannot be an output"),
         ({"tasks": shell_task("true", 'outputs = ["${lable}"]')}, "did you mean ${label}"),
@@ -202,7 +202,7 @@ def test_the_key_follows_all_that_a_task_is_given_and_nothing_else(sw, project, 
     assert not (sw.project / ".matrix").exists()
 
     shutil.rmtree(sw.project / "cases")
-    assert "the input `cases` names no file" in sw("matrix", "run", "data", status=2).stderr
+    assert "the input `cases` matches no file" in sw("matrix", "run", "data", status=2).stderr
 
 
 def test_values_arrive_as_words_and_variables(sw, project):
@@ -284,7 +284,7 @@ def test_an_output_replaces_its_own_files_and_nobody_elses(sw, project):
     run(sw)
     project(tasks=shell_task('echo 1 > "$STACKWRIGHT_OUTPUT/new.txt"'))
     mine = sw.write("data/1.0/mine.txt", "precious")
-    assert "data/1.0/mine.txt is not known" in sw("matrix", "run", "data", status=2).stderr
+    assert "data/1.0/mine.txt was not written" in sw("matrix", "run", "data", status=2).stderr
     assert mine.read_text() == "precious"
     mine.unlink()
     assert run(sw) == {"1.0": "cached"}

@@ -76,6 +76,6 @@ def test_a_read_only_copy_is_refused_only_while_the_original_is_there(sw, first)
     sw("sync", cwd=first)
     copy = shutil.copytree(first, sw.project / "copy", symlinks=True)
     with mounted(sw.project / "sealed", "-o", "bind,ro", str(copy)) as sealed:
-        assert "still name" in sw("run", "--", "tool", cwd=sealed, status=2).stderr
+        assert "still point to" in sw("run", "--", "tool", cwd=sealed, status=2).stderr
         shutil.rmtree(first)
         assert sw("run", "--", "python", "-c", "import tool", cwd=sealed).status == 0

@@ -118,7 +118,7 @@ def test_install_keeps_it_while_its_index_is_out_of_reach(sw, wheels, team):
     with IndexServer() as private:
         publish(private, wheels, "team", "corp", "1.0")
         sw("install", "corp", "--extra-index-url", private.index_url("team"))
-    assert "was not asked for app" in sw("install", "app").stderr
+    assert "was not searched for app" in sw("install", "app").stderr
     assert "cannot be read" in sw("install", "-U", "corp", status=2).stderr
     assert source_of(sw) == "team 1.0"
 
@@ -203,7 +203,7 @@ def test_a_tied_index_gets_its_login_and_nothing_keeps_it(sw, wheels, team):
         publish(private, wheels, "team", "corp", "1.0")
         sw.write("sub/pyproject.toml", pyproject(private.index_url("team")))
         refused = sw("install", "-r", "sub/pyproject.toml", status=2)
-        assert "corp is tied to" in refused.stderr and "credentials" in refused.stderr
+        assert "corp is pinned to" in refused.stderr and "credentials" in refused.stderr
         login = {"UV_INDEX_OURS_USERNAME": "me", "UV_INDEX_OURS_PASSWORD": SECRET}
         sw("init", "-r", "sub/pyproject.toml", env=login)
         sw("sync", env=login)

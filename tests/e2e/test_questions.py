@@ -82,6 +82,6 @@ def test_why_says_so_when_another_installer_chose(sw):
     sw.tool("uv", "venv")
     sw.tool("uv", "pip", "install", "torchvision==0.20.1")
     assert sw("why", "torch", "--json").json["wanted_because"] == [
-        "uv installed it, and it is kept until it is named",
+        "uv installed it, and it is kept unless you name it in `install`",
         "torchvision 0.20.1 needs torch==2.5.1",
     ]

@@ -91,7 +91,7 @@ def test_a_conflict_follows_the_chain_to_the_package_at_fault(resolve, index, wh
         ("--gpu 5090 --driver 535", "needs driver 570 or later"),
         ("--gpu V100 --driver 590", "needs driver 580 or earlier"),
         ("--gpu A100 --driver 535 --cuda 13", "driver 580.65.06 or later"),
-        ("--gpu K80 --gpu 5090", "a target each"),
+        ("--gpu K80 --gpu 5090", "each as its own target"),
     ],
 )
 def test_a_target_that_cannot_exist_is_explained(resolve, target, advice):

@@ -116,7 +116,7 @@ def test_a_requirements_file(sw):
     }
     refused = {
         "long dash": "\u2013r other.txt\n",
-        "clauses look like ==": REQUIREMENTS.replace("== 1", "= 1"),
+        "specifiers look like ==": REQUIREMENTS.replace("== 1", "= 1"),
     }
     command = "install -r wanted.txt"
     _, packages = hold_to_variants(sw, "wanted.txt", REQUIREMENTS, command, same, refused)

@@ -299,7 +299,7 @@ def test_an_unreachable_cache_costs_one_warning(sw, index, wheels, tmp_path, pla
     write_manifest(sw, 'requires = ["a", "b", "c"]', package("base"))
     location = f"oci://127.0.0.1:{free_port()}/a" if place == "registry" else tmp_path / "nfs/cache"
     errors = sw("sync", "--team-cache", location).stderr
-    assert errors.count("warning") == 1 and "going on without the team cache" in errors
+    assert errors.count("warning") == 1 and "continuing without the team cache" in errors
     assert value_of(sw, sw.venv, "base") == 7 and not (tmp_path / "nfs").exists()
 
 

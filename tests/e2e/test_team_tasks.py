@@ -90,7 +90,7 @@ def test_a_colleague_gets_the_outputs_with_no_environment(sw, tmp_path):
         assert states(run(third, "--cell", "1.0")) == ["cached"]
         assert (third.project / "data/1.0/odd\nname").read_text() == "second"
     assert "cannot push" not in (errors := sw("matrix", "run", "data").stderr)
-    assert errors.count("going on without the team cache") == 1
+    assert errors.count("continuing without the team cache") == 1
 
 
 def test_the_same_matrix_on_slurm_gives_the_same_outputs(sw, cluster, on_slurm):

@@ -267,4 +267,4 @@ def test_a_pin_does_not_change_which_release_a_source_is(sw):
     manifest = (sw.project / "stackwright.toml").read_text()
     sw.write("stackwright.toml", f'requires = ["tensorflow==2.20.0"]\n{manifest}')
     refusal = sw("build", "--dry-run", "--gpu", "none", "--python", "3.12", status=1).stderr
-    assert "its source is that of 2.19.1" in refusal
+    assert "its source is version 2.19.1" in refusal

@@ -157,7 +157,7 @@ def test_zip64_and_streamed_archives(sw, index, wheels, monkeypatch, stream, zip
 
 def test_a_wheel_that_escapes_is_refused(sw, index, wheels, tmp_path):
     wheel = make_wheel(wheels, "evil", "1.0", files={"../../../../escaped": ""})
-    assert "leads out of its folder" in sw("sync", write_lock(sw, index, wheel), status=2).stderr
+    assert "points outside its folder" in sw("sync", write_lock(sw, index, wheel), status=2).stderr
     assert not any(tmp_path.rglob("escaped")) and not sw.venv.exists()
 
 
@@ -175,5 +175,5 @@ def test_a_venv_whose_python_has_changed_is_not_added_to(sw, index, wheels):
     text, count = re.subn(r'(?m)^python = "3[.0-9]*"', 'python = "3.6.15"', record.read_text())
     assert count == 1
     record.write_text(text)
-    assert "was filled for Python 3.6" in sw("install", "other", status=2).stderr
+    assert "has packages for Python 3.6" in sw("install", "other", status=2).stderr
     assert record.read_text() == text

@@ -39,7 +39,7 @@ def test_an_index_gives_its_newest_plain_wheel(sw, index, wheels, plain, preview
     assert sw("install", "lib", "--json", env={"UV_PREVIEW": preview}).versions == {"lib": "1"}
     assert sw.python("import lib; print(lib.KIND)") == "plain"
     assert [release["version"] for release in sw("compat", "lib", "--json").json] == ["1"]
-    assert "Passed over:\n  2: " in sw("why", "lib").stdout
+    assert "not chosen:\n  2: " in sw("why", "lib").stdout
 
 
 def entry(name: str, files: list, marker: str = "") -> str:

@@ -17,9 +17,9 @@ TEST(RelativePath, SaysWhatIsWrong) {
       {"", "is empty"},
       {".", "is empty"},
       {"/etc/x", "is absolute"},
-      {"../x", "leads out"},
-      {"a/../b", "leads out"},
-      {std::string("a\0b", 3), "`a?b` holds a control character"},
+      {"../x", "points outside"},
+      {"a/../b", "points outside"},
+      {std::string("a\0b", 3), "`a?b` contains a control character"},
       {std::string(256, 'x'), "is too long"},
       {join(Strings(129, "d"), "/"), "is nested too deeply"}};
   for (const auto& problem : problems) {

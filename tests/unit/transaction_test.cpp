@@ -117,11 +117,11 @@ TEST_F(TransactionTest, OverwritesNobodysFileOnlyIfItIsTheSame) {
 TEST_F(TransactionTest, RefusesHostileWheelsAndLeavesNoTrace) {
   const std::string entry_points = "a-1.dist-info/entry_points.txt";
   const std::map<std::string, wheels::Contents> cases = {
-      {"leads out", {{entry_points, "[console_scripts]\n../../x = a:main"}}},
+      {"points outside", {{entry_points, "[console_scripts]\n../../x = a:main"}}},
       {"not MODULE:FUNCTION", {{entry_points, "[gui_scripts]\nx = os; print(1):main"}}},
-      {"need bin/python", {{entry_points, "[console_scripts]\npython = a:main"}}},
-      {"need bin/python3 ", {{"a-1.data/data/bin/python3/x", ""}}},
-      {"no scheme", {{"a-1.data/other/x", ""}}},
+      {"conflicting files at bin/python", {{entry_points, "[console_scripts]\npython = a:main"}}},
+      {"conflicting files at bin/python3 ", {{"a-1.data/data/bin/python3/x", ""}}},
+      {"not an install scheme", {{"a-1.data/other/x", ""}}},
       {"would write .stackwright", {{"a-1.data/data/.stackwright/journal.placing", ""}}},
       {"only 1.x", {{"a-1.dist-info/WHEEL", "Wheel-Version: 2.0\n"}}},
       {"has both", {{"b-1.dist-info/METADATA", ""}}}};
@@ -147,7 +147,8 @@ TEST_F(TransactionTest, ARecordReachesNothingOutsideThePrefix) {
   EXPECT_TRUE(fs::exists(root / "data/file"));
   EXPECT_TRUE(fs::exists(root / "bin/python"));
   EXPECT_THAT(site_names(), ElementsAre("link"));
-  EXPECT_THAT([&] { change({package("a", "1", {{"link/x", ""}})}); }, fails_with("behind a link"));
+  EXPECT_THAT([&] { change({package("a", "1", {{"link/x", ""}})}); },
+              fails_with("behind a symlink"));
 }
 
 TEST_F(TransactionTest, FollowsASitePackagesThatWasMovedAway) {

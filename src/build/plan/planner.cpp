@@ -414,8 +414,7 @@ python::Specifier Planner::accepted_cuda(const PlannedBuild& build) const {
   }
   const auto& asked = build.target.cuda;
   const auto is_asked_for = [&](const gpu::CudaRelease& release) {
-    return release.version.starts_with(*asked) &&
-           accepted.admits(release.version);
+    return release.version.starts_with(*asked) && accepted.admits(release.version);
   };
   if (asked && std::ranges::none_of(context_.catalog.nvidia().cuda_releases(), is_asked_for)) {
     context_.warn_once(
@@ -496,10 +495,11 @@ const PlannedBuild& Planner::plan(const std::string& name) {
     install_system_packages(system_packages_of(build.recipe), context_.reporter);
   }
   build.build_system = choose_build_system(build);
-  build.build_requires = build.locked.build_requires.empty()
-                             ? build_requirements_of(build.locked, build.source->traits,
-                                                     build.recipe, build.from_stack, context_.catalog)
-                             : build.locked.build_requires;
+  build.build_requires =
+      build.locked.build_requires.empty()
+          ? build_requirements_of(build.locked, build.source->traits, build.recipe,
+                                  build.from_stack, context_.catalog)
+          : build.locked.build_requires;
   settle_tools(build);
   seal_plan(build, dependencies, context_);
   planning_.pop_back();

@@ -80,10 +80,10 @@ Error no_fitting_toolkit(const ToolchainNeeds& needs, const catalog::Catalog& ca
 
 Error unaccepted_cuda(const std::string& package, const python::Specifier& accepted,
                       const python::Version& cuda) {
-  return incompatible(fmt::format("{} builds with CUDA {}, and this target and stack need CUDA {}",
-                                  package, accepted.text(), cuda.text()),
-                      fmt::format("choose another release of it, or try anyway with --cuda {}",
-                                  cuda.text()));
+  return incompatible(
+      fmt::format("{} builds with CUDA {}, and this target and stack need CUDA {}", package,
+                  accepted.text(), cuda.text()),
+      fmt::format("choose another release of it, or try anyway with --cuda {}", cuda.text()));
 }
 
 std::optional<std::string> cuda_incompatibility(const python::Version& cuda,
@@ -151,8 +151,8 @@ Tool Toolbox::choose_cuda(const ToolchainNeeds& needs) {
   if (fitting.empty()) {
     throw no_fitting_toolkit(needs, catalog_);
   }
-  const std::string needed = fmt::format("{}\n  {} needs CUDA {}, which", why, needs.package,
-                                         fitting.back().text());
+  const std::string needed =
+      fmt::format("{}\n  {} needs CUDA {}, which", why, needs.package, fitting.back().text());
   const std::string advice =
       fmt::format("install the CUDA {} toolkit and name it in CUDA_HOME", fitting.back().text());
   if (request.empty()) {

@@ -45,10 +45,10 @@ Strings RedistToolkits::request_for(const std::vector<python::Version>& releases
   if (!label) {
     return {};
   }
-  Strings request = {fmt::format("{}={}", kProduct, label->text()),
-                     context_.catalog.nvidia().redist_platform(
-                         needs.target.arch, needs.target.gpus.value_or(std::vector<gpu::Gpu>()),
-                         label->major())};
+  Strings request = {
+      fmt::format("{}={}", kProduct, label->text()),
+      context_.catalog.nvidia().redist_platform(
+          needs.target.arch, needs.target.gpus.value_or(std::vector<gpu::Gpu>()), label->major())};
   append(request, toolchain_texts(context_.catalog, {"redist", "components"}));
   for (const auto& package : needs.cuda_packages) {
     for (const auto& component : redist_components_of(package, context_.catalog)) {
@@ -91,8 +91,9 @@ void RedistToolkits::install(const project::ToolPin& pin, const fs::path& prefix
     try {
       manifest.sha256 =
           project::parse_sha256(pin.packages.empty() ? "" : split(pin.packages[0], '=').back());
-      const RedistChoice choice = choose_from_redist(sdks.read_manifest(manifest), manifest, cuda,
-                                                     {}, pin.request.at(1), manifest.version.major());
+      const RedistChoice choice =
+          choose_from_redist(sdks.read_manifest(manifest), manifest, cuda, {}, pin.request.at(1),
+                             manifest.version.major());
       sdks.unpack_into(prefix, cuda, choice.archives);
     } catch (const Error& cause) {
       throw cause.within("cannot provide " + what);

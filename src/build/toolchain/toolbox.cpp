@@ -288,7 +288,8 @@ Toolchain Toolbox::choose(const ToolchainNeeds& needs) {
       if (!consequence) {
         throw;
       }
-      context_.warn_once(fmt::format("{}: {}\n{}", cause.what(), consequence->text(), cause.hint()));
+      context_.warn_once(
+          fmt::format("{}: {}\n{}", cause.what(), consequence->text(), cause.hint()));
     }
   }
   return toolchain;

@@ -46,7 +46,9 @@ class Toolbox {
   void require_providable(const std::string& name, const python::Specifier& versions,
                           const Strings& request, const std::string& why) const;
 
-  std::optional<TomlValue> fact(const Strings& keys) const { return toolchain_fact(catalog_, keys); }
+  std::optional<TomlValue> fact(const Strings& keys) const {
+    return toolchain_fact(catalog_, keys);
+  }
   // One of a tool's names: that of its program or of a package. By default it is the tool's own.
   std::string name_of_tool(const std::string& tool, const std::string& key) const;
   bool is_locked(const Strings& request) const;

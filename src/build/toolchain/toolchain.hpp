@@ -12,12 +12,13 @@
 
 namespace sw::build {
 
-// A program or library of this machine, or a managed one: it has a pin, and is fetched into the cache.
+// A program or library of this machine, or a managed one: it has a pin, and is fetched into the
+// cache.
 struct Tool {
   std::string name;
   python::Version version;
   fs::path program;  // empty for a library
-  fs::path root;  // of its installation
+  fs::path root;     // of its installation
   std::optional<project::ToolPin> pin;
   std::string identity;  // differs between any two that may give different output
   Variables variables;   // that it needs

@@ -125,8 +125,8 @@ bool TeamCache::is_reachable(Reporter& reporter, Probe probe) {
     place_->probe();
     reachable_ = true;
   } catch (const Error& cause) {
-    reporter.warning(
-        fmt::format("going on without the team cache {}: {}", location(), cause_with_hint(cause)));
+    reporter.warning(fmt::format("continuing without the team cache {}: {}", location(),
+                                 cause_with_hint(cause)));
     reachable_ = false;
     failed_at_ = std::chrono::steady_clock::now();
   }
@@ -302,9 +302,9 @@ bool TeamCache::can_push(const TeamKey& key, Reporter& reporter) {
   }
   const std::lock_guard writing(mutex_);
   if (!std::exchange(has_reported_outage_, true)) {
-    reporter.failure(
-        fmt::format("cannot push to the team cache {}: {}", location(),
-                    is_switched_off_ ? "--offline rules out a registry" : "it cannot be used"));
+    reporter.failure(fmt::format(
+        "cannot push to the team cache {}: {}", location(),
+        is_switched_off_ ? "a registry cannot be used with --offline" : "it cannot be used"));
   }
   return false;
 }

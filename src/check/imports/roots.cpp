@@ -254,8 +254,8 @@ void add_named_root(const Installation& installation, const std::string& typed,
     roots.push_back(module_root(installation, leaf_of(typed)));
   } else if (!path) {
     throw bad_input("there is no script or folder " + typed,
-                    "correct the path; it starts at the current folder, or at the manifest's if it "
-                    "is written there");
+                    "correct the path; it is relative to the current folder, or to the project's "
+                    "if it is in the project's settings");
   } else if (tree.is_file(*path)) {
     roots.push_back({.name = *path, .folder = folder_of(*path), .is_script = true, .file = *path});
   } else if (tree.is_file(path_in(*path, "__init__.py"))) {

@@ -35,11 +35,12 @@ struct DriverTooOld {
       lines.push_back("the same goes for " + first_few(finding.involved));
     }
     if (!assembler_variable.empty()) {
-      lines.push_back(fmt::format("another way out is to set {} to the ptxas of an older CUDA",
-                                  assembler_variable));
+      lines.push_back(
+          fmt::format("alternatively, set {} to the ptxas of an older CUDA", assembler_variable));
     }
     if (has_unusable_compat) {
-      lines.emplace_back("cuda-compat is on the path, but it does not work on GeForce cards");
+      lines.emplace_back(
+          "cuda-compat is on the library path, but it does not work on GeForce cards");
     }
     return join(lines, "\n");
   }
@@ -62,7 +63,7 @@ struct CompatDriverInUse {
   python::Version driver;
 
   std::string describe(const Finding& /*finding*/) const {
-    return fmt::format("cuda-compat {} is on the path, so it is judged in place of driver {}",
+    return fmt::format("cuda-compat {} is on the library path, so it counts instead of driver {}",
                        compat.text(), driver.text());
   }
 };

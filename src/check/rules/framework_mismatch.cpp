@@ -37,7 +37,8 @@ struct ViolatedPins {
     std::ranges::transform(pins, std::back_inserter(wanted), &python::Requirement::text);
     std::ranges::transform(installed, std::back_inserter(present), &Release::display);
     return fmt::format(
-        "{} requires {}, and the environment has {}\nno symbol is seen to be missing for it",
+        "{} requires {}, and the environment has {}\nno missing symbol was found, so it may still "
+        "work",
         package.display(), first_few(wanted), first_few(present));
   }
 };

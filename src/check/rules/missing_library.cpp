@@ -76,8 +76,8 @@ struct LibraryNotFound {
   std::string cause_text() const {
     switch (cause) {
       case Cause::MayBeOnTarget:
-        return "the environment does not have it; to learn if the target does, check with "
-               "`--target` and the output of `stackwright probe` there";
+        return "the environment does not have it; to see if the target does, run `stackwright "
+               "probe` there and pass its output to --target";
       case Cause::MayBeInPrefix:
         return "the prefix that it is installed in, or the system, may supply it";
       case Cause::MayBeInOtherPackage:
@@ -86,7 +86,7 @@ struct LibraryNotFound {
         return fmt::format("it was built for another build of {} than {}", owner.name,
                            owner.display());
       case Cause::OffSearchPath:
-        return "installed, but on no search path: " + first_few(installed, 2);
+        return "installed, but not on the library search path: " + first_few(installed, 2);
       case Cause::OtherMajor:
         return "it was built for another major version: the environment has " +
                first_few(installed, 8);

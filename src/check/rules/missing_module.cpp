@@ -50,7 +50,7 @@ struct FailedImport {
   std::string describe(const Finding& /*finding*/) const {
     Strings lines = {headline(), place.empty() ? exception : place + " raises " + exception};
     for (const auto& other : alternatives) {
-      lines.push_back("its alternative fails too: " + other);
+      lines.push_back("its fallback fails too: " + other);
     }
     if (!history.empty()) {
       lines.push_back(history);
@@ -58,7 +58,7 @@ struct FailedImport {
     if (is_optional) {
       lines.push_back(fmt::format("so the project's {} would not start", first_few(roots)));
       lines.emplace_back(
-          "its top level does not import this code, so it matters only if you use it");
+          "importing the package does not load this code, so it matters only if you use it");
     } else if (!roots.empty()) {
       lines.push_back("so importing " + first_few(roots) + " fails");
     }
@@ -191,11 +191,11 @@ class ImportFindings {
       const bool is_gone =
           below != std::string::npos && *installation_.layout.python_version >=
                                             python::Version::parse(cause.pythons.substr(below + 1));
-      return is_gone ? "it is gone since Python " + cause.pythons.substr(below + 1)
-                     : "it came with Python " + split(cause.pythons, ',').front().substr(2);
+      return is_gone ? "it was removed in Python " + cause.pythons.substr(below + 1)
+                     : "it was added in Python " + split(cause.pythons, ',').front().substr(2);
     }
     const auto since = removal_of(cause, provider);
-    return since ? fmt::format("it is gone since {} {}", provider->name, since->text()) : "";
+    return since ? fmt::format("it was removed in {} {}", provider->name, since->text()) : "";
   }
 
   std::optional<python::Version> removal_of(const ImportCause& cause,
@@ -350,7 +350,7 @@ void find_failed_optional_roots(const Evidence& evidence, Findings& findings) {
     Finding finding = maker.describe(failure);
     finding.severity = Severity::Warning;
     finding.blame = Blame::Usage;
-    finding.fixes = {Manual{"if you do, name it with --import to see how to repair it"}};
+    finding.fixes = {Manual{"if you use it, pass it to --import to see how to repair it"}};
     add_or_merge(findings, std::move(finding));
   }
 }

@@ -34,7 +34,7 @@ struct DanglingPythonLink {
   std::string link;
 
   std::string describe(const Finding& /*finding*/) const {
-    return fmt::format("nothing can start: {} is a link to a Python that is not there", link);
+    return fmt::format("nothing can start: {} is a symlink to a Python that does not exist", link);
   }
 };
 
@@ -54,7 +54,7 @@ void find_missing_python(const Evidence& evidence, Findings& findings) {
          .package = "python",
          .file = installation.layout.python,
          .details = PythonCannotStart{*cause},
-         .fixes = {Manual{"install the whole of that Python, and the system's C library"}},
+         .fixes = {Manual{"install that Python completely, and the system's C library"}},
          .blame = Blame::Machine,
          .subject = "startup"});
   }
@@ -63,29 +63,27 @@ void find_missing_python(const Evidence& evidence, Findings& findings) {
   }
   // Where it has to run, the Python was there once.
   if (installation.target.runs_on_this_system() && !installation.tree.resolve(python)) {
-    findings.push_back(
-        {.code = {"modified-file", Topic::Files},
-         .package = "python",
-         .file = python,
-         .details = BasePythonDeleted{},
-         .fixes = {Manual{"install that Python again, or make the environment afresh"}},
-         .blame = Blame::Machine,
-         .subject = "deleted"});
+    findings.push_back({.code = {"modified-file", Topic::Files},
+                        .package = "python",
+                        .file = python,
+                        .details = BasePythonDeleted{},
+                        .fixes = {Manual{"reinstall that Python, or recreate the environment"}},
+                        .blame = Blame::Machine,
+                        .subject = "deleted"});
     return;
   }
   // A root that has no programs at all stands only for the target's libraries.
   if (installation.tree.is_folder("/usr/bin") && installation.options.only_file.empty() &&
       installation.layout.python.empty()) {
-    findings.push_back(
-        {.code = {"missing-python", Topic::Files},
-         .severity = is_on_target ? Severity::Error : Severity::Warning,
-         .package = "python",
-         .file = python,
-         .details = DanglingPythonLink{evidence.show(python)},
-         .fixes = {Manual{"put the Python that made the environment back in its place, or make the "
-                          "environment again"}},
-         .blame = Blame::Machine,
-         .subject = "python"});
+    findings.push_back({.code = {"missing-python", Topic::Files},
+                        .severity = is_on_target ? Severity::Error : Severity::Warning,
+                        .package = "python",
+                        .file = python,
+                        .details = DanglingPythonLink{evidence.show(python)},
+                        .fixes = {Manual{"restore the Python that the environment was created "
+                                         "from, or recreate the environment"}},
+                        .blame = Blame::Machine,
+                        .subject = "python"});
   }
 }
 

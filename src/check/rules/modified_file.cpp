@@ -26,7 +26,7 @@ struct DamagedBinary {
       return fmt::format("{}: {} is truncated or corrupt\n{}", consequence->text(), file, damage);
     }
     return fmt::format(
-        "{} is truncated or corrupt; it may load, but any GPU code in it cannot be judged\n{}",
+        "{} is truncated or corrupt; it may load, but any GPU code in it cannot be checked\n{}",
         file, damage);
   }
 };

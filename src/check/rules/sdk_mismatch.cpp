@@ -25,7 +25,8 @@ struct MislabelledSdk {
 
   std::string describe(const Finding& /*finding*/) const {
     const auto& [claim, claimed, needed_library, found] = contradiction;
-    const std::string start = fmt::format("the archive of {} is said to be", package.display());
+    const std::string start =
+        fmt::format("the archive of {} is labelled as being", package.display());
     if (claim == Contradiction::Claim::Release) {
       return fmt::format("{} of that release, but {} is of release {}", start, file, found->text());
     }

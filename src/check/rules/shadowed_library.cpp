@@ -48,7 +48,7 @@ struct ShadowedLibrary {
       case Precedence::LoadedEarlier:
         break;
     }
-    return text + "\nthe first library to be loaded under a name serves everyone who asks for it";
+    return text + "\nthe loader reuses the first library that it loaded under that name";
   }
 };
 

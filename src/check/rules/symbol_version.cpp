@@ -23,8 +23,8 @@ struct OldLibrary {
   std::string describe(const Finding& /*finding*/) const {
     if (!is_certain) {
       return fmt::format(
-          "{} needs {} of {}, which not every system with this glibc has\n"
-          "to settle it, check with `--target` and the output of `stackwright probe` there",
+          "{} needs {} of {}, which not every system with this glibc has\nto be sure, run "
+          "`stackwright probe` on the target and pass its output to --target",
           file, join_prose(wanted), library.name);
     }
     return fmt::format("{}: {} needs {}, and {} {}\n{}", consequence.text(), file,

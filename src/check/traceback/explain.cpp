@@ -27,7 +27,7 @@ struct RuntimeError {
   std::string headline() const {
     switch (cause) {
       case Cause::InCall:
-        return "the files do not show why " + package + " failed";
+        return "the check cannot tell why " + package + " failed";
       case Cause::OtherRelease:
         return fmt::format("{} does not work with {}", package, provider);
       case Cause::NoGpu:
@@ -35,7 +35,7 @@ struct RuntimeError {
       case Cause::NoNetwork:
         return package + " needs a network that it did not find";
       case Cause::Outdated:
-        return "this environment does not have the fault that the traceback shows";
+        return "this environment does not have the problem that the traceback shows";
       case Cause::Unnamed:
       case Cause::TimedOut:
         break;

@@ -47,7 +47,7 @@ bool matches_start(std::string_view pattern, std::string_view text, Symptom& sym
 Symptom::Kind parse_symptom_kind(const std::string& text) {
   const auto found = std::ranges::find(kSymptomKinds, text);
   if (found == kSymptomKinds.end()) {
-    throw bad_input(fmt::format("`{}` is not something that a message can mean", text),
+    throw bad_input(fmt::format("`{}` is not a known meaning for an error message", text),
                     "write " + join_prose(kSymptomKinds, "or"));
   }
   return static_cast<Symptom::Kind>(found - kSymptomKinds.begin());

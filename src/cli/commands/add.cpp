@@ -16,8 +16,8 @@ std::vector<Options> with_edit_options(Options own) {
   own.insert(own.end(),
              {{"--optional", One, "EXTRA", "Edit this extra of the pyproject.toml"},
               {"--group", One, "NAME", "Edit this dependency group of the pyproject.toml"},
-              {"--dev", Nothing, "", "Edit the group dev"},
-              {"--no-sync", Nothing, "", "Lock, and leave the environment as it is"}});
+              {"--dev", Nothing, "", "Same as --group dev"},
+              {"--no-sync", Nothing, "", "Update the lock, but not the environment"}});
   return with_change_options(std::move(own));
 }
 
@@ -33,7 +33,7 @@ commands::ProjectEdit read_edit(const Arguments& arguments, Console& console) {
     add_once(part.groups, "dev");
   }
   if (part.singly().size() > 1) {
-    throw bad_input("--optional, --group and --dev name different lists", "give one of them");
+    throw bad_input("--optional, --group and --dev cannot be combined", "use only one of them");
   }
   return {.part = part, .syncs = !arguments.has("--no-sync"), .reopen = [&] {
             return open_session(arguments, console);
@@ -46,7 +46,7 @@ int run_edit(const commands::ProjectEdit& edit, const Arguments& arguments, Cons
   const commands::EditOutcome outcome = commands::edit_project(edit, options, session);
   const std::string file = display_path(outcome.file);
   const std::string verb = options.dry_run ? "Would edit " : "Edited ";
-  console.status(outcome.is_changed ? verb + file : file + " has that already");
+  console.status(outcome.is_changed ? verb + file : file + " needs no change");
   if (outcome.synced) {
     print_change(*outcome.synced, options.dry_run, console);
   } else if (console.wants_json()) {
@@ -69,8 +69,9 @@ int run_add(const Arguments& arguments, Console& console) {
   const project::IndexChoice& indexes = requests.indexes;
   if (!requests.constraints.empty() || !indexes.urls().empty() || indexes.no_index ||
       !requests.file_rules.formats().empty()) {
-    throw bad_input("`add` copies only requirements, and these files have options too",
-                    "move their indexes, constraints and rules on wheels into the manifest first");
+    throw bad_input("`add` copies only requirements, but these files also contain pip options",
+                    "move their index URLs, constraints, --no-binary and --only-binary to the "
+                    "project's settings first");
   }
   if (requests.requirements.empty()) {
     throw bad_input("there is nothing to add", "name packages, as in `stackwright add torch`");
@@ -103,19 +104,27 @@ int run_remove(const Arguments& arguments, Console& console) {
 
 CliCommand add_command() {
   using enum Option::Takes;
-  return {
-      "add", "Add requirements to the project, lock and sync",
-      with_edit_options(
-          {{"requirements", Many, "REQ...", "Packages as pip takes them: torch>=2.5, ./ops, a URL"},
-           {"-r,--requirement", Many, "FILE", "Add all that a requirements file lists"},
-           {"-e,--editable", Many, "PATH", "A project to install in place"}}),
-      run_add};
+  return {"add",
+          "Add packages to the project, then lock and sync",
+          with_edit_options(
+              {{"requirements", Many, "REQ...",
+                "Packages, written as for pip: 'torch>=2.5', ./ops or a URL"},
+               {"-r,--requirement", Many, "FILE", "Add every package in a requirements file"},
+               {"-e,--editable", Many, "PATH", "Install a local project in editable mode"}}),
+          run_add,
+          {.common = {"--requirement", "--editable", "--optional", "--group", "--dev", "--no-sync",
+                      "--dry-run"},
+           .examples = {"add 'transformers>=4.45'", "add --dev pytest"}}};
 }
 
 CliCommand remove_command() {
-  return {"remove", "Remove requirements from the project, lock and sync",
-          with_edit_options({{"requirements", Option::Takes::Many, "NAME...", "The packages"}}),
-          run_remove};
+  return {"remove",
+          "Remove packages from the project, then lock and sync",
+          with_edit_options(
+              {{"requirements", Option::Takes::Many, "NAME...", "The packages to remove"}}),
+          run_remove,
+          {.common = {"--optional", "--group", "--dev", "--no-sync", "--dry-run"},
+           .examples = {"remove torchvision"}}};
 }
 
 }  // namespace sw::cli

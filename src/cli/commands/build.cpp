@@ -49,7 +49,7 @@ int run_build(const Arguments& arguments, Console& console) {
     }
   }
   if (outcome.builds.empty()) {
-    console.status("The manifest has nothing to build from source");
+    console.status("The project has nothing to build from source");
   } else if (!cached.empty()) {
     console.status(fmt::format("Up to date in the cache: {}", join(cached, ", ")));
   }
@@ -57,8 +57,8 @@ int run_build(const Arguments& arguments, Console& console) {
     print_staging(outcome, options.dry_run, console);
   } else if (!options.dry_run && !outcome.builds.empty() && !request.wheel_folder) {
     console.note(
-        "`stackwright sync` installs what was built; --prefix DIR and --wheel-dir DIR put it "
-        "elsewhere");
+        "to install the builds, run `stackwright sync`; to copy them out, add --prefix DIR or "
+        "--wheel-dir DIR");
   }
   if (console.wants_json()) {
     console.print_json({{"dry_run", options.dry_run},
@@ -78,20 +78,23 @@ int run_build(const Arguments& arguments, Console& console) {
 CliCommand build_command() {
   using enum Option::Takes;
   return {"build",
-          "Run the manifest's source builds, and change no environment",
-          {{{"names", Many, "NAME...", "Only these, and what they depend on"},
-            {"--prefix", One, "DIR", "Merge the native libraries into this folder"},
-            {"--wheel-dir", One, "DIR", "Copy the wheels into this folder"},
-            {"--force", Nothing, "", "Replace wheels there that were edited, or are not ours"},
+          "Build the project's source packages, without installing them",
+          {{{"names", Many, "[NAME...]", "Build only these packages and their dependencies"},
+            {"--prefix", One, "DIR", "Install the C and C++ libraries into this folder"},
+            {"--wheel-dir", One, "DIR", "Copy the built wheels into this folder"},
+            {"--force", Nothing, "",
+             "Overwrite wheels in --wheel-dir that you edited or that another tool wrote"},
             locked_option(),
-            {"--no-check", Nothing, "", "Keep what fails the check"},
+            {"--no-check", Nothing, "", "Keep a build even if it fails the check"},
             allow_option()},
            build_options(),
            target_options(),
            upgrade_options(),
            index_options(),
            {dry_run_option()}},
-          run_build};
+          run_build,
+          {.common = {"--wheel-dir", "--prefix", "--dry-run", "--jobs", "--with-cuda", "--gpu"},
+           .examples = {"build --wheel-dir dist", "build --prefix out --with-cuda --gpu H100"}}};
 }
 
 }  // namespace sw::cli

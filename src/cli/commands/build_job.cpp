@@ -11,7 +11,7 @@ namespace {
 int run_build_job(const Arguments& arguments, Console& console) {
   const auto folder = arguments.value("order");
   if (!folder) {
-    throw bad_input("build-job is what a Slurm job runs",
+    throw bad_input("build-job is meant to be run only by stackwright's own Slurm jobs",
                     "run `stackwright build --executor slurm`");
   }
   const install::Session session = open_session(arguments, console);
@@ -27,10 +27,11 @@ int run_build_job(const Arguments& arguments, Console& console) {
 
 CliCommand build_job_command() {
   return {"build-job",
-          "What a Slurm job runs for one build",
-          {{{"order", Option::Takes::One, "DIR", "What the submitting command wrote"},
-            {"urls", Option::Takes::Many, "URL...", "The sources, with their secrets"},
-            {"--no-check", Option::Takes::Nothing, "", "Keep what fails the check"},
+          "Run one build inside a Slurm job (internal)",
+          {{{"order", Option::Takes::One, "DIR",
+             "The job's folder, written by the command that submitted it"},
+            {"urls", Option::Takes::Many, "URL...", "Source URLs, with their credentials"},
+            {"--no-check", Option::Takes::Nothing, "", "Keep a build even if it fails the check"},
             allow_option()},
            build_options(),
            index_options()},

@@ -40,7 +40,7 @@ int run_cache_info(const Arguments& arguments, Console& console) {
 int run_cache_prune(const Arguments& arguments, Console& console) {
   const cache::Cache cache = read_cache(arguments);
   const bool dry_run = arguments.has("--dry-run");
-  console.status("Looking through " + cache.root().string());
+  console.status("Scanning " + cache.root().string());
   const auto activity = console.begin_activity("Pruning");
   const cache::PruneRequest request{.everything = arguments.has("--all"),
                                     .dry_run = dry_run,
@@ -91,8 +91,9 @@ std::string damage_text(const cache::DamagedEntry& entry) {
     lines.push_back(fmt::format("and {} more", entry.files.size() - kFilesShown));
   }
   if (entry.is_repaired) {
-    lines.emplace_back(entry.is_lost() ? "removed it; its next use fetches or makes it again"
-                                       : "removed the extra files");
+    lines.emplace_back(entry.is_lost()
+                           ? "removed it; it will be downloaded or built again when needed"
+                           : "removed the extra files");
   }
   return join(lines, "\n  ") + "\n";
 }
@@ -119,14 +120,14 @@ int run_cache_verify(const Arguments& arguments, Console& console) {
   } else {
     text += fmt::format(
         "{} of {} entries damaged, {}\n", audit.damaged.size(), audit.entries,
-        dry_run ? "which a run without --dry-run repairs" : fmt::format("{} repaired", repaired));
+        dry_run ? "run again without --dry-run to repair" : fmt::format("{} repaired", repaired));
   }
   console.print(console.wants_json() ? format_json(audit_json(cache.root(), audit)) : text);
   if (!shared.empty()) {
-    console.warning(fmt::format(
-        "an environment has a hard link to the changed files of {}, and keeps them; unless that is "
-        "an edit of yours, run `stackwright sync --reinstall` there",
-        join_prose(shared)));
+    console.warning(
+        fmt::format("an environment still has hard links to the changed files of {}; unless you "
+                    "edited them on purpose, run `stackwright sync --reinstall` there",
+                    join_prose(shared)));
   }
   return std::cmp_equal(repaired, audit.damaged.size()) ? 0 : 1;
 }
@@ -145,18 +146,25 @@ CliCommand holding_cache(CliCommand command) {
 
 std::vector<CliCommand> cache_commands() {
   return {
-      {"cache", "Look at the cache, shrink it or repair it"},
-      {"cache dir", "Print where the cache is", {}, run_cache_dir},
-      {"cache info", "Print how much it holds", {}, run_cache_info},
+      {"cache", "Show, shrink or repair the cache"},
+      {"cache dir", "Print the path of the cache", {}, run_cache_dir, {.examples = {"cache dir"}}},
+      {"cache info",
+       "Print the size of the cache",
+       {},
+       run_cache_info,
+       {.examples = {"cache info"}}},
       {"cache prune",
-       "Remove what no environment uses",
-       {{{"--all", Option::Takes::Nothing, "", "Remove the rest too; environments keep working"},
+       "Remove cached files that no environment uses",
+       {{{"--all", Option::Takes::Nothing, "",
+          "Empty the cache. Existing environments keep working"},
          dry_run_option()}},
-       run_cache_prune},
+       run_cache_prune,
+       {.common = {"--all", "--dry-run"}, .examples = {"cache prune --dry-run"}}},
       {"cache verify",
-       "Read every file, and repair what is damaged",
+       "Hash every cached file, and repair any damage",
        {{dry_run_option()}},
-       run_cache_verify}};
+       run_cache_verify,
+       {.common = {"--dry-run"}, .examples = {"cache verify"}}}};
 }
 
 }  // namespace sw::cli

@@ -35,7 +35,8 @@ Json build_row(const check::ScannedBuild& build) {
 
 int run_catalog_scan(const Arguments& arguments, Console& console) {
   if (!arguments.has("wheel")) {
-    throw bad_input("there is nothing to scan", "name wheels, or releases as in 'torch==2.5.*'");
+    throw bad_input("there is nothing to scan",
+                    "give wheel files, or a requirement such as 'torch==2.5.*'");
   }
   const install::Session session = open_session(arguments, console);
   Json catalog = {{"format", 1}};
@@ -51,13 +52,16 @@ int run_catalog_scan(const Arguments& arguments, Console& console) {
 }  // namespace
 
 std::vector<CliCommand> catalog_commands() {
-  return {{"catalog", "Work on what is known about packages"},
+  return {{"catalog", "Extend the built-in catalog of framework builds"},
           {"catalog scan",
-           "Print catalog rows for wheels, read from their binaries",
-           {{{"wheel", Option::Takes::Many, "WHEEL|REQ", "A wheel, or the releases to fetch"}},
+           "Read wheels' binaries, and print catalog entries for them",
+           {{{"wheel", Option::Takes::Many, "WHEEL|REQ...",
+              "Wheel files, or requirements whose releases to download"}},
             target_options(),
             index_options()},
-           run_catalog_scan}};
+           run_catalog_scan,
+           {.common = {"--arch", "--python", "--index-url"},
+            .examples = {"catalog scan 'torch==2.5.*' > torch.toml"}}}};
 }
 
 }  // namespace sw::cli

@@ -70,25 +70,35 @@ int run_check(const Arguments& arguments, Console& console) {
 
 CliCommand check_command() {
   using enum Option::Takes;
-  return {
-      "check",
-      "Tell from its files whether an environment or a lock will run on the target",
-      {{{"path", One, "PATH",
-         "An environment, lock, prefix, Python, wheel, shared object, image, script or project"},
-        {"--root", One, "DIR", "The target's own files, such as an unpacked image"},
-        {"--strict", Nothing, "", "Exit 1 when the verdict is unknown, too"},
-        {"--for-image", Nothing, "", "Exit 1 only for what keeps a lock from becoming an image"},
-        allow_option(),
-        import_option(),
-        output_format_option(),
-        traceback_option(),
-        {"--hash", Nothing, "", "Compare all code with its recorded hash, not only newer files"}},
-       lock_check_options(),
-       index_options(),
-       fix_options(),
-       environment_options(),
-       target_options()},
-      run_check};
+  return {"check",
+          "Check whether an environment or a lock will run, and repair it with --fix",
+          {{{"path", One, "[PATH]",
+             "An environment, lock, script, project, wheel, shared library, container image, "
+             "install prefix or Python (default: the current environment)"},
+            {"--root", One, "DIR",
+             "Take system libraries from this root folder, such as an unpacked image"},
+            {"--strict", Nothing, "", "Also exit 1 when the result is `unknown`"},
+            {"--for-image", Nothing, "",
+             "Exit 1 only for errors that would stop `export oci` of an existing lock"},
+            allow_option(),
+            import_option(),
+            output_format_option(),
+            traceback_option(),
+            {"--hash", Nothing, "",
+             "Verify the hash of all installed code, not only of files changed since the install"}},
+           target_options(),
+           environment_options(),
+           fix_options(),
+           lock_check_options(),
+           index_options()},
+          run_check,
+          {.common = {"--import", "--traceback", "--allow", "--strict", "--gpu", "--driver",
+                      "--target", "--fix", "--dry-run", "--quick", "--json"},
+           .examples = {"check .venv", "check .venv --fix", "check .venv --traceback job.log",
+                        "check uv.lock --gpu T4 --driver 535"},
+           .details =
+               "Reads the Python code and the binaries without running them, so it needs no GPU. "
+               "Exits 1 if an import would fail or the GPU code would not run on the target."}};
 }
 
 }  // namespace sw::cli

@@ -20,7 +20,7 @@ commands::LockCheckRequest read_lock_check_request(const Arguments& arguments,
   for (const char* option : {"--env", "--system", "--root", "--hash", "--for-image", "--fix",
                              "--traceback", "--verify"}) {
     if (arguments.has(option)) {
-      throw bad_input(fmt::format("{} is for an environment, and this is a lock", option));
+      throw bad_input(fmt::format("{} applies to an environment, not to a lock", option));
     }
   }
   commands::LockCheckRequest request{
@@ -39,8 +39,9 @@ commands::LockCheckRequest read_lock_check_request(const Arguments& arguments,
   }
   if (const std::string name = request.file.filename();
       name == project::Pyproject::kFileName || name == project::Manifest::kFileName) {
-    throw bad_input(fmt::format("{} is not a lock", display_path(request.file)),
-                    "name its uv.lock or pylock.toml; `uv lock` and `stackwright lock` write one");
+    throw bad_input(
+        fmt::format("{} is not a lock", display_path(request.file)),
+        "check the project's uv.lock or pylock.toml; `uv lock` or `stackwright lock` writes one");
   }
   if (format == install::LockToCheck::Format::UvLock) {
     install::add_uv_settings_of_lock(request.file, request.requests);
@@ -93,11 +94,12 @@ Json lock_check_json(const std::vector<commands::CheckedLock>& checks, const che
 Options lock_check_options() {
   using enum Option::Takes;
   Options options = {
-      {"--quick", Nothing, "", "For a lock: say only what shows without reading any wheel"},
-      {"--no-advice", Nothing, "", "For a lock: do not look for constraints that make it pass"},
-      {"--package", Many, "NAME", "For a uv.lock: this member of the workspace; repeatable"},
-      {"--all-packages", Nothing, "", "For a uv.lock: every member of the workspace"},
-      {"--no-deps", Nothing, "", "For a requirements file: add nothing that it does not list"}};
+      {"--quick", Nothing, "", "Check only the lock's metadata, and download no wheels"},
+      {"--no-advice", Nothing, "", "Do not search for constraints that would make the lock pass"},
+      {"--package", Many, "NAME", "Check this member of a uv workspace"},
+      {"--all-packages", Nothing, "", "Check every member of a uv workspace"},
+      {"--no-deps", Nothing, "", "Do not add dependencies that a requirements file leaves out"}};
+  options = grouped("Checking a lock", options);
   std::ranges::copy(part_options(), std::back_inserter(options));
   return options;
 }
@@ -105,25 +107,25 @@ Options lock_check_options() {
 void refuse_lock_options(const Arguments& arguments) {
   for (const Option& option : lock_check_options()) {
     if (arguments.has(option.names)) {
-      throw bad_input(fmt::format("{} is for the check of a lock", option.names),
-                      "name one, as in `stackwright check uv.lock`");
+      throw bad_input(fmt::format("{} applies only when checking a lock", option.names),
+                      "give the lock's path, as in `stackwright check uv.lock`");
     }
   }
 }
 
 Option output_format_option() {
   return {"--output-format", Option::Takes::One, "FORMAT",
-          "text, or github for annotations in GitHub Actions"};
+          "text (default), or github for annotations in GitHub Actions"};
 }
 
 bool wants_annotations(const Arguments& arguments) {
   const std::string format = arguments.value("--output-format").value_or("text");
   if (format != "text" && format != "github") {
     throw bad_input(fmt::format("--output-format: {:?} is neither text nor github", format),
-                    "--json prints JSON");
+                    "for JSON, use --json");
   }
   if (format == "github" && arguments.has("--json")) {
-    throw bad_input("--json and --output-format github cannot both be printed");
+    throw bad_input("--json cannot be used with --output-format github");
   }
   return format == "github";
 }

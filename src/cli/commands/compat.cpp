@@ -44,7 +44,8 @@ std::string release_table(const std::vector<resolve::Survey::FittingRelease>& re
 
 int run_compat(const Arguments& arguments, Console& console) {
   if (!arguments.has("name")) {
-    throw bad_input("`compat` needs a package", "as in `stackwright compat torch --gpu V100`");
+    throw bad_input("`compat` needs a package",
+                    "for example, `stackwright compat torch --gpu V100`");
   }
   const install::Session session = open_session(arguments, console);
   const auto releases =
@@ -59,11 +60,14 @@ int run_compat(const Arguments& arguments, Console& console) {
 
 CliCommand compat_command() {
   return {"compat",
-          "List the releases of a package that fit the target, newest first",
-          {{{"name", Option::Takes::One, "NAME", "The package, perhaps with version limits"}},
+          "List the releases of a package that run on a given GPU and driver",
+          {{{"name", Option::Takes::One, "NAME", "The package, with an optional version range"}},
            target_options(),
            index_options()},
-          run_compat};
+          run_compat,
+          {.common = {"--gpu", "--driver", "--python"},
+           .examples = {"compat torch --gpu V100 --driver 535"},
+           .details = "The newest release comes first. Exits 1 if none fits."}};
 }
 
 }  // namespace sw::cli

@@ -4,7 +4,7 @@ namespace sw::cli {
 
 std::vector<CliCommand> export_commands() {
   return {
-      {"export", "Pack the locked stack for another machine"},
+      {"export", "Export the project as an offline bundle, an image or a Dockerfile"},
       export_bundle_command(),
       export_oci_command(),
       export_dockerfile_command(),

@@ -27,7 +27,7 @@ int run_export_bundle(const Arguments& arguments, Console& console) {
   const std::string output = arguments.value("--output").value_or("");
   if (output.empty() || output == "-" || output.ends_with('/') ||
       (fs::exists(output) && !fs::is_regular_file(output))) {
-    throw bad_input("a bundle needs a file to be written to", "name one, as in `-o stack.tar`");
+    throw bad_input("`export bundle` needs an output file", "name one, as in `-o stack.tar`");
   }
   const OutputFile output_file(output, {read_cache(arguments).folder(cache::Folder::OutputDigests),
                                         arguments.has("--force")});
@@ -43,8 +43,8 @@ int run_export_bundle(const Arguments& arguments, Console& console) {
     console.status(fmt::format("Would write {} with {}", display_path(file), packages));
   } else {
     console.status(
-        fmt::format("Wrote {}: {}, {}. To install it where it arrives:\n  {}", display_path(file),
-                    packages, human_size(fs::file_size(file)),
+        fmt::format("Wrote {}: {}, {}. To install it on the other machine:\n  {}",
+                    display_path(file), packages, human_size(fs::file_size(file)),
                     join(exports::bundle_instructions(file, outcome.has_program), "\n  ")));
   }
   if (console.wants_json()) {
@@ -60,11 +60,11 @@ int run_export_bundle(const Arguments& arguments, Console& console) {
 CliCommand export_bundle_command() {
   using enum Option::Takes;
   return {"export bundle",
-          "Write one file that `sync` installs with no network",
+          "Write one archive that `sync` can install with no network",
           {{{"-o,--output", One, "FILE", "The tar archive to write"},
-            {"--force", Nothing, "", "Replace a file that was edited, or is not ours"},
+            {"--force", Nothing, "", "Overwrite a file that you edited or that another tool wrote"},
             locked_option(),
-            {"--no-check", Nothing, "", "Write it without checking the binaries"},
+            {"--no-check", Nothing, "", "Write the bundle without checking that it will run"},
             allow_option()},
            part_options(),
            target_options(),
@@ -72,7 +72,9 @@ CliCommand export_bundle_command() {
            build_options(),
            index_options(),
            {dry_run_option()}},
-          run_export_bundle};
+          run_export_bundle,
+          {.common = {"--output", "--locked", "--extra", "--target"},
+           .examples = {"export bundle -o stack.tar"}}};
 }
 
 }  // namespace sw::cli

@@ -23,13 +23,13 @@ int run_export_dockerfile(const Arguments& arguments, Console& console) {
       .output = arguments.value("--output").value_or(session.project().root / "Dockerfile"),
       .overwrite = arguments.has("--force")};
   if (request.output == "-" || request.output.empty()) {
-    throw bad_input("-o takes a file", "--dry-run prints the Dockerfile");
+    throw bad_input("-o needs a file name", "to print the Dockerfile instead, use --dry-run");
   }
   install::ChangeOptions options = read_change_options(arguments, session.project());
   options.environment = {};
   const exports::DockerfileOutcome outcome = exports::export_dockerfile(request, options, session);
   const fs::path program = outcome.context / exports::kDockerProgramFolder;
-  console.status(fmt::format("{} {}, and the stackwright that it runs into {}",
+  console.status(fmt::format("{} {}, and a copy of stackwright for it in {}",
                              options.dry_run ? "Would write" : "Wrote", display_path(outcome.file),
                              display_path(program)));
   if (!options.dry_run) {
@@ -56,23 +56,27 @@ int run_export_dockerfile(const Arguments& arguments, Console& console) {
 
 CliCommand export_dockerfile_command() {
   using enum Option::Takes;
-  return {"export dockerfile",
-          "Write a Dockerfile that installs the lock",
-          {{{"lock", One, "LOCK", "A pylock.toml to take in place of the manifest's"},
-            {"-o,--output", One, "FILE", "By default Dockerfile, beside the manifest"},
-            {"--base", One, "IMAGE", "By default the official image of the lock's Python"},
-            {"--build-base", One, "IMAGE", "Another one for the stage that installs and compiles"},
-            {"--env", One, "DIR", "The environment's folder in the image; by default /opt/venv"},
-            {"--with-cuda", Nothing, "", "Switch CUDA on in every native library"},
-            locked_option(),
-            {"--no-check", Nothing, "", "Leave the checks out of the build"},
-            allow_option(),
-            {"--force", Nothing, "", "Replace a file that was written or edited by hand"}},
-           part_options(),
-           target_options(),
-           index_options(),
-           {dry_run_option()}},
-          run_export_dockerfile};
+  return {
+      "export dockerfile",
+      "Write a Dockerfile that installs the lock",
+      {{{"lock", One, "[LOCK]", "A pylock.toml to use instead of the project's lock"},
+        {"-o,--output", One, "FILE", "File to write (default: Dockerfile in the project's folder)"},
+        {"--base", One, "IMAGE", "Base image (default: the official image for the lock's Python)"},
+        {"--build-base", One, "IMAGE",
+         "A different base image for the stage that installs and compiles"},
+        {"--env", One, "DIR", "Path of the environment in the image (default: /opt/venv)"},
+        {"--with-cuda", Nothing, "", "Build every C and C++ library with CUDA enabled"},
+        locked_option(),
+        {"--no-check", Nothing, "", "Leave the checks out of the Dockerfile"},
+        allow_option(),
+        {"--force", Nothing, "", "Overwrite a Dockerfile that you wrote or edited"}},
+       part_options(),
+       target_options(),
+       index_options(),
+       {dry_run_option()}},
+      run_export_dockerfile,
+      {.common = {"--output", "--base", "--locked", "--dry-run", "--target"},
+       .examples = {"export dockerfile --base python:3.12-slim"}}};
 }
 
 }  // namespace sw::cli

@@ -25,17 +25,19 @@ exports::ImageRequest read_image_request(const Arguments& arguments) {
   if (contains(output, "://") && !request.push) {
     request.push = output;
   } else if (contains(output, "://") || output == "-") {
-    throw bad_input("-o takes a folder, or a file that ends in .tar", "--push names the registry");
+    throw bad_input("-o needs a folder, or a file name that ends in .tar",
+                    "to send the image to a registry, use --push");
   } else if (!output.empty()) {
     request.output = output;
   }
   if (!request.output && !request.push) {
-    throw bad_input("the image has nowhere to go",
+    throw bad_input("`export oci` needs -o or --push",
                     "give `-o FOLDER` for an OCI layout, `-o FILE.tar` for `docker load`, or "
                     "`--push REGISTRY/NAME:TAG`");
   }
   if (!request.output && !request.tag.empty()) {
-    throw bad_input("--tag names the image in -o", "put the tag in the name that is pushed");
+    throw bad_input("--tag applies only to the image that -o writes",
+                    "put the tag in the pushed name: --push HOST/NAME:TAG");
   }
   return request;
 }
@@ -68,7 +70,7 @@ int run_export_oci(const Arguments& arguments, Console& console) {
   const exports::ImageOutcome outcome = exports::export_image(request, options, session);
   if (options.dry_run) {
     console.status(fmt::format(
-        "Would put {} on {}",
+        "Would add {} to the base image {}",
         count_of(lock_summary_json(outcome.lock)["packages"].size(), "package"), outcome.base));
   }
   if (console.wants_json()) {
@@ -84,25 +86,31 @@ int run_export_oci(const Arguments& arguments, Console& console) {
 CliCommand export_oci_command() {
   using enum Option::Takes;
   return {"export oci",
-          "Make a container image, with no daemon and no root",
-          {{{"lock", One, "LOCK", "A pylock.toml to take in place of the manifest's"},
-            {"-o,--output", One, "PATH", "An OCI layout, or FILE.tar for `docker load`"},
-            {"--push", One, "NAME", "A registry to send it to: HOST/NAME:TAG"},
-            {"--base", One, "IMAGE", "A name, layout or archive; by default debian:12-slim",
+          "Build a container image, without Docker or root",
+          {{{"lock", One, "[LOCK]", "A pylock.toml to use instead of the project's lock"},
+            {"-o,--output", One, "PATH",
+             "Write FILE.tar for `docker load`, or a folder as an OCI layout"},
+            {"--push", One, "NAME", "Push the image to a registry, as HOST/NAME:TAG"},
+            {"--base", One, "IMAGE",
+             "Base image: a name, an OCI layout or an archive (default: debian:12-slim)",
              "STACKWRIGHT_BASE_IMAGE"},
-            {"-t,--tag", One, "NAME:TAG", "Its name in PATH; by default stack:latest"},
-            {"--env", One, "DIR", "The environment's folder in it; by default /opt/venv"},
-            {"--force", Nothing, "", "Replace an archive or a tag that is not ours"},
+            {"-t,--tag", One, "NAME:TAG",
+             "Name of the image in --output (default: the pushed name, or stack:latest)"},
+            {"--env", One, "DIR", "Path of the environment in the image (default: /opt/venv)"},
+            {"--force", Nothing, "", "Overwrite an archive or a tag that another tool wrote"},
             locked_option(),
-            {"--no-compile-bytecode", Nothing, "", "Leave it to each container to compile modules"},
-            {"--no-check", Nothing, "", "Make it even if it fails the check"},
+            {"--no-compile-bytecode", Nothing, "", "Leave .pyc files out of the image"},
+            {"--no-check", Nothing, "", "Build the image without checking that it will run"},
             allow_option()},
            part_options(),
            target_options(),
            build_options(),
            index_options(),
            {dry_run_option()}},
-          run_export_oci};
+          run_export_oci,
+          {.common = {"--output", "--push", "--base", "--tag", "--locked", "--target"},
+           .examples = {"export oci -o app.tar --tag app:v1",
+                        "export oci --push registry.example/team/app:v1"}}};
 }
 
 }  // namespace sw::cli

@@ -30,14 +30,16 @@ int run_fetch(const Arguments& arguments, Console& console) {
 
 CliCommand fetch_command() {
   return {"fetch",
-          "Download all that the lock and its builds need, for --offline",
+          "Download everything the project needs, for later use with --offline",
           {{locked_option(), replace_lock_option()},
            build_options(),
            part_options(),
            target_options(),
            index_options(),
            {dry_run_option()}},
-          run_fetch};
+          run_fetch,
+          {.common = {"--locked", "--extra", "--group", "--target"},
+           .examples = {"fetch --target cluster"}}};
 }
 
 }  // namespace sw::cli

@@ -97,7 +97,8 @@ bool joins_pyproject(const Arguments& arguments, Console& console) {
   const Strings requests = {"requirements", "--requirement", "--editable", "--group"};
   if (std::ranges::any_of(requests, [&](const auto& key) { return arguments.has(key); })) {
     console.note(
-        "without packages or files, `init` would make pyproject.toml the project and copy nothing");
+        "to use your pyproject.toml instead of a separate stackwright.toml, run `init` with no "
+        "packages or files");
     return false;
   }
   return true;
@@ -108,8 +109,8 @@ std::string manifest_text(const Json& manifest, bool is_pyproject) {
       format_toml(is_pyproject ? Json{{"tool", {{"stackwright", manifest}}}} : manifest);
   if (!manifest.contains("targets")) {
     text += fmt::format(
-        "\n# With no target, the stack is for this machine. For another:\n"
-        "# [{}targets.cluster]\n# gpus = [\"A100\", \"H100\"]\n# driver = \"535.183.01\"\n",
+        "\n# With no target, packages are chosen for this machine. To choose for another:\n# "
+        "[{}targets.cluster]\n# gpus = [\"A100\", \"H100\"]\n# driver = \"535.183.01\"\n",
         is_pyproject ? "tool.stackwright." : "");
   }
   return text;
@@ -117,8 +118,8 @@ std::string manifest_text(const Json& manifest, bool is_pyproject) {
 
 int run_init(const Arguments& arguments, Console& console) {
   if (const auto existing = project::ManifestFile::in_folder(fs::current_path())) {
-    throw bad_input(existing->is_pyproject ? "pyproject.toml has [tool.stackwright] already"
-                                           : "stackwright.toml exists already",
+    throw bad_input(existing->is_pyproject ? "pyproject.toml already has [tool.stackwright]"
+                                           : "stackwright.toml already exists",
                     "edit it, and run `stackwright sync`");
   }
   std::optional<project::DeclaredProject> declared;
@@ -150,9 +151,15 @@ int run_init(const Arguments& arguments, Console& console) {
 
 CliCommand init_command() {
   return {"init",
-          "Write a stackwright.toml, or add [tool.stackwright] to a pyproject.toml",
+          "Start a project, in stackwright.toml or in your pyproject.toml",
           {request_options(), target_options(), index_options(), {dry_run_option()}},
-          run_init};
+          run_init,
+          {.common = {"--requirement", "--index-url", "--gpu", "--driver", "--python"},
+           .examples = {"init torch torchvision --gpu A100 --driver 535",
+                        "init -r requirements.txt --gpu H100"},
+           .details = "Beside a pyproject.toml, and with no packages or files, it adds "
+                      "[tool.stackwright] to that file. Otherwise it writes stackwright.toml. It "
+                      "installs nothing: run `stackwright sync` next."}};
 }
 
 }  // namespace sw::cli

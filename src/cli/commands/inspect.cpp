@@ -32,7 +32,8 @@ int run_inspect(const Arguments& arguments, Console& console) {
   const check::Binaries binaries(tree, no_cache);
   const check::Binary* binary = binaries.open(absolute_path(path));
   if (binary == nullptr) {
-    throw bad_input(fmt::format("`{}` is not a file", path), "name a shared object or a program");
+    throw bad_input(fmt::format("`{}` is not a file", path),
+                    "give the path of a shared library or an executable");
   }
   const check::GpuFacts& gpu = binaries.gpu_facts(*binary);
   if (const std::string damage = binary->damage + gpu.damage; !damage.empty()) {
@@ -64,9 +65,10 @@ int run_inspect(const Arguments& arguments, Console& console) {
 
 CliCommand inspect_command() {
   return {"inspect",
-          "Show what one binary needs, and its fatbins of GPU code",
-          {{{"file", Option::Takes::One, "FILE", "A shared object or a program"}}},
-          run_inspect};
+          "Show the libraries that a binary needs, and the GPUs it has code for",
+          {{{"file", Option::Takes::One, "FILE", "A shared library or an executable"}}},
+          run_inspect,
+          {.common = {"--json"}, .examples = {"inspect build/libops.so"}}};
 }
 
 }  // namespace sw::cli

@@ -23,7 +23,7 @@ int run_install(const Arguments& arguments, Console& console) {
       std::ranges::none_of(enough, [&](const auto& key) { return arguments.has(key); })) {
     throw bad_input("there is nothing to install",
                     "name packages, as in `stackwright install torch --gpu H100`, or run "
-                    "`stackwright sync` for a manifest");
+                    "`stackwright sync` to install a project");
   }
   install::ChangeOptions options = read_change_options(arguments, *project);
   options.without_dependencies = arguments.has("--no-deps");
@@ -48,9 +48,20 @@ int run_install(const Arguments& arguments, Console& console) {
 
 CliCommand install_command() {
   Options own = request_options();
-  own.push_back({"--no-deps", Option::Takes::Nothing, "", "Install none of their dependencies"});
-  return {"install", "Resolve for a target, check, and add to an environment",
-          with_change_options(own), run_install};
+  own.push_back({"--no-deps", Option::Takes::Nothing, "", "Do not install dependencies"});
+  return {"install",
+          "Install packages, in versions that work on your GPU and driver",
+          with_change_options(own),
+          run_install,
+          {.common = {"--requirement", "--constraint", "--editable", "--env", "--system",
+                      "--upgrade", "--dry-run", "--allow", "--no-check", "--index-url", "--gpu",
+                      "--driver", "--python"},
+           .examples = {"install torch torchvision --gpu H100 --driver 570",
+                        "install -r requirements.txt", "install --upgrade transformers --dry-run"},
+           .details = "Creates the environment if there is none. The result is checked before "
+                      "anything changes, and if an import would fail, other versions are tried. "
+                      "Without --gpu and --driver, the target is the project's, else the one that "
+                      "the environment was installed for, else this machine."}};
 }
 
 }  // namespace sw::cli

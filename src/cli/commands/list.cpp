@@ -119,14 +119,17 @@ int run_list(const Arguments& arguments, Console& console) {
 CliCommand list_command() {
   using enum Option::Takes;
   return {"list",
-          "List the packages of an environment",
-          {{{"--tree", Nothing, "", "Show what needs what"},
-            {"--outdated", Nothing, "", "Show the newer releases that fit the target"}},
+          "List the installed packages",
+          {{{"--tree", Nothing, "", "Show the dependency tree"},
+            {"--outdated", Nothing, "",
+             "List only packages with a newer release that runs on the target"}},
            environment_options(),
            {prefix_option()},
            target_options(),
            index_options()},
-          run_list};
+          run_list,
+          {.common = {"--tree", "--outdated", "--env", "--system"},
+           .examples = {"list --tree", "list --outdated"}}};
 }
 
 }  // namespace sw::cli

@@ -52,7 +52,7 @@ void print_differences(const std::vector<commands::LockOutcome>& outcomes, Conso
     }
   }
   if (rows.size() > 1) {
-    console.status("The targets' versions differ:");
+    console.status("These versions differ between targets:");
     for (const auto& line : split_words(align_columns(rows), "\n")) {
       console.status("  " + line);
     }
@@ -80,10 +80,17 @@ int run_lock(const Arguments& arguments, Console& console) {
 
 CliCommand lock_command() {
   std::vector<Options> options = with_lock_options(
-      {{"--locked", Option::Takes::Nothing, "", "Only check that the locks are up to date"},
+      {{"--locked", Option::Takes::Nothing, "", "Write nothing, and fail if a lock is out of date"},
        replace_lock_option()});
   options.insert(options.begin() + 1, part_options());
-  return {"lock", "Resolve the manifest into a lock for each of its targets", options, run_lock};
+  return {
+      "lock",
+      "Write a lock file for each of the project's targets",
+      options,
+      run_lock,
+      {.common = {"--locked", "--dry-run", "--target", "--upgrade", "--upgrade-package"},
+       .examples = {"lock", "lock --upgrade-package torch", "lock --locked"},
+       .details = "The locks are pylock.toml files (PEP 751), which uv and pip can install too."}};
 }
 
 }  // namespace sw::cli

@@ -24,7 +24,7 @@ matrix::MatrixOptions read_matrix_options(const Arguments& arguments,
                                 .report_file = arguments.value("--junit")};
   options.change.keep = {};  // Here, --force is about outputs.
   if (options.change.locked && options.change.upgrades_anything()) {
-    throw bad_input("with --locked, nothing can be upgraded",
+    throw bad_input("cannot upgrade with --locked",
                     "run `stackwright matrix lock --upgrade` first");
   }
   return options;
@@ -103,7 +103,7 @@ int leave_entry_installed(const matrix::MatrixRun& run,
   const std::string& label = chosen->entry.label;
   if (chosen->state == matrix::EntryResult::State::Unresolved ||
       chosen->state == matrix::EntryResult::State::Broken) {
-    console.warning(fmt::format("{} cannot be installed, so {} is as it was", label, place));
+    console.warning(fmt::format("{} cannot be installed, so {} was not changed", label, place));
     return 0;
   }
   try {
@@ -125,8 +125,8 @@ int run_matrix_run(const Arguments& arguments, Console& console) {
   const matrix::MatrixRun run(session, read_matrix_options(arguments, session));
   const bool dry_run = arguments.has("--dry-run");
   if (arguments.has("--env") && (arguments.has("--cell") || !run.matrix().keep_installed)) {
-    throw bad_input("--env is for the entry that stays installed, and in this run none does",
-                    "name one with `keep-installed` under [matrix], and give no --cell");
+    throw bad_input("--env applies to the `keep-installed` entry, and this run has none",
+                    "set `keep-installed` under [matrix], and leave out --cell");
   }
   const Strings typed = arguments.list("task");
   project::Task task = project::find_task(run.tasks(), typed.empty() ? "" : typed[0]);
@@ -170,9 +170,9 @@ int run_matrix_lock(const Arguments& arguments, Console& console) {
 std::string github_matrix_text(const std::vector<project::MatrixEntry>& entries) {
   constexpr std::size_t kMostJobs = 256;
   if (entries.size() > kMostJobs) {
-    throw bad_input(
-        fmt::format("there are {} entries, and GitHub Actions takes {}", entries.size(), kMostJobs),
-        "choose some with --cell");
+    throw bad_input(fmt::format("the matrix has {} entries, but GitHub Actions allows at most {}",
+                                entries.size(), kMostJobs),
+                    "select fewer with --cell");
   }
   Json jobs = Json::array();
   for (const auto& entry : entries) {
@@ -201,30 +201,41 @@ int run_matrix_list(const Arguments& arguments, Console& console) {
 
 std::vector<CliCommand> matrix_commands() {
   using enum Option::Takes;
-  const Option entry = {"--cell", Many, "FILTER",
-                        "Only these entries: a label, a pattern or AXIS=VALUE"};
-  const Option locked = {"--locked", Nothing, "", "Fail an entry whose lock is out of date"};
+  const Option entry = {"--cell", Many, "FILTER", "Select entries by label, glob or AXIS=VALUE"};
+  const Option locked = {"--locked", Nothing, "", "Fail any entry whose lock is out of date"};
   return {
-      {"matrix", "Work across versions, Pythons, targets and ABIs"},
+      {"matrix", "Run tasks across package versions, Pythons, targets and C++ ABIs"},
       {"matrix list",
-       "Print the entries",
-       {{entry, {"--github", Nothing, "", "Print them as a GitHub Actions matrix"}}},
-       run_matrix_list},
-      {"matrix lock", "Write each entry's lock",
-       with_lock_options({entry, locked, replace_lock_option()}), run_matrix_lock},
-      {"matrix run", "Run a task in every entry",
+       "List the entries of the project's matrix",
+       {{entry, {"--github", Nothing, "", "Print the entries as a GitHub Actions matrix"}}},
+       run_matrix_list,
+       {.common = {"--cell", "--github"}, .examples = {"matrix list --cell 'py3.12-*'"}}},
+      {"matrix lock",
+       "Write a lock file for each matrix entry",
+       with_lock_options({entry, locked, replace_lock_option()}),
+       run_matrix_lock,
+       {.common = {"--cell", "--locked", "--upgrade"}, .examples = {"matrix lock --upgrade"}}},
+      {"matrix run",
+       "Run a task in each matrix entry's environment",
        with_lock_options(
-           {{"task", One, "TASK [-- ARG...]", "A task of the manifest, and more arguments for it"},
+           {{"task", One, "TASK [-- ARG...]",
+             "A task that the project defines, and extra arguments for it"},
             entry,
             locked,
-            {"--junit", One, "FILE", "Write the results as JUnit XML too"},
-            {"--env", One, "DIR", "Where the entry of `keep-installed` goes; by default .venv"},
-            {"--rerun", Nothing, "", "Run it even where the cache has its outputs"},
+            {"--junit", One, "FILE", "Also write the results as JUnit XML"},
+            {"--env", One, "DIR", "Where to install the `keep-installed` entry (default: .venv)"},
+            {"--rerun", Nothing, "", "Run the task even if its outputs are cached"},
             {"--force", Nothing, "",
-             "Replace outputs and reports that were edited, or are not ours"},
-            {"--no-check", Nothing, "", "Make environments without checking the binaries"},
+             "Overwrite outputs and reports that you edited or that another tool wrote"},
+            {"--no-check", Nothing, "",
+             "Create the environments without checking that they will run"},
             allow_option()}),
-       run_matrix_run}};
+       run_matrix_run,
+       {.common = {"--cell", "--junit", "--rerun", "--dry-run", "--executor"},
+        .examples = {"matrix run test --junit results.xml",
+                     "matrix run test --cell python=3.12 -- -k smoke"},
+        .details = "An entry that fails does not stop the others. The exit status is the worst "
+                   "entry's."}}};
 }
 
 }  // namespace sw::cli

@@ -23,7 +23,14 @@ int run_probe(const Arguments& arguments, Console& console) {
 }  // namespace
 
 CliCommand probe_command() {
-  return {"probe", "Describe this machine, as a target file to use elsewhere", {}, run_probe};
+  return {"probe",
+          "Describe this machine's GPUs, driver and system, for use with --target",
+          {},
+          run_probe,
+          {.common = {"--json"},
+           .examples = {"probe > node.toml"},
+           .details = "Run it on the GPU machine. Then pass the file to --target anywhere else, "
+                      "such as on a login node or in CI."}};
 }
 
 }  // namespace sw::cli

@@ -44,8 +44,9 @@ void print_history(const std::vector<env::PastChange>& changes, Console& console
                   {"bytes", change.bytes ? Json(*change.bytes) : Json()}};
     entry.update(difference_json(change.removed, change.added));
     listed.push_back(entry);
-    text += fmt::format("{}{}\n", time_of_change(change),
-                        change.bytes ? fmt::format(" (keeps {})", human_size(*change.bytes)) : "");
+    text += fmt::format(
+        "{}{}\n", time_of_change(change),
+        change.bytes ? fmt::format(" ({} of old files kept)", human_size(*change.bytes)) : "");
     for (const auto& line : difference_lines(change.removed, change.added)) {
       text += line + "\n";
     }
@@ -67,8 +68,9 @@ int run_rollback(const Arguments& arguments, Console& console) {
   }
   const env::PastChange undone = commands::roll_back(options, session);
   const fs::path prefix = options.environment.prefix(session.project());
-  console.status(fmt::format("{} the change of {} to {}", options.dry_run ? "Would undo" : "Undid",
-                             time_of_change(undone), display_path(prefix)));
+  console.status(fmt::format("{} the change made at {} to {}",
+                             options.dry_run ? "Would undo" : "Undid", time_of_change(undone),
+                             display_path(prefix)));
   for (const auto& line : difference_lines(undone.added, undone.removed)) {
     console.status(line);
   }
@@ -86,12 +88,14 @@ int run_rollback(const Arguments& arguments, Console& console) {
 }  // namespace
 
 CliCommand rollback_command() {
-  return {"rollback",
-          "Undo the last change that stackwright made to an environment",
-          {{{"--list", Option::Takes::Nothing, "", "Show the changes that can be undone"},
-            dry_run_option()},
-           environment_options()},
-          run_rollback};
+  return {
+      "rollback",
+      "Undo stackwright's last change to an environment",
+      {{{"--list", Option::Takes::Nothing, "", "List the changes that can be undone"},
+        dry_run_option()},
+       environment_options()},
+      run_rollback,
+      {.common = {"--list", "--dry-run", "--env"}, .examples = {"rollback --list", "rollback"}}};
 }
 
 }  // namespace sw::cli

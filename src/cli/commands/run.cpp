@@ -21,7 +21,7 @@ void follow_move(const fs::path& prefix, Console& console) {
   try {
     env::relocate_venv(prefix, places, console);
   } catch (const std::runtime_error& cause) {
-    const std::string problem = fmt::format("the scripts of {} still name {}: {}",
+    const std::string problem = fmt::format("the scripts in {} still point to {}: {}",
                                             display_path(prefix), join_prose(places), cause.what());
     if (std::ranges::any_of(places, [](const std::string& place) { return fs::exists(place); })) {
       throw fault(problem, "run `stackwright sync` there once, as a user who can write to it");
@@ -33,15 +33,16 @@ void follow_move(const fs::path& prefix, Console& console) {
 int run_in_environment(const Arguments& arguments, Console& console) {
   Command command{.arguments = arguments.list("command")};
   if (command.arguments.empty()) {
-    throw bad_input("there is no command to run", "as in `stackwright run -- python train.py`");
+    throw bad_input("there is no command to run",
+                    "for example, `stackwright run -- python train.py`");
   }
   if (command.arguments[0].starts_with('-')) {
     throw bad_input(fmt::format("`run` has no option `{}`", command.arguments[0]),
-                    "--help lists them all; the command comes after `--`");
+                    "put your command after `--`, as in `stackwright run -- python train.py`");
   }
   const auto named = arguments.value("--prefix");
   if (named && (arguments.has("--env") || arguments.has("--system"))) {
-    throw bad_input("--prefix and an environment name two places", "give one of them");
+    throw bad_input("--prefix cannot be used with --env or --system", "use only one of them");
   }
   const fs::path prefix = named
                               ? absolute_path(*named)
@@ -54,7 +55,7 @@ int run_in_environment(const Arguments& arguments, Console& console) {
   }
   if (!named && !env::find_environment_python(prefix)) {
     throw bad_input(fmt::format("there is no environment at {}", display_path(prefix)),
-                    "`stackwright sync` or `stackwright install` makes one");
+                    "create one with `stackwright sync` or `stackwright install`");
   }
   follow_move(prefix, console);
   const fs::path programs = prefix / "bin";
@@ -77,11 +78,15 @@ int run_in_environment(const Arguments& arguments, Console& console) {
 
 CliCommand run_command() {
   return {"run",
-          "Run a command in the environment, which cannot change meanwhile",
+          "Run a command in the environment",
           {{{"command", Option::Takes::Rest, "-- CMD...", "The command and its arguments"}},
            environment_options(),
            {prefix_option()}},
-          run_in_environment};
+          run_in_environment,
+          {.common = {"--env", "--prefix"},
+           .examples = {"run -- python train.py --epochs 3"},
+           .details = "Exits with the command's status. `install` and `sync` wait until it ends, "
+                      "so the environment cannot change under a running job."}};
 }
 
 }  // namespace sw::cli

@@ -21,7 +21,7 @@ int run_sync(const Arguments& arguments, Console& console) {
   }
 
   if ((lock || options.locked) && options.upgrades_anything()) {
-    throw bad_input("a lock that is given or --locked cannot be upgraded",
+    throw bad_input("cannot upgrade with --locked, or when installing a given lock file",
                     "run `stackwright lock --upgrade` first");
   }
   if (lock) {
@@ -38,13 +38,21 @@ int run_sync(const Arguments& arguments, Console& console) {
 CliCommand sync_command() {
   using enum Option::Takes;
   std::vector<Options> options = with_change_options(
-      {{"lock", One, "FILE", "A pylock.toml or a bundle, to install just as it is"},
+      {{"lock", One, "[FILE]",
+        "A pylock.toml or a bundle to install instead of the project's lock"},
        locked_option(),
-       {"--require-hashes", Nothing, "", "Refuse any file that has no hash in the lock"},
-       {"--no-editable", Nothing, "", "Install editable projects as plain wheels"}});
+       {"--require-hashes", Nothing, "", "Require a hash in the lock for every file"},
+       {"--no-editable", Nothing, "", "Install editable projects as ordinary wheels"}});
   options.insert(options.begin() + 1, part_options());
-  return {"sync", "Make an environment match the manifest, any PEP 751 lock, or a bundle", options,
-          run_sync};
+  return {"sync",
+          "Make an environment match the project, a pylock.toml or a bundle",
+          options,
+          run_sync,
+          {.common = {"--locked", "--dry-run", "--extra", "--group", "--target", "--env",
+                      "--upgrade", "--exact", "--offline"},
+           .examples = {"sync", "sync --locked --extra train", "sync pylock.toml --env /opt/venv"},
+           .details = "Updates the project's lock first if it is out of date. Also restores files "
+                      "that are missing or truncated."}};
 }
 
 }  // namespace sw::cli

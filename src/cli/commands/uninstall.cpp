@@ -28,13 +28,19 @@ int run_uninstall(const Arguments& arguments, Console& console) {
 CliCommand uninstall_command() {
   using enum Option::Takes;
   return {"uninstall",
-          "Remove packages from an environment, whoever installed them",
-          {{{"names", Many, "NAME...", "The packages"},
-            {"--force", Nothing, "", "Remove even a vendor's build"},
-            {"--break-system-packages", Nothing, "", "Change a Python that the system manages"}},
+          "Remove packages from an environment",
+          {{{"names", Many, "NAME...", "The packages to remove"},
+            {"--force", Nothing, "",
+             "Remove even a vendor's build, such as the torch in an NVIDIA image"},
+            {"--break-system-packages", Nothing, "",
+             "Allow changes to an externally managed Python (PEP 668)"}},
            environment_options(),
            {prefix_option(), dry_run_option()}},
-          run_uninstall};
+          run_uninstall,
+          {.common = {"--env", "--system", "--dry-run"},
+           .examples = {"uninstall flash-attn"},
+           .details =
+               "Also removes packages that pip, uv or conda installed. Their dependencies stay."}};
 }
 
 }  // namespace sw::cli

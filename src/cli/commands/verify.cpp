@@ -49,15 +49,20 @@ int run_verify(const Arguments& arguments, Console& console) {
 
 CliCommand verify_command() {
   using enum Option::Takes;
-  return {"verify",
-          "Import what was asked for, and compute with each framework on each GPU",
-          {{{"path", One, "PATH", "The environment, as with --env"},
-            {"--timeout", One, "SECONDS", "For each import and smoke test; by default 300"},
-            import_option(),
-            {"--strict", Nothing, "", "Exit 1 when the verdict is unknown, too"}},
-           environment_options(),
-           target_options()},
-          run_verify};
+  return {
+      "verify",
+      "Import the packages, and run a smoke test on each GPU",
+      {{{"path", One, "[PATH]", "The environment to test (same as --env)"},
+        {"--timeout", One, "SECONDS", "Time limit for each import and smoke test (default: 300)"},
+        import_option(),
+        {"--strict", Nothing, "", "Also exit 1 when the result is `unknown`"}},
+       environment_options(),
+       target_options()},
+      run_verify,
+      {.common = {"--import", "--timeout", "--gpu"},
+       .examples = {"verify .venv", "verify --import train.py"},
+       .details = "Unlike `check`, this runs the packages' code, so use it on the machine that has "
+                  "the GPUs."}};
 }
 
 }  // namespace sw::cli

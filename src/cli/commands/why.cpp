@@ -19,7 +19,7 @@ std::string explanation_text(const commands::Explanation& explanation) {
   if (explanation.newer.empty()) {
     return explanation.newer_are_known ? text + "No newer release exists.\n" : text;
   }
-  text += "Passed over:\n";
+  text += "Newer releases that were not chosen:\n";
   for (const auto& rejection : explanation.newer) {
     text += fmt::format("  {}\n", rejection.display());
   }
@@ -69,7 +69,7 @@ std::string constraints_file_text(const std::vector<project::LearnedConstraint>&
     const python::Requirement& requirement = learned.requirement;
     text += fmt::format("# {}\n", join(split_words(learned.reason), " "));
     if (learned.is_for_build) {
-      text += fmt::format("# Give {} as a build constraint.\n", learned.demand());
+      text += fmt::format("# Use {} as a build constraint.\n", learned.demand());
       continue;
     }
     if (learned.is_added || learned.cuda_major) {
@@ -84,8 +84,8 @@ std::string constraints_file_text(const std::vector<project::LearnedConstraint>&
 
 int run_why(const Arguments& arguments, Console& console) {
   if (arguments.has("name") == arguments.has("--constraints")) {
-    throw bad_input("`why` needs a package, or else --constraints",
-                    "as in `stackwright why torch`");
+    throw bad_input("`why` needs either a package or --constraints",
+                    "for example, `stackwright why torch`");
   }
   const install::Session session = open_session(arguments, console);
   const install::ChangeOptions options = read_change_options(arguments, session.project());
@@ -113,16 +113,21 @@ int run_why(const Arguments& arguments, Console& console) {
 }  // namespace
 
 CliCommand why_command() {
-  return {"why",
-          "Say why a package has its version, and why it was rebuilt",
-          {{{"name", Option::Takes::One, "NAME", "The package"},
-            {"--constraints", Option::Takes::Nothing, "",
-             "Print what repairs have learned, for pip or uv"}},
-           target_options(),
-           environment_options(),
-           build_options(),
-           index_options()},
-          run_why};
+  return {
+      "why",
+      "Explain why a package has its version, or why it was rebuilt",
+      {{{"name", Option::Takes::One, "[NAME]", "The package to explain"},
+        {"--constraints", Option::Takes::Nothing, "",
+         "Print the version limits that repairs added, as a constraints file for pip or uv"}},
+       target_options(),
+       environment_options(),
+       build_options(),
+       index_options()},
+      run_why,
+      {.common = {"--constraints", "--gpu", "--driver", "--env"},
+       .examples = {"why torch", "why --constraints"},
+       .details = "Shows what requires the package, and what ruled out each newer release. With "
+                  "--gpu or --driver, it explains what would be chosen for that machine."}};
 }
 
 }  // namespace sw::cli

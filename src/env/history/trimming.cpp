@@ -154,7 +154,7 @@ HistoryLimits HistoryLimits::read() {
   if (const auto text = get_variable(kHistorySizeVariable)) {
     const auto mebibytes = parse_number(trim(*text));
     if (!mebibytes || *mebibytes > (UINT64_MAX >> 20)) {
-      throw bad_input(fmt::format("{} is `{}`, which is no size", kHistorySizeVariable, *text),
+      throw bad_input(fmt::format("{} is `{}`, which is not a size", kHistorySizeVariable, *text),
                       "give a whole number of mebibytes, or 0 to keep no history");
     }
     limits.bytes = *mebibytes << 20;

@@ -234,10 +234,9 @@ void repair_after_power_loss(const fs::path& prefix, Reporter& reporter) {
     Strings damaged = forget_damaged_wheels(prefix);
     append(damaged, forget_damaged_native_packages(prefix, *note));
     if (!damaged.empty()) {
-      reporter.warning(
-          fmt::format("power loss seems to have damaged {} in {}; what is damaged counts as not "
-                      "installed",
-                      join_prose(damaged), display_path(prefix)));
+      reporter.warning(fmt::format(
+          "a power loss seems to have damaged {} in {}; damaged packages count as not installed",
+          join_prose(damaged), display_path(prefix)));
     }
   }
   ::unlink(note_path.c_str());

@@ -34,7 +34,7 @@ namespace {
 
 Error clash(const std::string& path, const PlannedFile& first, const PlannedFile& second) {
   return bad_input(
-      fmt::format("{} and {} need {} for different things", first.owner, second.owner, path),
+      fmt::format("{} and {} install conflicting files at {}", first.owner, second.owner, path),
       "leave one of them out");
 }
 

@@ -131,7 +131,8 @@ class WheelPlanner {
         {"data", layout_.data},
         {"headers", child_of(layout_.headers, python::parse_package_name(name_))}};
     if (!folders.contains(scheme)) {
-      throw unusable_wheel(fmt::format("its .data folder holds `{}`, which is no scheme", scheme));
+      throw unusable_wheel(
+          fmt::format("its .data folder contains `{}`, which is not an install scheme", scheme));
     }
     return folders.at(scheme);
   }
@@ -161,7 +162,7 @@ class WheelPlanner {
       const std::string_view rest = path.substr(top.size() + 1);
       const std::string_view scheme = rest.substr(0, rest.find('/'));
       if (scheme == rest) {
-        throw unusable_wheel(fmt::format("{} lies in no scheme's folder", path));
+        throw unusable_wheel(fmt::format("{} is not in the folder of any install scheme", path));
       }
       place = child_of(scheme_folder(scheme), rest.substr(scheme.size() + 1));
       if (scheme == "scripts" && asks_for_python(file.store_path())) {
@@ -197,7 +198,7 @@ class WheelPlanner {
   PlannedFile& add(const std::string& place, PlannedFile file, python::RecordEntry row) {
     auto path = locate(place);
     if (!path) {
-      throw bad_input(fmt::format("{} lies behind a link that leads out of the environment",
+      throw bad_input(fmt::format("{} is behind a symlink that points outside the environment",
                                   display_path(layout_.absolute(place))),
                       "remove the link, and run the command again");
     }

@@ -88,7 +88,7 @@ void Bundle::read_contents(const fs::path& folder, const catalog::Catalog& catal
   contents_.check_settings = project::CheckSettings::from_json(index, catalog);
   project::Lockfile& lock = contents_.lock = project::Lockfile::read(folder / kBundleLock, catalog);
   if (!lock.target || !lock.target->arch || !lock.target->python || !lock.builds.empty()) {
-    throw damage("its lock is not the one that it was made with");
+    throw damage("its lock has changed since it was exported");
   }
   for (auto& package : lock.packages) {
     if (net::Artifact* wheel = bundled_wheel(package)) {

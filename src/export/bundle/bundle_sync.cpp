@@ -40,10 +40,9 @@ install::ResolvedTarget resolve_on_arrival(const target::TargetSpec& spec,
     if (!environment.state().is_new || python.executable) {
       throw;
     }
-    throw Error(
-        cause.kind(), cause.what(),
-        "a bundle brings no Python: load or install that one, or name it with --python PATH\n"
-        "or export the bundle again for a Python that this machine has");
+    throw Error(cause.kind(), cause.what(),
+                "a bundle does not include Python: load or install that version, or give its path "
+                "with --python\nor export the bundle again for a Python that this machine has");
   }
 }
 
@@ -51,9 +50,10 @@ void require_what_bundle_expects(const project::Lockfile& lock,
                                  const install::EnvironmentState& state) {
   for (const auto& name : lock.external) {
     if (state.find(name) == nullptr) {
-      throw incompatible(fmt::format("the bundle was made to go beside {}, which {} does not have",
-                                     name, display_path(state.prefix)),
-                         "name an environment that has it, with --env DIR or --system");
+      throw incompatible(
+          fmt::format("the bundle expects {} to be installed already, but it is not in {}", name,
+                      display_path(state.prefix)),
+          "name an environment that has it, with --env DIR or --system");
     }
   }
 }

@@ -55,7 +55,7 @@ net::Artifact whole_wheel(const net::Artifact& wheel, const fs::path& scratch, c
     }
     file = repack_cached_wheel(wheel, scratch, store);
     sha256.clear();
-    reporter.note("wheels are being packed again from the cache, without compression");
+    reporter.note("repacking wheels from the cache, without compression");
   }
   return {wheel.file_name,
           Url::of_file(file),
@@ -140,11 +140,10 @@ void try_bundle_here(const install::DesiredState& bundled, const fs::path& scrat
   const check::Findings blocking =
       install::Pipeline(options, environment, target).attempt(bundled, outcome);
   if (!blocking.empty()) {
-    throw check::refusal(
-        incompatible("the stack fails the check, so no bundle was written",
-                     "`stackwright sync` looks for builds that pass, and updates the lock\n"
-                     "--no-check writes the bundle all the same"),
-        blocking);
+    throw check::refusal(incompatible("the packages fail the check, so no bundle was written",
+                                      "`stackwright sync` looks for builds that pass, and updates "
+                                      "the lock\n--no-check writes the bundle anyway"),
+                         blocking);
   }
 }
 
@@ -177,8 +176,9 @@ BundleOutcome export_bundle(const OutputFile& file, const install::ChangeOptions
   BundleOutcome outcome{outline_bundle(lock, session.project(), target.platform()),
                         runs_on_this_architecture(target)};
   if (!outcome.has_program) {
-    session.reporter().warning(fmt::format(
-        "this stackwright cannot run on {}, so the bundle goes without", target.target().arch));
+    session.reporter().warning(
+        fmt::format("this stackwright cannot run on {}, so the bundle does not include it",
+                    target.target().arch));
   }
   if (!options.dry_run) {
     const TempDir scratch(session.cache().scratch_space());

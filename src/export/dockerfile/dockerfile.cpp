@@ -134,9 +134,9 @@ void add_local_files(const project::LockedPackage& package, std::vector<fs::path
   }
   if (package.repository && package.repository->url.local_path()) {
     throw bad_input(
-        fmt::format("{} comes from a repository on this machine, which a build cannot reach",
+        fmt::format("{} comes from a repository on this machine, which `docker build` cannot reach",
                     package.name),
-        "name it by its path or by its server, or use `stackwright export oci`");
+        "refer to it as a folder or by a remote URL, or use `stackwright export oci`");
   }
 }
 

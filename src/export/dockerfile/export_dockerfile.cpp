@@ -19,8 +19,9 @@ namespace {
 
 std::string name_after_from(const std::string& name) {
   if (LocalImage::find(name)) {
-    throw bad_input(fmt::format("a Dockerfile cannot start from the file {}", name),
-                    "load it into the builder and give its name, or use `stackwright export oci`");
+    throw bad_input(
+        fmt::format("a Dockerfile cannot start from the file {}", name),
+        "load it with `docker load` and give its name, or use `stackwright export oci`");
   }
   // As it was typed, which a builder may know as a local image. Only a valid name gets this far.
   const net::ImageReference reference = net::ImageReference::parse(name);
@@ -37,7 +38,7 @@ Strings paths_in_context(const std::vector<fs::path>& paths, const fs::path& con
   for (const auto& path : sorted) {
     if (!lies_in(path.native(), context.native()) ||
         !lies_in(fs::weakly_canonical(path).native(), fs::canonical(context).native())) {
-      throw bad_input(fmt::format("the lock needs {}, and a build sees nothing outside {}",
+      throw bad_input(fmt::format("the lock needs {}, but `docker build` sees nothing outside {}",
                                   path.string(), context.string()),
                       "move it into the project, or use `stackwright export oci`");
     }
@@ -135,7 +136,7 @@ void refuse_to_overwrite(const fs::path& file, const fs::path& program, bool ove
   }
   if (fs::exists(program) && !overwrite && !is_untouched_docker_program(program)) {
     throw bad_input(fmt::format("the files in {} have been changed", display_path(program)),
-                    "move yours away, or pass --force to lose them");
+                    "move your files away, or pass --force to overwrite them");
   }
 }
 
@@ -163,10 +164,10 @@ DockerfileOutcome export_dockerfile(const DockerfileRequest& request,
   image_lock.settle();
   const project::Lockfile& lock = image_lock.lock();
   if (!lock.external.empty()) {
-    throw bad_input(fmt::format("the lock leaves {} to others, and the Dockerfile's environment "
-                                "has only what the lock names",
+    throw bad_input(fmt::format("the lock expects {} to be installed already, but the Dockerfile "
+                                "installs only what is in the lock",
                                 join_prose(lock.external)),
-                    "use `stackwright export oci`, which takes it from the base");
+                    "use `stackwright export oci`, which takes it from the base image");
   }
   const target::Target target = install::resolve_image_target(image_lock.target(), lock);
   const python::Version& python = target.python;

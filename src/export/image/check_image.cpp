@@ -96,8 +96,9 @@ Strings prefixes_to_check(const Image& image, const FileTree& tree,
   if (prefixes.empty() || !tree.is_file(path_in(prefixes[0], "pyvenv.cfg"))) {
     append(prefixes, others);
   } else if (!others.empty()) {
-    reporter.note(fmt::format("the image does not run {}; --env DIR checks one of those",
-                              join_prose(others, "or")));
+    reporter.note(fmt::format(
+        "not checking {}, which the image does not use by default; choose one with --env DIR",
+        join_prose(others, "or")));
   }
   return prefixes.empty() ? Strings{"/usr/local"} : prefixes;
 }
@@ -199,7 +200,7 @@ install::CheckedPath check_image(const install::CheckRequest& request,
   const project::Project& project = session.project();
   Reporter& reporter = session.reporter();
   if (request.root) {
-    throw bad_input("an image is its own --root", "name a folder inside it with --env");
+    throw bad_input("--root cannot be used with an image", "name a folder inside it with --env");
   }
   const net::Http& http = session.http();
   install::TargetOptions options = request.target;
@@ -213,7 +214,7 @@ install::CheckedPath check_image(const install::CheckRequest& request,
   // A container brings its own system, whatever the machine under it has.
   const target::TargetSpec system = describe_image(image, tree);
   if (!system.glibc) {
-    reporter.warning(fmt::format("{} holds no glibc", image.name));
+    reporter.warning(fmt::format("{} contains no glibc", image.name));
   }
   options.flags.fill_from(system);
   const Strings prefixes = prefixes_to_check(image, tree, request, reporter);
@@ -243,7 +244,7 @@ install::CheckedPath check_image(const install::CheckRequest& request,
     has_python = has_python || !layout.is_native || !layout.python.empty();
   }
   if (!has_python && report.binaries == 0) {
-    throw bad_input(fmt::format("{} holds no Python environment, and no libraries in {}",
+    throw bad_input(fmt::format("{} contains no Python environment, and no libraries in {}",
                                 image.name, join_prose(prefixes, "or")),
                     "name a folder inside it with --env");
   }

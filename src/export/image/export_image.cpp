@@ -197,11 +197,10 @@ class ImageExport {
       reporter_.finding(finding);
     }
     if (!blocking.empty()) {
-      throw check::refusal(
-          incompatible("the image fails the check, so it was not made",
-                       "a library of the system has to be in the base: choose another with --base\n"
-                       "--no-check makes the image all the same"),
-          blocking);
+      throw check::refusal(incompatible("the image fails the check, so it was not made",
+                                        "system libraries have to be in the base image: choose "
+                                        "another with --base\n--no-check builds the image anyway"),
+                           blocking);
     }
     reporter_.status(fmt::format("Checked {} in {}: {}", count_of(report.binaries, "native file"),
                                  checking.text(), check::verdict_name(report.verdict())));

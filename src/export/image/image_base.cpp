@@ -13,7 +13,7 @@ target::TargetSpec system_of_base(const Image& base, const FileTree& tree, const
                                   const target::TargetSpec& flags) {
   target::TargetSpec system = describe_image(base, tree);
   if (!system.glibc) {
-    throw bad_input(fmt::format("{} holds no glibc, which Python needs", base.name),
+    throw bad_input(fmt::format("{} contains no glibc, which Python needs", base.name),
                     "choose a Debian, Ubuntu or Rocky image as --base");
   }
   if (system.arch != arch) {
@@ -24,7 +24,7 @@ target::TargetSpec system_of_base(const Image& base, const FileTree& tree, const
   if (flags.glibc && flags.glibc != system.glibc) {
     throw bad_input(fmt::format("--glibc says {}, and {} has {}", flags.glibc->text(), base.name,
                                 system.glibc->text()),
-                    "leave --glibc out: an image's glibc is its base's");
+                    "leave out --glibc: the base image decides it");
   }
   return system;
 }
@@ -46,8 +46,9 @@ void require_external_packages(const Strings& external, const Image& image, cons
   for (const auto& name : external) {
     if (!contains(present, name)) {
       throw incompatible(
-          fmt::format("the lock leaves {} to the base, and {} has none for Python {}", name,
-                      image.name, wanted.text()),
+          fmt::format(
+              "the lock expects {} in the base image, but {} does not have it for Python {}", name,
+              image.name, wanted.text()),
           "choose a base that has it, or lock without `skip`");
     }
   }
@@ -77,8 +78,9 @@ PinnedPython pin_image_python(const Image& image, const ImageFiles& files,
   lock.pin_tools({*pin});
   const auto release = build::pinned_version(*pin, "python");
   if (!release || !release->starts_with(target.python)) {
-    throw bad_input(fmt::format("the lock's pin for Python {} names another", version),
-                    "make the lock again instead of editing it");
+    throw bad_input(
+        fmt::format("the lock's entry for Python {} is for a different version", version),
+        "lock again instead of editing the lock");
   }
   const fs::path program =
       fmt::format("{}/bin/python{}", kImagePythonPrefix, release->truncated(2).text());

@@ -38,8 +38,9 @@ ImageLock::ImageLock(const std::optional<fs::path>& file, const install::ChangeO
     }
   }
   if (!own_ && !options.parts.is_default()) {
-    throw bad_input("an image takes a lock that is given with its default groups and no extras",
-                    "leave the lock out to choose among those of the project");
+    throw bad_input(
+        "with a lock file as an argument, the image gets its default groups and no extras",
+        "to choose extras and groups, leave out the lock file and export the project");
   }
   lock_ = on_disk_;
   existed_ = on_disk_.has_value();

@@ -103,7 +103,7 @@ void ImageOutput::require_tag_replaceable(const Json& index) const {
           fmt::format(
               "{} has an image `{}` that stackwright did not make, or that was changed since",
               display_path(path_), tag_),
-          "choose another --tag, or pass --force to take this one");
+          "choose another --tag, or pass --force to overwrite this one");
     }
   }
 }

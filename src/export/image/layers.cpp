@@ -34,7 +34,9 @@ env::PlannedFiles placed_under(const fs::path& prefix, env::PlannedFiles files) 
   for (auto& [path, file] : files) {
     if (name_of(path).starts_with(".wh.")) {
       throw bad_input(
-          fmt::format("{} has {}, a name that deletes a file in an image", file.owner, path),
+          fmt::format(
+              "{} contains {}, which an image layer would treat as a deleted file (a whiteout)",
+              file.owner, path),
           "choose another release of it");
     }
     placed.emplace(path_in(prefix.native(), path), std::move(file));
@@ -77,7 +79,7 @@ void settle_shared_paths(std::vector<FileGroup>& groups, std::size_t wheels,
   const auto clash = [](const std::string& path, const env::PlannedFile& one,
                         const env::PlannedFile& other) {
     return bad_input(
-        fmt::format("{} and {} need {} for different things", one.owner, other.owner, path),
+        fmt::format("{} and {} install conflicting files at {}", one.owner, other.owner, path),
         "leave one of them out");
   };
   for (const auto& [path, file] : environment.files) {

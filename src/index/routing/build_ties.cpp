@@ -31,7 +31,7 @@ std::optional<TiedPackage> IndexRouter::earlier_build_tie(const std::string& nam
         listings_.of(tie.index, name).is_forbidden;
     if (!tie.failure.empty() && !moves_.switch_index &&
         (!may_be_absent || came_only_from(index, name))) {
-      throw fault(fmt::format("the lock was made with {}, which cannot be asked for {}: {}",
+      throw fault(fmt::format("the lock was made with {}, which cannot be queried for {}: {}",
                               index.display(), name, tie.failure),
                   "give that index as when the lock was made, or its new address as an option\n"
                   "if it is no longer needed, pass --upgrade and --switch-index");

@@ -201,7 +201,7 @@ std::optional<TiedPackage> IndexRouter::vendor_tie(const std::string& name) {
     const IndexListings::Listing& listing = listings_.of(index, name);
     if (!listing.failure.empty() && !listing.is_forbidden) {
       throw fault(
-          fmt::format("{} cannot be asked for {}: {}", index.display(), name, listing.failure),
+          fmt::format("{} cannot be queried for {}: {}", index.display(), name, listing.failure),
           "check the index, proxy and certificate settings");
     }
     if (!listing.files.empty()) {

@@ -101,9 +101,8 @@ void IndexRouter::refuse_new_dependencies(const project::Lockfile& lock,
         throw fault(
             fmt::format("{} now needs {}, and its index {} cannot be read", owner, name,
                         unreachable.display()),
-            fmt::format(
-                "try again when it can, or install {} by name to take it from your other indexes",
-                name));
+            fmt::format("try again later, or install {} by name to get it from your other indexes",
+                        name));
       }
     }
   }
@@ -120,8 +119,8 @@ void IndexRouter::report_unasked(const project::Lockfile& lock, Reporter& report
     }
     refuse_new_dependencies(lock, index, names);
     if (!names.empty()) {
-      reporter.warning(fmt::format("{} cannot be read, so it was not asked for {}", index.display(),
-                                   join_prose(names)));
+      reporter.warning(fmt::format("{} cannot be read, so it was not searched for {}",
+                                   index.display(), join_prose(names)));
     }
   }
 }
@@ -137,15 +136,15 @@ Strings IndexRouter::hints_for(const Unresolvable& conflict) const {
       throw unreadable_index_error(name, tie);
     }
     hints.push_back(tie.reason == TiedPackage::Reason::Stated
-                        ? fmt::format("{} is tied to {}", name, tie.index.display())
+                        ? fmt::format("{} is pinned to the index {}", name, tie.index.display())
                         : fmt::format("{} stays on {}, where it came from; {}", name,
                                       tie.index.display(), how_to_move(name)));
   }
   for (const auto& index : current_) {
     if (is_vendors_extra(index) && conflict.lacks_package()) {
       hints.push_back(
-          fmt::format("{} serves only its vendor's packages; to take another from it, tie that "
-                      "to it under [indexes.packages] in the manifest",
+          fmt::format("{} serves only its vendor's packages; to get another package from it, pin "
+                      "that package to it under [indexes.packages]",
                       index.display()));
     }
   }

@@ -101,7 +101,7 @@ std::optional<TiedPackage> IndexRouter::tie_to_current(const std::string& name) 
                            TiedPackage::Reason::Current);
   if (!tie.failure.empty()) {
     throw fault(
-        fmt::format("{} cannot be asked for {}: {}", tie.index.display(), name, tie.failure),
+        fmt::format("{} cannot be queried for {}: {}", tie.index.display(), name, tie.failure),
         "check the index, proxy and certificate settings");
   }
   return tie;

@@ -17,12 +17,11 @@ void refuse_placeholder_backends(const Strings& build_requirements, const IndexS
     const auto backend =
         std::ranges::find_first_of(build_requirements, vendor.placeholder_backends);
     if (backend != build_requirements.end()) {
-      throw incompatible(
-          fmt::format("this sdist is a placeholder: {} would download the real package "
-                      "from its vendor, unchecked",
-                      *backend),
-          fmt::format("take the real wheel with `--extra-index-url {}`",
-                      redact_credentials(vendor.index)));
+      throw incompatible(fmt::format("this sdist is a placeholder: {} would download the real "
+                                     "package from its vendor, with no hash check",
+                                     *backend),
+                         fmt::format("take the real wheel with `--extra-index-url {}`",
+                                     redact_credentials(vendor.index)));
     }
   }
 }

@@ -48,11 +48,11 @@ python::Interpreter fetch_python(const python::Version& version, const Session& 
 
 fs::path EnvironmentOptions::prefix(const project::Project& project) const {
   if (native_prefix && (system || root)) {
-    throw bad_input("--prefix and an environment name two places",
-                    "give one of them; native packages go into an environment too");
+    throw bad_input("--prefix cannot be used with --env or --system",
+                    "use only one of them; native packages go into an environment too");
   }
   if (system && root) {
-    throw bad_input("--system and --env name two environments", "give one of them");
+    throw bad_input("--system cannot be used with --env", "use only one of them");
   }
   if (!native_prefix) {
     return system ? python_on_path().prefix
@@ -162,10 +162,10 @@ void Environment::require_recorded_python(Reporter& reporter) const {
     return;
   }
   const std::string change =
-      fmt::format("{} was filled for Python {}, and now has {}", display_path(state_.prefix),
-                  recorded->truncated(2).text(), present.text());
+      fmt::format("{} has packages for Python {}, but its Python is now {}",
+                  display_path(state_.prefix), recorded->truncated(2).text(), present.text());
   if (state_.python.is_venv) {
-    throw bad_input(change, "bring that Python back, or remove the environment and make it again");
+    throw bad_input(change, "restore that Python, or delete the environment and create it again");
   }
   reporter.warning(change + ", which does not see the packages that were installed before");
 }

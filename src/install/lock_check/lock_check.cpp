@@ -54,11 +54,11 @@ struct SourceNotBuilt {
     }
     static const std::map<UnbuiltSource::State, std::string> kCauses = {
         {Compiled, "its build compiles code"},
-        {NoModules, "only its build can tell which modules it has"},
+        {NoModules, "its modules are not known until it is built"},
         {Remote, "its files come from a build, or from outside the lock"}};
     return fmt::format(
-        "{} has no wheel for the target, and was not read\n{}\n"
-        "code that imports it is judged only up to that import",
+        "{} has no wheel for the target, and was not read\n{}\ncode that imports it is checked "
+        "only up to that import",
         package, kCauses.at(state));
   }
 };

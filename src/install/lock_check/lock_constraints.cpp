@@ -255,8 +255,8 @@ void add_replacements(const Requirements& stated, const project::Lockfile& lock,
     });
     if (entry == nullptr) {
       const auto pin = python::Specifier::parse("==" + package->version->without_local().text());
-      entry = &advice.constraints.emplace_back(
-          LockAdvice::Entry{{.name = each.name, .specifier = pin}, "it goes with the others"});
+      entry = &advice.constraints.emplace_back(LockAdvice::Entry{
+          {.name = each.name, .specifier = pin}, "needed with the other constraints"});
     }
     entry->replaces = each;
   }

@@ -33,8 +33,9 @@ project::LockedPackage package_at_url(const python::Requirement& pin) {
     }
   }
   if (package.name.empty()) {
-    throw bad_input(fmt::format("only its build can tell the name of {}", pin.display()),
-                    "write it as NAME @ URL");
+    throw bad_input(
+        fmt::format("the package name of {} is not known until it is built", pin.display()),
+        "write it as NAME @ URL");
   }
   return package;
 }

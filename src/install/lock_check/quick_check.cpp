@@ -313,7 +313,7 @@ void refuse_what_is_ruled_out(const Plan& plan, const project::Lockfile& lock,
   }
   if (check::Findings blocking = check::decide(report, policy).blocking; !blocking.empty()) {
     throw check::refusal(
-        incompatible("the stack would fail the check", "--no-check shows the change all the same"),
+        incompatible("these packages would fail the check", "--no-check shows the change anyway"),
         std::move(blocking));
   }
 }

@@ -114,7 +114,7 @@ std::optional<fs::path> folder_of_source(const project::LockedPackage& package, 
     if (!fs::is_directory(package.directory->path)) {
       throw bad_input(fmt::format("the lock has {} from {}, which is not there", package.name,
                                   display_path(package.directory->path)),
-                      "check the lock where it lies in its project");
+                      "check the lock in its project's folder");
     }
     return package.directory->path / package.subdirectory;
   }

@@ -213,10 +213,10 @@ project::Lockfile resolve_what_fits(const project::DeclaredProject& declared,
       lock = std::move(*wider);
       covered = covered.with(part);
     } else {
-      reporter.warning(fmt::format(
-          "{} cannot be locked with the rest for this target; `stackwright lock {}` locks it "
-          "apart, or says why not",
-          part.display(), command_text(part.options())));
+      reporter.warning(
+          fmt::format("{} cannot be locked with the rest for this target; `stackwright lock {}` "
+                      "locks it separately, or says why it cannot",
+                      part.display(), command_text(part.options())));
     }
   }
   lock.parts = covered;

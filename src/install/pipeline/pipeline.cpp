@@ -44,7 +44,7 @@ namespace {
 std::string verdict_before_commit(check::Verdict verdict) {
   switch (verdict) {
     case check::Verdict::Unknown:
-      return "no error, but `stackwright check` lists what could not be settled";
+      return "no error, but `stackwright check` lists what could not be determined";
     case check::Verdict::Fails:
       return "no error that stops this change";
     case check::Verdict::Ok:

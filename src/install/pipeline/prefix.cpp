@@ -124,12 +124,11 @@ void ListedLibraries::add_to(env::EnvironmentChange& change) const {
 void advise_on_native_libraries(const NativePlan& plan, const fs::path& prefix,
                                 Reporter& reporter) {
   if (!plan.empty() && is_searched_by_loader(prefix)) {
-    reporter.note(
-        fmt::format("the loader learns of the change in {} once you run `ldconfig` as root",
-                    (prefix / "lib").string()));
+    reporter.note(fmt::format("run `ldconfig` as root, so that the loader sees the change in {}",
+                              (prefix / "lib").string()));
   } else if (!plan.add.empty() && !fs::exists(prefix / "pyvenv.cfg")) {
     reporter.note(fmt::format(
-        "`. {}` shows it to CMake, pkg-config and the loader",
+        "run `. {}` to make it visible to CMake, pkg-config and the loader",
         shell_quote(display_path(env::bookkeeping_folder(prefix) / env::kActivationScript))));
   }
 }

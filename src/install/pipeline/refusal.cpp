@@ -19,7 +19,7 @@ Error error_for_prefix(const check::Findings& blocking, const fs::path& prefix,
   return incompatible(
       fmt::format("the libraries fail the check together, so {} is unchanged",
                   display_path(prefix)),
-      blames_sdk ? "--no-check installs them all the same"
+      blames_sdk ? "--no-check installs them anyway"
                  : "build all of them, so that each is built against the others as they are now");
 }
 
@@ -31,12 +31,12 @@ Error refusal_to_change(const check::Findings& blocking, const EnvironmentState&
     return check::refusal(error_for_prefix(blocking, state.prefix, catalog), blocking);
   }
   const std::string outcome =
-      fmt::format("the stack fails the check, so {} {}", display_path(state.prefix),
-                  state.is_new ? "was not made" : "is unchanged");
+      fmt::format("the packages fail the check, so {} {}", display_path(state.prefix),
+                  state.is_new ? "was not created" : "is unchanged");
   Strings hints = split_words(advice, "\n");
   const bool was_run = std::ranges::all_of(
       blocking, [](const check::Finding& finding) { return finding.code.name == "runtime-error"; });
-  hints.push_back(fmt::format("{} installs it all the same; a fix above can then be applied to it",
+  hints.push_back(fmt::format("{} installs it anyway, and you can then apply a fix above",
                               was_run ? "leaving out --verify" : "--no-check"));
   return check::refusal(incompatible(outcome, join(hints, "\n")), blocking);
 }

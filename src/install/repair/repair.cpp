@@ -102,7 +102,7 @@ std::optional<DesiredState> Repair::review(const DesiredState& desired, const St
     }
     throw refusal_to_change(blocking, state, target_.session().catalog(), join(advice_, "\n"));
   }
-  target_.session().reporter().note("that leads to other errors, so it is taken back");
+  target_.session().reporter().note("that repair causes other errors, so it was dropped");
   has_given_up_ = true;
   lessons_ = *fallback_;
   passed_over_.push_back(desired.lock);
@@ -322,9 +322,10 @@ void Repair::advise_on_pins(const std::vector<Symptom>& symptoms, const Stack& s
       }
     }
     if (!releases.empty()) {
-      add_once(advice_, fmt::format("the versions that you have stated stay; the nearest that "
-                                    "would work is {}",
-                                    join(releases, ", or ")));
+      add_once(
+          advice_,
+          fmt::format("the versions that you pinned were kept; the nearest that would work is {}",
+                      join(releases, ", or ")));
     }
   }
 }

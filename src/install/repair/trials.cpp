@@ -27,7 +27,7 @@ std::string describe_trial(const Stack& stack, const check::Findings& findings) 
   }
   const check::Finding* error =
       find_by(findings, check::Severity::Error, &check::Finding::severity);
-  return fmt::format("Probed {}: {}",
+  return fmt::format("Tried {}: {}",
                      releases.empty() ? "the staged releases" : join(releases, ", "),
                      error != nullptr ? error->headline() : "no error");
 }

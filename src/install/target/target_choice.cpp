@@ -46,7 +46,7 @@ target::TargetSpec read_named_file(const std::string& name, const project::Proje
     return target::TargetSpec::read_file(name, project.catalog);
   }
   const Strings names = project.target_names();
-  throw bad_input(fmt::format("`{}` is neither a target in the manifest nor a file", name),
+  throw bad_input(fmt::format("`{}` is neither one of the project's targets nor a file", name),
                   names.empty() ? "`stackwright probe > FILE` on the target writes a target file"
                                 : fmt::format("the manifest has {}", join_prose(names)));
 }

@@ -82,7 +82,7 @@ RegistryAnswer RegistrySession::send(const Url& url, const RegistryCall& call,
                                      const std::string& authorization, int retries) const {
   const auto is_safe = [this](const Url& next) { return is_safe_to_ask(next, http_.settings()); };
   if (!is_safe(url)) {
-    throw fault(fmt::format("{} sends us to {}, which is not HTTPS", host_, url.display()),
+    throw fault(fmt::format("{} redirects to {}, which is not HTTPS", host_, url.display()),
                 kPlainHttpHint);
   }
   std::string body;

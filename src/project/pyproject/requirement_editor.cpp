@@ -213,7 +213,7 @@ void RequirementEditor::add(python::Requirement requirement, const WrittenUrls& 
     Pyproject(editor_.document()).require_place_for(part_);
     if (name.empty()) {
       throw bad_input(fmt::format("a pyproject.toml needs the name of {}", requirement.display()),
-                      "write it as 'NAME @ PLACE'");
+                      "write it as 'NAME @ URL'");
     }
     if (!python::options_text(requirement).empty()) {
       throw bad_input(

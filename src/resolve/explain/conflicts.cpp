@@ -75,7 +75,7 @@ struct ConflictWording {
   Strings operator()(const conflict::SplitSeries& why) const {
     Strings lines;
     if (why.requests.size() != 1) {
-      lines.emplace_back("these cannot share one CUDA and one cuDNN");
+      lines.emplace_back("these packages need different CUDA or cuDNN versions");
     }
     for (const auto& [request, series] : why.requests) {
       lines.push_back(series.empty()
@@ -99,7 +99,7 @@ struct ConflictWording {
 
   Strings operator()(const conflict::BlockedPin& why) const {
     return {
-        fmt::format("no release of {} both fits and goes with {}", why.dependent.name,
+        fmt::format("no release of {} both fits the target and works with {}", why.dependent.name,
                     why.pin.display()),
         fmt::format("{} needs {}", describe(why.dependent), why.demand.display()),
         fmt::format("its older releases need some other {}, or do not say which", why.pin.name)};
@@ -129,12 +129,13 @@ struct ConflictWording {
 
   Strings operator()(const conflict::SdkClashesWithStack& why) const {
     return concatenated(
-        {fmt::format("no release of {} goes with the rest of the stack", why.request)},
+        {fmt::format("no release of {} works with the other packages", why.request)},
         lines_by_reason(why.releases));
   }
 
   Strings operator()(const conflict::SplitSdkSeries& why) const {
-    Strings lines = {"these have no CUDA and cuDNN in common that the target allows"};
+    Strings lines = {
+        "these packages have no CUDA and cuDNN versions in common that the target allows"};
     for (const auto& [request, series] : why.requests) {
       lines.push_back(fmt::format("{}: {}", request,
                                   series.empty() ? "none" : join(series_names(series), "; ")));
@@ -199,9 +200,9 @@ struct HintWording {
       case hint::Plain::VendorIndexesOff:
         return "the vendor's index has other builds, but vendor indexes are switched off";
       case hint::Plain::TargetForOldestGpus:
-        return "give the oldest GPUs a target of their own, in a manifest";
+        return "lock the oldest GPUs separately, as their own target in stackwright.toml";
       case hint::Plain::TargetForEachGpu:
-        return "give these GPUs a target each";
+        return "lock these GPUs separately, each as its own target";
       case hint::Plain::DropCudaRequest:
         return "ask for another CUDA or cuDNN, or for none";
       case hint::Plain::CheckIndex:

@@ -20,7 +20,7 @@ struct CauseWording {
     return "is built for the CPU only";
   }
   std::string operator()(const cause::NoGpuCode& why) const {
-    return fmt::format("has no code for {}: its code runs from {} to {}", why.gpu.display(),
+    return fmt::format("has no code for {}: it supports {} to {}", why.gpu.display(),
                        why.oldest.sm(), why.newest.sm());
   }
   std::string operator()(const cause::GpuTooOld& why) const {
@@ -86,11 +86,11 @@ struct CauseWording {
     return "is held back by the existing pins; --upgrade lets them move";
   }
   std::string operator()(const cause::OtherCudaSeries& why) const {
-    return fmt::format("is built for CUDA {}, and the rest of the stack for CUDA {}", why.built,
+    return fmt::format("is built for CUDA {}, and the other packages for CUDA {}", why.built,
                        why.stack);
   }
   std::string operator()(const cause::OtherCudnnSeries& why) const {
-    return fmt::format("is built for cuDNN {}, and the rest of the stack for cuDNN {}", why.built,
+    return fmt::format("is built for cuDNN {}, and the other packages for cuDNN {}", why.built,
                        why.stack);
   }
   std::string operator()(const cause::NoBuildForCuda& why) const {
@@ -104,28 +104,28 @@ struct CauseWording {
                        name_and_versions(why.demand));
   }
   std::string operator()(const cause::NeedsOtherVersion& why) const {
-    return fmt::format("needs {}, and the stack has {}", name_and_versions(why.demand),
+    return fmt::format("needs {}, but {} was chosen", name_and_versions(why.demand),
                        why.present.text());
   }
   std::string operator()(const cause::LacksLinkedLibraries& why) const {
     return fmt::format("lacks what {} links to", why.dependent);
   }
   std::string operator()(const cause::ClashesWithStack& /*why*/) const {
-    return "does not go with the rest of the stack";
+    return "conflicts with the other packages";
   }
   std::string operator()(const cause::UnloadableBy& why) const {
     return fmt::format("cannot be loaded by {}, which needs {}", why.loader,
                        name_and_versions(why.demand));
   }
   std::string operator()(const cause::NeedsOtherSdk& why) const {
-    return fmt::format("needs {}, which does not go with {} on this target",
+    return fmt::format("needs {}, which conflicts with {} on this target",
                        name_and_versions(why.demand), why.sdk_request);
   }
   std::string operator()(const cause::OtherMajorThanWheel& why) const {
-    return "is of another major than the stack's wheel, " + why.wheel.text();
+    return "has a different major version from the chosen wheel, " + why.wheel.text();
   }
   std::string operator()(const cause::OtherReleaseThanWheel& why) const {
-    return "is not the release of the stack's wheel, " + why.wheel.text();
+    return "is not the same release as the chosen wheel, " + why.wheel.text();
   }
   std::string operator()(const cause::Yanked& /*why*/) const { return "was yanked"; }
   std::string operator()(const cause::NotOnVendorIndex& /*why*/) const {
@@ -140,7 +140,7 @@ struct CauseWording {
         why.part);
   }
   std::string operator()(const cause::NeedsLogin& /*why*/) const {
-    return "needs a login at NVIDIA's, and has not been downloaded";
+    return "needs an NVIDIA login, and has not been downloaded";
   }
   std::string operator()(const cause::NoPrebuiltWheel& why) const {
     return fmt::format("has no wheel of {} from {}", why.package, why.publisher);

@@ -24,7 +24,7 @@ struct RemarkWording {
   }
   std::string operator()(const remark::SdkDiffersFromWheel& pair) const {
     return fmt::format(
-        "{} differs from the stack's wheel, {}; in an activated environment it comes first",
+        "{} differs from the chosen wheel, {}; in an activated environment it comes first",
         describe(pair.sdk), pair.wheel.text());
   }
   std::string operator()(const remark::SdkOlderThanLoader& pair) const {

@@ -118,7 +118,7 @@ void SdkResolver::require_within_reach(const SdkRequest& sdk_request, const SdkC
   const std::string mirror = fmt::format("name a `mirror` under [packages.{}]", sdk_request.name());
   const std::string message = fmt::format(
       "{} {} comes from NVIDIA, {}", sdk_request.name(), release.version.text(),
-      needs_login ? "which wants a login for it" : "and vendor indexes are switched off");
+      needs_login ? "which requires a login for it" : "and vendor indexes are switched off");
   if (release.is_manifest()) {
     throw bad_input(message, mirror + ", or an archive as its `source`");
   }
@@ -147,7 +147,7 @@ project::LockedBuild SdkResolver::lock_sdk(const SdkRequest& sdk_request,
     return build;
   }
   if (with_.only_looking && !release.url) {
-    with_.reporter.note(fmt::format("NVIDIA wants a login, so {} has to be put in {}/ first",
+    with_.reporter.note(fmt::format("NVIDIA requires a login, so {} has to be put in {}/ first",
                                     release.file, SdkFinder::kDownloads));
     sdk.archives = {
         {release.file, Url::of_file(with_.project / SdkFinder::kDownloads / release.file)}};

@@ -27,8 +27,8 @@ Strings pin_build_requirements(const build::PlannedBuild& plan, const project::L
   // It is compiled against the NumPy and the like that it will run with, where it allows that.
   prefer_locked_versions(request.preferences, lock);
   Strings pins;
-  for (const auto& text : build::build_requirements_of(plan.locked, plan.source->traits,
-                                                       plan.recipe, plan.from_stack, services.catalog)) {
+  for (const auto& text : build::build_requirements_of(
+           plan.locked, plan.source->traits, plan.recipe, plan.from_stack, services.catalog)) {
     request.requirements.push_back(python::Requirement::parse(text));
     if (!request.requirements.back().url.empty()) {
       pins.push_back(request.requirements.back().display());

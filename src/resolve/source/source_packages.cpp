@@ -214,7 +214,8 @@ std::optional<python::Version> SourceReader::cuda_for_framework(
   if (package.recipe.usual_cuda) {
     usual = {*package.recipe.usual_cuda};
   }
-  const python::Specifier accepted = package.recipe.tools.find("nvcc").value_or(python::Specifier());
+  const python::Specifier accepted =
+      package.recipe.tools.find("nvcc").value_or(python::Specifier());
   std::optional<std::tuple<bool, bool, bool, python::Version>> best;
   for (const auto& release : catalog.nvidia().cuda_releases()) {
     const python::Version& cuda = release.version;
@@ -223,7 +224,8 @@ std::optional<python::Version> SourceReader::cuda_for_framework(
     const bool is_favoured =
         target.driver ? is_usual : cuda.major() == catalog.default_cuda_major();
     if (!build::cuda_incompatibility(cuda, target, catalog)) {
-      best = std::max(best, std::optional(std::tuple(accepted.admits(cuda), is_usual, is_favoured, cuda)));
+      best = std::max(
+          best, std::optional(std::tuple(accepted.admits(cuda), is_usual, is_favoured, cuda)));
     }
   }
   // With none, the toolchain says why.
@@ -281,7 +283,7 @@ SourcePackage SourceReader::read(project::LockedPackage entry) {
   }
   if (!is_native && !traits.name.empty() && traits.name != name &&
       !recipe.has(&catalog::Recipe::requirements)) {
-    throw bad_input(fmt::format("the source given for {} is that of {}", name, traits.name),
+    throw bad_input(fmt::format("the source given for {} is the project {}", name, traits.name),
                     "list it under that name");
   }
   if (!entry.version && recipe.version_file) {

@@ -324,9 +324,10 @@ class SourceResolution {
       if (bounds.empty()) {
         throw;
       }
-      services_.reporter.note(fmt::format(
-          "{} does not build with the newest build requirements: using those of its time ({})",
-          package.build.package.display(), join(bounds, ", ")));
+      services_.reporter.note(
+          fmt::format("{} does not build with the newest build requirements: using those from its "
+                      "release date ({})",
+                      package.build.package.display(), join(bounds, ", ")));
       catalog::Recipe older;
       older.state(&catalog::Recipe::build_requires) =
           concatenated(package.recipe.build_requires, bounds);
@@ -344,7 +345,7 @@ class SourceResolution {
     if (metadata.name != package.name()) {
       if (!package.is_name_a_guess) {
         throw bad_input(
-            fmt::format("the source given for {} is that of {}", package.name(), metadata.name),
+            fmt::format("the source given for {} is the project {}", package.name(), metadata.name),
             "list it under that name");
       }
       project::LockedPackage entry = package.build.package;

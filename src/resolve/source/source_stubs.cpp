@@ -25,9 +25,9 @@ void enter_in_problem(const SourcePackage& package, Problem& problem) {
     if (request.name == name) {
       if (const auto version = package.build.package.version;
           version && !request.specifier.admits(*version)) {
-        throw incompatible(fmt::format("{} is asked for, and its source is that of {}",
+        throw incompatible(fmt::format("{} was requested, but its source is version {}",
                                        request.display(), version->text()),
-                           "change the one or the other");
+                           "change the requirement or the source");
       }
       // uv reads a static pyproject.toml without running anything, and knows [tool.uv.sources].
       request.url = package.metadata ? "" : Url::of_file(package.source->traits.folder).address();

@@ -137,7 +137,7 @@ std::string read_small_file(const fs::path& path) {
   if (bytes.size() > kTextFileLimit) {
     throw bad_input(
         fmt::format("{} is larger than {}", display_path(path), human_size(kTextFileLimit)),
-        "check that this is the file that you meant");
+        "check that this is the right file");
   }
   return bytes;
 }

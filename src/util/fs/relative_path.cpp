@@ -28,7 +28,7 @@ std::string_view walk_reference(std::string& path, std::string_view reference, C
     return "is absolute";
   }
   if (std::ranges::any_of(reference, is_control_character)) {
-    return "holds a control character";
+    return "contains a control character";
   }
   path.reserve(path.size() + std::min(reference.size(), RelativePath::kMaxLength));
   while (!reference.empty()) {
@@ -36,7 +36,7 @@ std::string_view walk_reference(std::string& path, std::string_view reference, C
     reference.remove_prefix(std::min(part.size() + 1, reference.size()));
     if (part == "..") {
       if (climbing == Climbing::Refused || path.empty()) {
-        return "leads out of its folder";
+        return "points outside its folder";
       }
       path.resize(parent_of(path).size());
     } else if (part.size() > RelativePath::kMaxNameLength) {

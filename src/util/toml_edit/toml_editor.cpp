@@ -45,9 +45,9 @@ void TomlEditor::read_again() {
   try {
     document_ = TomlValue::parse(text_, file_name_);
   } catch (const Error& cause) {
-    throw bad_input(
-        fmt::format("the layout of {} leaves no place for this: {}", file_name_, cause.what()),
-        "make the change in an editor");
+    throw bad_input(fmt::format("cannot edit {} automatically, because of its layout: {}",
+                                file_name_, cause.what()),
+                    "make the change in an editor");
   }
   layout_ = TomlLayout::of(text_);
 }
