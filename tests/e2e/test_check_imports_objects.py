@@ -105,6 +105,33 @@ FORWARDING = """
     class Number(Field):
         def __init__(self, **more): super().__init__(**more)
 """
+REGISTRY = """
+    kinds = {}
+    class Base:
+        def __init_subclass__(cls): kinds[cls.__name__] = cls
+    class Meta(type):
+        def __init__(cls, name, bases, names): others[name] = cls
+    others = {}
+    class Text(Base): pass
+    class Number(metaclass=Meta): pass
+    def find(table, name):
+        if name not in table:
+            raise ImportError(name)
+"""
+OLD_NAMES = """
+    import importlib.machinery, re, sys
+    OLD = re.compile(rf"{re.escape(__name__)}[.](\\w+)_fast")
+    class Finder:
+        def find_spec(self, name, path=None, target=None):
+            if OLD.fullmatch(name) is not None:
+                return importlib.machinery.ModuleSpec(name, None, is_package=True)
+    sys.meta_path.append(Finder())
+"""
+MUCH_USED = """
+    import os
+    def register(item): [os.getpid() + n for n in range(50)]
+    for _ in range(100): register(1)
+"""
 BROKEN_PART = {"lib/part.py": "import absent\nApp = 1"}
 PUT_OFF_PARTS = {
     **BROKEN_PART,
@@ -212,6 +239,11 @@ CASES = [
         "from .vendored import six",
         {"lib/vendored/six.py": FINDER},
     ),
+    case("filled-by-subclassing", None, "import lib\nlib.find(lib.kinds, 'Text')", REGISTRY),
+    case("filled-by-metaclass", None, "import lib\nlib.find(lib.others, 'Number')", REGISTRY),
+    case("finder-matches", None, "from lib import part_fast", OLD_NAMES),
+    case("finder-does-not-match", NAME, "from lib import gone", OLD_NAMES),
+    case("much-used-function", CONFLICT, "import lib\nlib.register()", MUCH_USED),
     case("put-off-import", MODULE, "from lib import App", PUT_OFF, PUT_OFF_PARTS),
     case("put-off-and-unused", None, "from lib import Other", PUT_OFF, PUT_OFF_PARTS),
     case(

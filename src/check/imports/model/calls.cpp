@@ -354,6 +354,10 @@ Value Interpreter::call_function(const Value& callee, const Arguments& arguments
   }
   Scope* scope =
       is_readable && active < kMostActiveCalls ? bind_parameters(function, arguments) : nullptr;
+  // A function that is no longer worth following still refuses another package's arguments.
+  if (!is_wanted && !arguments.has_more && function.module->package != frame_->module->package) {
+    bind_parameters(function, arguments);
+  }
   if (scope == nullptr) {
     assume_effects(function);
     if (facts.may_find_modules) {

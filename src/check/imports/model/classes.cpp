@@ -96,11 +96,28 @@ void Interpreter::inherit(Class& type, const Arguments& bases) {
                                  std::ranges::any_of(bases.positional, may_have_metaclass));
 }
 
+// The hooks that run for each new class are not followed. They often fill a registry.
+void Interpreter::assume_class_hooks(const Arguments& bases) {
+  const auto assume = [&](const Value& owner, std::string_view name) {
+    const Table::Entry* hook = owner.type == Type::Class ? owner.as<Class>().find(name) : nullptr;
+    if (hook != nullptr && hook->value.type == Type::Function) {
+      assume_effects(hook->value.as<Function>());
+    }
+  };
+  for (const Value& base : bases.positional) {
+    assume(base, "__init_subclass__");
+  }
+  const Value metaclass = bases.get(bases.positional.size(), "metaclass");
+  assume(metaclass, "__new__");
+  assume(metaclass, "__init__");
+}
+
 Class& Interpreter::begin_class(std::string_view name, const Arguments& bases) {
   auto& type = heap.make<Class>();
   type.name = name;
   type.module = frame_->module;
   inherit(type, bases);
+  assume_class_hooks(bases);
   return type;
 }
 

@@ -54,8 +54,23 @@ void Interpreter::execute_top_level(Module& module) {
       may_raise(std::exchange(raised_, nullptr));
       module.may_raise.assign(1, &unknown_exception_);
       module.open = true;
+      assume_stores(statement);
     }
   }
+}
+
+// The rest of a statement that was given up may have set attributes of other modules.
+void Interpreter::assume_stores(const Node& statement) {
+  walk(statement, [&](const Node& node) {
+    if (node.kind == Syntax::Assign) {
+      for (const Node& target : node.children().subspan(1)) {
+        if (target.kind == Syntax::Attribute) {
+          stored_somewhere_.insert(target[1].text());
+        }
+      }
+    }
+    return node.kind != Syntax::Function;
+  });
 }
 
 const Exception* Interpreter::run_module(Module& module, const std::function<void()>& work) {

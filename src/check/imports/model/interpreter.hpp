@@ -201,6 +201,7 @@ class Interpreter {
 
   // interpreter.cpp
   void execute_top_level(Module& module);
+  void assume_stores(const Node& statement);
   void on_escape(const Value& value);
 
   // statements.cpp
@@ -259,6 +260,7 @@ class Interpreter {
 
   // classes.cpp
   void inherit(Class& type, const Arguments& bases);
+  void assume_class_hooks(const Arguments& bases);
   Value instantiate(const Value& type, Arguments arguments);
   Value construct_unread(const Value& type, Arguments arguments);
   void refuse_unknown_fields(const Class& type, const Arguments& arguments);

@@ -125,6 +125,14 @@ Value match_all(Interpreter& in, Given given) {
   return in.heap.sequence(Type::List, items);
 }
 
+Value escape_pattern(Interpreter& in, Given given) {
+  if (!given[0].is_string()) {
+    return {};
+  }
+  static const std::regex kSpecial(R"([()[\]{}?*+|^$\\.&~#\s-])");
+  return in.heap.text(std::regex_replace(std::string(given[0].text()), kSpecial, R"(\$&)"));
+}
+
 Value match_groups(Interpreter& in, Given given) {
   const std::span<const Value> groups = given[0].as<Sequence>().items;
   return given.size() == 1 ? in.heap.sequence(Type::Tuple, groups.subspan(1)) : Value();
@@ -140,6 +148,7 @@ LibraryFunctions pattern_functions() {
                     ? Value::of(Type::Pattern, given[0].text())
                     : Value::of(Type::Something);
        }},
+      {"re.escape", escape_pattern},
       {"re.match", match_once<Extent::Start>},
       {"re.fullmatch", match_once<Extent::Whole>},
       {"re.search", match_once<Extent::Anywhere>},
