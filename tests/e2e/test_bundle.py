@@ -236,9 +236,9 @@ class TestAnotherKindOfMachine:
         assert f"is for {other}" in far("sync", "stack.tar", status=1).stderr
 
     def test_python(self, sw, far):
-        bundle = export(sw, far, "--python", "3.99")
+        bundle = export(sw, far, "--python", "3.29")
         result = far("sync", bundle, status=2)
-        assert "no Python 3.99" in result.stderr and "not include Python" in result.stderr
+        assert "no Python 3.29" in result.stderr and "not include Python" in result.stderr
 
 
 def test_a_skipped_package_has_to_be_there(sw, far, index, wheels):
@@ -246,7 +246,7 @@ def test_a_skipped_package_has_to_be_there(sw, far, index, wheels):
     sw("install", "helper")
     building.write_manifest(sw, PYTHON, 'requires = ["app"]\n[packages.helper]\nfrom = "skip"')
     bundle = export(sw, far)
-    assert "beside helper" in far("sync", bundle, status=1).stderr
+    assert "expects helper to be installed" in far("sync", bundle, status=1).stderr
     far("sync", bundle, "--env", sw.venv)
     assert sw.installed() == {"app": "1", "helper": "2"}
 

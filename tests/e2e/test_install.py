@@ -263,7 +263,7 @@ def test_a_local_source_is_not_mistaken_for_the_package_on_the_index(sw):
     head = '[project]\nname = "mine"\nversion = "1"\ndependencies = ["lib"]\n'
     head += "[tool.uv.sources]\nlib = "
     sw.write("pyproject.toml", head + '{ index = "team" }')
-    assert "ties lib to an index" in sw("install", "-r", "pyproject.toml", status=2).stderr
+    assert "pins lib to an index" in sw("install", "-r", "pyproject.toml", status=2).stderr
     sw.write("pyproject.toml", head + '{ path = "ours", editable = true }')
     sw("install", "-r", "pyproject.toml")
     assert sw.installed() == {"lib": "0.1"}

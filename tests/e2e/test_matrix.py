@@ -120,7 +120,7 @@ def test_cells_come_from_axes_less_exclude_plus_include(sw, project):
         ({"tasks": shell_task("true", 'outputs = ["../data"]')}, "cannot be an output"),
         ({"tasks": shell_task("true", 'outputs = ["."]')}, "cannot be an output"),
         ({"tasks": shell_task("true", 'outputs = ["${lable}"]')}, "did you mean ${label}"),
-        ({"tasks": DATA_TASK.replace("${output}", "data/${label}")}, "write ${output} there"),
+        ({"tasks": DATA_TASK.replace("${output}", "data/${label}")}, "write ${output} instead"),
         (
             {"values": '["1.0", "2.0"]', "tasks": shell_task("true", 'outputs = ["data"]')},
             "two outputs of data would be written to data",
@@ -407,18 +407,18 @@ def test_the_cuda_axis_chooses_a_framework_for_each(sw, index, wheels):
 
 
 def test_a_python_under_opt_is_found_and_the_usual_build_comes_first(sw, tmp_path):
-    """As in a manylinux image. Each is this Python, describing itself as a 3.99."""
-    for name, micro, free_threaded in (("cp399-cp399", 0, "false"), ("cp399-cp399t", 1, "true")):
-        edits = f's/"version": *"[^"]*"/"version": "3.99.{micro}"/'
+    """As in a manylinux image. Each is this Python, describing itself as a 3.29."""
+    for name, micro, free_threaded in (("cp329-cp329", 0, "false"), ("cp329-cp329t", 1, "true")):
+        edits = f's/"version": *"[^"]*"/"version": "3.29.{micro}"/'
         edits += f'; s/"free_threaded": *false/"free_threaded": {free_threaded}/'
-        program = tmp_path / "opt/python" / name / "bin/python3.99"
+        program = tmp_path / "opt/python" / name / "bin/python3.29"
         write_program(program, f"""{sys.executable} "$@" | sed '{edits}'""")
-    sw.write("stackwright.toml", '[matrix]\npython = ["cp399-cp399"]\n' + shell_task("true", ""))
+    sw.write("stackwright.toml", '[matrix]\npython = ["cp329-cp329"]\n' + shell_task("true", ""))
     mounted = ("unshare", "-m", "sh", "-c", 'mount --bind "$0" /opt && exec "$@"', tmp_path / "opt")
     if sw.tool(*mounted, sys.executable, "-V", status=None).status != 0:
         pytest.skip("this needs the right to mount over /opt")
     result = sw.tool(*mounted, sw.binary, "matrix", "run", "data", status=None)
-    assert "Python 3.99.0" in result.stderr and "3.99.1" not in result.stderr
+    assert "Python 3.29.0" in result.stderr and "3.29.1" not in result.stderr
 
 
 def test_the_onnx_recipe_takes_no_protoc_that_lacks_its_headers(sw, index, wheels, tmp_path):

@@ -385,7 +385,7 @@ class TestLocks:
         ops.by_makers("2.8")
         ops.by_acme("2.8")
         axis = '{{ from = "{0}", label = "{0}" }}'.format
-        write_manifest(sw, f"[matrix]\nops = [{axis('makers')}, {axis('acme')}]")
+        write_manifest(sw, f"[matrix.packages]\nops = [{axis('makers')}, {axis('acme')}]")
 
         sw("matrix", "lock", *H100)
 

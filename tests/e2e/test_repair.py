@@ -218,7 +218,7 @@ def test_what_an_older_neighbour_brings_is_probed_in_a_release_that_fits(sw, pub
     publish("app", 1, "from hub import old", ["hub", "tool"])
     result = sw("install", "app==1", "--json", "--verbose")
     assert learned(result) == ["hub<4"] and imports(sw, "app")
-    assert "Probed helper 3, hub 3, tool 3: no error" in result.stderr
+    assert "Tried helper 3, hub 3, tool 3: no error" in result.stderr
 
 
 def test_a_cause_that_the_finding_does_not_name_is_cured_by_the_requests_date(sw, publish):

@@ -166,7 +166,7 @@ def test_cuda_that_is_absent_here_warns_and_other_sdks_supply_it(sw, index, mirr
     assert not Report(sw, file).errors
     for place in (["--prefix", "deps"], []):
         said = sw("install", file, *place).stderr
-        assert "add cudnn-sdk" in said and "also needed by" not in said
+        assert "add the package cudnn-sdk" in said and "also needed by" not in said
     assert Report(sw, sw.venv).only("missing-library")["package"] == "tensorrt-sdk"
     file.unlink()
     publish_cudnn(index, mirror, "8.9.7.29", [11, 12])

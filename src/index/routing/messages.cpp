@@ -24,7 +24,7 @@ std::string unreadable_index(const std::string& name, const TiedPackage& tie) {
                        tie.failure);
   }
   return fmt::format("{} {} {}, which cannot be read: {}", name,
-                     tie.reason == TiedPackage::Reason::Stated ? "is tied to" : "came from",
+                     tie.reason == TiedPackage::Reason::Stated ? "is pinned to" : "came from",
                      tie.index.display(), tie.failure);
 }
 

@@ -38,15 +38,14 @@ std::map<std::string, python::Version> oldest_differing_versions(
   return oldest;
 }
 
-Strings harder_to_install(const project::Lockfile& lock, const project::Lockfile& before,
-                          const python::WheelPlatform& platform) {
-  const auto is_hard = [&](const project::LockedPackage* package) {
-    return package != nullptr &&
-           (package->is_built_on(platform) || !package->requires_python.admits(platform.python));
+Strings newly_built(const project::Lockfile& lock, const project::Lockfile& before,
+                    const python::WheelPlatform& platform) {
+  const auto is_built = [&](const project::LockedPackage* package) {
+    return package != nullptr && package->is_built_on(platform);
   };
   Strings names;
   for (const auto& package : lock.packages) {
-    if (is_hard(&package) && !is_hard(before.find(package.name))) {
+    if (is_built(&package) && !is_built(before.find(package.name))) {
       names.push_back(package.name);
     }
   }

@@ -20,9 +20,9 @@ std::map<std::string, VersionsAcross> find_differing_versions(
 std::map<std::string, python::Version> oldest_differing_versions(
     const std::vector<const project::Lockfile*>& locks);
 
-// Returns the packages that `lock` would build, or whose `requires-python` it breaks, and `before`
-// would not. uv takes a preferred release even then.
-Strings harder_to_install(const project::Lockfile& lock, const project::Lockfile& before,
-                          const python::WheelPlatform& platform);
+// Returns the packages that `lock` would build and `before` would not. uv takes a preferred release
+// even then.
+Strings newly_built(const project::Lockfile& lock, const project::Lockfile& before,
+                    const python::WheelPlatform& platform);
 
 }  // namespace sw::install

@@ -1,5 +1,6 @@
 #include "install/locking/locked_project.hpp"
 
+#include "index/platform_index.hpp"
 #include "install/locking/common_versions.hpp"
 
 #include <algorithm>
@@ -35,11 +36,20 @@ void LockedProject::prefer(std::map<std::string, python::Version> versions) {
            problem_.preferences.contains(each.first);
   };
   std::erase_if(versions, is_settled);
-  while (is_new_ && !versions.empty()) {
+  if (!is_new_ || versions.empty()) {
+    return;
+  }
+  // uv ignores a release's upper bound on Python, but pip would refuse the lock.
+  index::PlatformIndex releases(*target_->clients().index, target_->platform());
+  std::erase_if(versions, [&](const auto& each) {
+    const index::Release* release = releases.find(each.first, each.second);
+    return release != nullptr && !release->requires_python.empty();
+  });
+  while (!versions.empty()) {
     resolve::Problem problem = problem_;
     problem.preferences.insert(versions.begin(), versions.end());
     project::Lockfile lock = file_.resolve_whole(problem, *target_);
-    const Strings worse = harder_to_install(lock, whole_, target_->platform());
+    const Strings worse = newly_built(lock, whole_, target_->platform());
     if (worse.empty()) {
       whole_ = std::move(lock);
       lock_ = file_.selected_from(whole_);

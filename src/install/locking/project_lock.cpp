@@ -219,8 +219,10 @@ bool ProjectLock::has_same_inputs(const project::Lockfile& lock) const {
 }
 
 resolve::Problem ProjectLock::start(TargetSession& target) const {
-  const target::Target locked_for = target::Target::of(target_);
-  require_python(project_.manifest->requires_python, target.target().python);
+  const python::Specifier& admitted = project_.manifest->requires_python;
+  require_python(admitted, target.target().python);
+  target::Target locked_for = target::Target::of(target_);
+  locked_for.python = first_admitted_patch(admitted, locked_for.python);
   resolve::Problem problem = target.problem(
       {.requirements = with_targets_own(project_.manifest->requirements)}, locked_for);
   if (project_.manifest->declared && !earlier_.target && !options_.upgrade && !options_.locked) {

@@ -146,6 +146,21 @@ bool admits_python(const python::Specifier& requires_python, const python::Versi
       .can_be_met();
 }
 
+python::Version first_admitted_patch(const python::Specifier& requires_python,
+                                     const python::Version& python) {
+  constexpr std::uint64_t kLastPlausiblePatch = 40;
+  if (python.release().size() > 2 || requires_python.admits(python)) {
+    return python;
+  }
+  for (std::uint64_t patch = 1; patch <= kLastPlausiblePatch; ++patch) {
+    auto release = python::Version::of({python.release()[0], python.release()[1], patch});
+    if (requires_python.admits(release)) {
+      return release;
+    }
+  }
+  return python;
+}
+
 void require_python(const python::Specifier& requires_python, const python::Version& python) {
   if (!admits_python(requires_python, python)) {
     throw incompatible(

@@ -63,5 +63,8 @@ void require_python(const python::Specifier& requires_python, const python::Vers
 
 // A version such as 3.11 is admitted if any of its patch releases is.
 bool admits_python(const python::Specifier& requires_python, const python::Version& python);
+// uv takes 3.11 for 3.11.0, which a project that requires ">=3.11.4" would rule out.
+python::Version first_admitted_patch(const python::Specifier& requires_python,
+                                     const python::Version& python);
 
 }  // namespace sw::install
