@@ -132,6 +132,22 @@ MUCH_USED = """
     def register(item): [os.getpid() + n for n in range(50)]
     for _ in range(100): register(1)
 """
+SET_THROUGH_SUPER = """
+    class Layer:
+        def __init__(self):
+            super().__setattr__("buffers", {})
+            self.register()
+        def register(self):
+            if "buffers" not in self.__dict__:
+                raise AttributeError("not initialised")
+"""
+HOOKED = """
+    class Base:
+        def __init_subclass__(cls): {}
+    class Encoder(Base):
+        def __init__(self, dense=True): pass
+"""
+WRAPPED = HOOKED.format("cls.__init__ = lambda self, **more: None")
 BROKEN_PART = {"lib/part.py": "import absent\nApp = 1"}
 PUT_OFF_PARTS = {
     **BROKEN_PART,
@@ -244,6 +260,9 @@ CASES = [
     case("finder-matches", None, "from lib import part_fast", OLD_NAMES),
     case("finder-does-not-match", NAME, "from lib import gone", OLD_NAMES),
     case("much-used-function", CONFLICT, "import lib\nlib.register()", MUCH_USED),
+    case("set-through-super", None, "import lib\nlib.Layer()", SET_THROUGH_SUPER),
+    case("hooked-class", CONFLICT, "import lib\nlib.Encoder(sparse=1)", HOOKED.format("pass")),
+    case("wrapped-by-hook", None, "import lib\nlib.Encoder(sparse=1)", WRAPPED),
     case("put-off-import", MODULE, "from lib import App", PUT_OFF, PUT_OFF_PARTS),
     case("put-off-and-unused", None, "from lib import Other", PUT_OFF, PUT_OFF_PARTS),
     case(

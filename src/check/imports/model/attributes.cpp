@@ -272,7 +272,12 @@ Lookup Interpreter::look_up(const Value& object, std::string_view name) {
         method.arguments.push_back(receiver);
         return found(Value::of(Type::Method, &method));
       }
-      return member.found == Answer::Yes ? found(bound(member.value, receiver, type)) : kMayBeThere;
+      if (member.found == Answer::Yes) {
+        return found(bound(member.value, receiver, type));
+      }
+      // A method that is not read, such as object.__setattr__, may change the instance.
+      heap.escape(receiver);
+      return kMayBeThere;
     }
     case Type::Unknown:
     case Type::SomeModule:

@@ -230,8 +230,9 @@ void Interpreter::refuse_call(const Function& function, std::string_view paramet
                               const std::string& complaint) {
   const Package* provider = function.module->package;
   const bool may_be_rewritten =
-      function.escaped ||
-      (function.owner != nullptr && (function.owner->escaped || function.owner->open));
+      function.escaped || (function.owner != nullptr &&
+                           (function.owner->may_be_wrapped || function.owner->open ||
+                            (function.owner->escaped && (*function.node)[0].text() != "__init__")));
   Frame* const writer = frame_->module->package == provider ? writer_of(parameter, frame_) : frame_;
   if (writer == nullptr || provider == writer->module->package ||
       function.node->kind == Syntax::Lambda || may_be_rewritten) {

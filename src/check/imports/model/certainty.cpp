@@ -98,8 +98,12 @@ bool Importer::may_be_filled_natively(const Module& module) {
            }
            const Node& function = *entry.value.as<Function>().node;
            const Node& body = function[function.size - 1];
-           return body.kind == Syntax::SkippedBody &&
-                  (contains(body.text(), "setattr(") || contains(body.text(), "globals()[")) &&
+           const auto fills_it = [&](std::string_view text) {
+             const bool names_it = contains(text, "__name__") ||
+                                   has_word(text, module.name.substr(module.name.rfind('.') + 1));
+             return contains(text, "globals()[") || (contains(text, "setattr(") && names_it);
+           };
+           return body.kind == Syntax::SkippedBody && fills_it(body.text()) &&
                   !function[0].text().starts_with("__") &&
                   is_in_own_extension(module.top(), function[0].text());
          });

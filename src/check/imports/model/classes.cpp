@@ -30,6 +30,16 @@ bool is_enumeration_base(const Value& base) {
   return base.type == Type::Library && base.text().starts_with("enum.");
 }
 
+// Whether its __init_subclass__ may replace the constructor of a subclass.
+bool may_wrap_subclasses(const Value& base) {
+  if (base.type != Type::Class || base.as<Class>().find("__init_subclass__") == nullptr) {
+    return false;
+  }
+  const auto& source = base.as<Class>().module->source;
+  return !source || contains(source->text(), ".__init__ =") ||
+         contains(source->text(), "dataclass");
+}
+
 // Keeping the last of each gives Python's order in all but contrived hierarchies.
 void add_ancestor(Class& type, const Value& ancestor) {
   std::erase_if(type.ancestors, [&](const Value& other) { return is_same(other, ancestor); });
@@ -86,6 +96,7 @@ void Interpreter::inherit(Class& type, const Arguments& bases) {
     }
   }
   heap.steps += type.ancestors.size();
+  type.may_be_wrapped = type.escaped && std::ranges::any_of(type.ancestors, may_wrap_subclasses);
   frame_->run->module->has_unread_calls |= !type.is_plain || type.escaped;
   // A metaclass may supply names to the body, and it is inherited.
   const auto may_have_metaclass = [](const Value& base) {

@@ -187,6 +187,7 @@ void Heap::escape(const Value& value) {
       held.push_back(next.as<Binding>().arguments.front());
     } else if (next.type == Type::Class) {
       next.object->escaped = true;
+      next.as<Class>().may_be_wrapped = true;
     } else if (next.type == Type::Function || (next.type == Type::Module && is_same(next, value))) {
       on_escape_(next);
     }

@@ -222,6 +222,7 @@ struct Class : Scope {
   bool is_plain = true;
   bool intercepts_attributes = false;  // of its instances, with __setattr__ or __getattribute__
   bool has_made_initializer = false;   // from its fields, by dataclasses or attrs
+  bool may_be_wrapped = false;         // its __init__, by unread code or a base's hook
   bool is_unhashable = false;          // as a dataclass is by default
 };
 

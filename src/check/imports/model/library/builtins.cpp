@@ -201,6 +201,7 @@ Value dataclass(Interpreter& in, Given given) {
   auto& type = given[0].as<Class>();
   type.has_made_initializer = true;
   type.escaped = true;
+  type.may_be_wrapped = true;
   type.is_unhashable = given.size() == 1 && type.find("__hash__") == nullptr;
   for (const std::string_view field : type.fields) {
     const Table::Entry* entry = type.find(field);
@@ -230,6 +231,7 @@ Value define_attributes(Interpreter& in, Given given) {
   }
   type.as<Class>().has_made_initializer = true;
   type.as<Class>().escaped = true;
+  type.as<Class>().may_be_wrapped = true;
   return type;
 }
 
