@@ -29,7 +29,9 @@ def give_toolkit(sw, version: str) -> None:
 
 def write_nccl(sw, minor: int, patch: int) -> None:
     write_library(sw.project / "nccl", driver="make")
-    numbers = f"##### version\nNCCL_MAJOR   := 2\nNCCL_MINOR   := {minor}\nNCCL_PATCH   := {patch}\n"
+    numbers = (
+        f"##### version\nNCCL_MAJOR   := 2\nNCCL_MINOR   := {minor}\nNCCL_PATCH   := {patch}\n"
+    )
     sw.write("nccl/makefiles/version.mk", numbers)
     write_manifest(sw, package("nccl"))
 

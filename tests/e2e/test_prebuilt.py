@@ -228,7 +228,8 @@ class TestTheMakersWheel:
 
 class TestTheCheckDecides:
     @pytest.mark.parametrize(
-        ("fault", "code"), [({"really_for": "2.10"}, "missing-symbol"), ({"code": "sm_80"}, "gpu-arch")]
+        ("fault", "code"),
+        [({"really_for": "2.10"}, "missing-symbol"), ({"code": "sm_80"}, "gpu-arch")],
     )
     def test_a_wheel_that_fails_gives_way_to_a_build(self, sw, ops, fault, code):
         ops.by_makers("2.11", cuda=13, **fault)
@@ -400,7 +401,11 @@ class TestAnEnvironment:
         ops.by_makers("2.10")
         sw("install", "ops", "torch==2.8.0", *H100)
 
-        for torch, expected in (("2.10.0", "makers 2.10"), ("2.11.0", BUILT), ("2.8.0", "makers 2.8")):
+        for torch, expected in (
+            ("2.10.0", "makers 2.10"),
+            ("2.11.0", BUILT),
+            ("2.8.0", "makers 2.8"),
+        ):
             sw("install", f"torch=={torch}")
             assert ops.installed() == expected
 
@@ -513,7 +518,9 @@ class TestTheCatalogsPublishers:
         sw("install", "pytorch3d", *H100, status=1)
         assert requests_to(index, folder) == []
 
-        assert self.install(sw, "pytorch3d", "--from", f"pytorch3d={publisher}") == f"{publisher} 2.8"
+        assert (
+            self.install(sw, "pytorch3d", "--from", f"pytorch3d={publisher}") == f"{publisher} 2.8"
+        )
 
 
 @pytest.mark.parametrize(

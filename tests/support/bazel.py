@@ -71,7 +71,9 @@ wheel = rule(_wheel, attrs = {"inputs": attr.label_list(allow_files = True)})
 """
 
 
-def write_workspace(folder: Path, files: dict[str, str], bazel: str, may_download: bool = False) -> None:
+def write_workspace(
+    folder: Path, files: dict[str, str], bazel: str, may_download: bool = False
+) -> None:
     settings = "common --noenable_bzlmod\n"
     settings += "" if may_download else "common --experimental_repository_disable_download\n"
     files = {"WORKSPACE": "", ".bazelversion": bazel + "\n", ".bazelignore": "stubs\n", **files}

@@ -74,5 +74,12 @@ def test_torch_is_configured_as_asked(sw, manifest, libraries, mode, abi):
     assert re.findall(r"code=(\w+)", summary["CUDA flags"]) == ["sm_80", "sm_90"]
     assert summary["CUDA version"].startswith("12.")
     assert (summary["TORCH_VERSION"], summary["BLAS"]) == ("2.6.0", "open")
-    for switch in ("USE_CUDA", "USE_CUDNN", "USE_NCCL", "USE_SYSTEM_NCCL", "USE_BLAS", "USE_LAPACK"):
+    for switch in (
+        "USE_CUDA",
+        "USE_CUDNN",
+        "USE_NCCL",
+        "USE_SYSTEM_NCCL",
+        "USE_BLAS",
+        "USE_LAPACK",
+    ):
         assert summary[switch] in ("1", "ON", "TRUE"), switch
