@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <iostream>
 #include <iterator>
 #include <set>
@@ -32,14 +33,15 @@ std::vector<check::ObservedFailure> read_pasted_failures(const Arguments& argume
     log = decode_unicode(std::move(log), name);
   }
   // Every rank of a job prints the same traceback, and the last ones in a log are what ended it.
-  const std::vector<check::Traceback> tracebacks = check::read_tracebacks(log);
+  std::vector<check::Traceback> tracebacks = check::read_tracebacks(log);
+  std::ranges::reverse(tracebacks);
   std::vector<check::ObservedFailure> failures;
   std::set<std::string> seen;
-  for (auto each = tracebacks.rbegin(); each != tracebacks.rend(); ++each) {
-    const check::RaisedException& last = each->back();
+  for (const auto& each : tracebacks) {
+    const check::RaisedException& last = each.back();
     const std::string place = last.frames.empty() ? "" : last.frames.back().file;
     if (failures.size() < kMostFailures && seen.insert(place + last.headline()).second) {
-      failures.insert(failures.begin(), {*each});
+      failures.insert(failures.begin(), {each});
     }
   }
   if (failures.empty()) {

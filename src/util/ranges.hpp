@@ -4,6 +4,7 @@
 #include <functional>
 #include <iterator>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "util/namespace.hpp"
@@ -15,7 +16,7 @@ template <typename Items, typename Change>
 auto transformed(const Items& items, Change change) {
   using Result = std::invoke_result_t<Change&, decltype(*std::begin(items))>;
   std::vector<std::remove_cvref_t<Result>> results;
-  std::ranges::transform(items, std::back_inserter(results), change);
+  std::ranges::transform(items, std::back_inserter(results), std::move(change));
   return results;
 }
 

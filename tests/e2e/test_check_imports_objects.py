@@ -148,6 +148,32 @@ HOOKED = """
         def __init__(self, dense=True): pass
 """
 WRAPPED = HOOKED.format("cls.__init__ = lambda self, **more: None")
+DEPRECATING = """
+    import sys, types
+    class Wrapper(types.ModuleType):
+        def __init__(self, module):
+            super().__init__(module.__name__)
+            self.__dict__["_module"] = module
+        def __getattr__(self, name): return getattr(self._module, name)
+        def __setattr__(self, name, value): setattr(self._module, name, value)
+    def deprecate(module_name, name):
+        module = sys.modules[module_name]
+        if not isinstance(module, Wrapper):
+            sys.modules[module_name] = module = Wrapper(module)
+        setattr(module, name, 1)
+    deprecate(__name__, "old")
+    deprecate(__name__, "older")
+    later = 1
+"""
+SERVING = """
+    import importlib.machinery, sys
+    class Finder:
+        def find_spec(self, name, path=None, target=None):
+            if name == "lib.served":
+                return importlib.machinery.ModuleSpec(name, None, is_package=True)
+    sys.meta_path.append(Finder())
+    import lib.served
+"""
 BROKEN_PART = {"lib/part.py": "import absent\nApp = 1"}
 PUT_OFF_PARTS = {
     **BROKEN_PART,
@@ -263,6 +289,15 @@ CASES = [
     case("set-through-super", None, "import lib\nlib.Layer()", SET_THROUGH_SUPER),
     case("hooked-class", CONFLICT, "import lib\nlib.Encoder(sparse=1)", HOOKED.format("pass")),
     case("wrapped-by-hook", None, "import lib\nlib.Encoder(sparse=1)", WRAPPED),
+    case("wrapper-has-it", None, "import lib\nlib.old, lib.older, lib.later", DEPRECATING),
+    case("wrapper-lacks", NAME, "import lib\nlib.gone", DEPRECATING),
+    case(
+        "alias-of-a-served-module",
+        None,
+        "from . import packages\nfrom app.packages.lib.served import __name__",
+        SERVING,
+        {"app/packages.py": ALIASES},
+    ),
     case("put-off-import", MODULE, "from lib import App", PUT_OFF, PUT_OFF_PARTS),
     case("put-off-and-unused", None, "from lib import Other", PUT_OFF, PUT_OFF_PARTS),
     case(

@@ -40,11 +40,12 @@ std::string read_path(const Json& path) {
 }
 
 PastPackage read_past_package(const Json& package) {
-  return {.name = package.at("name"),
-          .version = package.at("version"),
-          .wheel_sha256 = package.at("wheel"),
-          .site = package.at("wheel") == "" ? "" : read_path(package.at("site")),
-          .cached_members = transformed(package.at("cached"), read_path)};
+  return {
+      .name = package.at("name"),
+      .version = package.at("version"),
+      .wheel_sha256 = package.at("wheel"),
+      .site = package.at("wheel").get<std::string>().empty() ? "" : read_path(package.at("site")),
+      .cached_members = transformed(package.at("cached"), read_path)};
 }
 
 // Returns nothing if the file is damaged, or from a newer stackwright.

@@ -102,7 +102,7 @@ Pipeline::Pipeline(const ChangeOptions& options, Environment& environment, Targe
       session_(target.session()),
       reporter_(session_.reporter()) {}
 
-ChangeOutcome Pipeline::apply(DesiredState desired, const RepairOptions& given) {
+ChangeOutcome Pipeline::apply(DesiredState wanted, const RepairOptions& given) {
   ChangeOutcome outcome{.prefix = state_.prefix};
   if (!state_.is_native_only) {
     const Strings former_places = env::former_places_of(state_.prefix);
@@ -114,7 +114,8 @@ ChangeOutcome Pipeline::apply(DesiredState desired, const RepairOptions& given) 
   Verification verification(options_, given, state_, target_);
   const RepairOptions repair_options = verification.added_to_options();
   Repair repair(repair_options, target_);
-  std::optional<DesiredState> next = std::move(desired);
+  DesiredState desired;
+  std::optional<DesiredState> next = std::move(wanted);
   const auto review = [&](const StagedCheck& checked, const env::Transaction& transaction) {
     const bool has_dropped =
         drop_unneeded_at_fault(outcome.plan, checked.decision.blocking, outcome.dropped, reporter_);
@@ -172,13 +173,8 @@ void Pipeline::run_steps(DesiredState desired, const RepairOptions& repair_optio
   }
   report_prebuilt_wheels(plan, desired.lock, target_);
   if (only_plans) {
-    if (options_.build.check && !state_.is_native_only) {
-      refuse_what_is_ruled_out(plan, desired.lock, policy_for(desired, plan), target_);
-    }
+    judge_plan(desired, plan);
     outcome.builds = target_.builds().report(to_build);
-    if (state_.is_native_only) {
-      advise_on_native_libraries(plan.native, state_.prefix, reporter_);
-    }
     return;
   }
   const auto record = record_after(desired.lock, plan, state_, target_.target(), options_.keep);
@@ -251,6 +247,15 @@ void Pipeline::run_steps(DesiredState desired, const RepairOptions& repair_optio
   report_preloads(desired.preloads, reporter_);
   warn_of_broken_requirements(plan, state_, target_.platform(), reporter_);
   advise_on_native_libraries(plan.native, state_.prefix, reporter_);
+}
+
+// What a dry run can tell with no wheel downloaded.
+void Pipeline::judge_plan(const DesiredState& desired, const Plan& plan) {
+  if (state_.is_native_only) {
+    advise_on_native_libraries(plan.native, state_.prefix, reporter_);
+  } else if (options_.build.check) {
+    refuse_what_is_ruled_out(plan, desired.lock, policy_for(desired, plan), target_);
+  }
 }
 
 Plan Pipeline::make_plan(const DesiredState& desired, const Strings& dropped) {

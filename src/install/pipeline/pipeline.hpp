@@ -28,7 +28,7 @@ class Pipeline {
  public:
   Pipeline(const ChangeOptions& options, Environment& environment, TargetSession& target);
 
-  ChangeOutcome apply(DesiredState desired, const RepairOptions& repair_options = {});
+  ChangeOutcome apply(DesiredState wanted, const RepairOptions& repair_options = {});
   // Runs the steps once. It commits and fills in `outcome`, or returns the findings that block.
   check::Findings attempt(DesiredState desired, ChangeOutcome& outcome);
 
@@ -38,6 +38,7 @@ class Pipeline {
 
   void run_steps(DesiredState desired, const RepairOptions& repair_options, const Review& review,
                  ChangeOutcome& outcome);
+  void judge_plan(const DesiredState& desired, const Plan& plan);
   Plan make_plan(const DesiredState& desired, const Strings& dropped);
   env::EnvironmentChange make_change(Plan& plan, const DesiredState& desired);
   check::Policy policy_for(const DesiredState& desired, const Plan& plan) const;

@@ -155,13 +155,14 @@ std::vector<Remedy> Remedies::list(const Symptom& symptom, const Stack& stack) c
   const auto moves_last = [&](const auto& name) {
     return is_requested(name) || !stack.can_move(name);
   };
+  const auto step_back = [&](const std::string& name) {
+    if (!moves_last(name) && catalog_.package(name) == nullptr) {
+      remedies.push_back({RemedyKind::OlderDependency, name});
+    }
+  };
 
   if (!symptom.shown_by) {
-    for (const auto& name : suspects) {
-      if (!moves_last(name) && catalog_.package(name) == nullptr) {
-        remedies.push_back({RemedyKind::OlderDependency, name});
-      }
-    }
+    std::ranges::for_each(suspects, step_back);
     remedies.push_back({RemedyKind::OlderDependencies});
   }
   for (const auto& name : suspects) {
@@ -171,8 +172,8 @@ std::vector<Remedy> Remedies::list(const Symptom& symptom, const Stack& stack) c
   }
   if (symptom.shown_by == Trials::Scope::PythonCode) {
     for (const auto& name : former_sources_of(finding, stack)) {
-      if (!contains(suspects, name) && !moves_last(name) && catalog_.package(name) == nullptr) {
-        remedies.push_back({RemedyKind::OlderDependency, name});
+      if (!contains(suspects, name)) {
+        step_back(name);
       }
     }
   }

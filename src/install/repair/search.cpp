@@ -174,7 +174,7 @@ std::vector<RepairStep> search_for_repair(std::vector<Symptom> symptoms, const S
   if (!steps) {
     steps = search.go_on_from_release_date(start);
   }
-  return steps ? std::move(*steps) : search.furthest();
+  return std::move(steps).value_or(search.furthest());
 }
 
 }  // namespace sw::install

@@ -48,7 +48,7 @@ std::vector<fs::path> project_files(const fs::path& folder,
 }
 
 Strings read_default_groups(const Pyproject& pyproject) {
-  const Strings groups = pyproject.parts().groups;
+  Strings groups = pyproject.parts().groups;
   const auto stated = pyproject.uv_setting("default-groups");
   if (!stated) {
     return contains(groups, "dev") ? Strings{"dev"} : Strings();

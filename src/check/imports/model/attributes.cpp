@@ -137,8 +137,13 @@ Lookup Interpreter::look_up_in_module(Module& module, std::string_view name) {
     const bool is_native = module.extensions.size() == 1 && !module.open;
     return {Answer::Unknown, is_native ? heap.native(*module.extensions.front(), name) : Value()};
   }
-  const Value function = hook->value;
-  const bool is_sure_hook = hook->present == Answer::Yes;
+  return look_up_with_hook(module, *hook, name);
+}
+
+// The entry is a copy, since the hook may add names to its module.
+Lookup Interpreter::look_up_with_hook(Module& module, Table::Entry hook, std::string_view name) {
+  const Value function = hook.value;
+  const bool is_sure_hook = hook.present == Answer::Yes;
   bool is_known_gone = false;
   if (is_sure_hook && !module.may_have_others()) {
     const Lookup asked = ask_getattr(&module, function, name);
@@ -347,6 +352,10 @@ Value Interpreter::get_attribute(const Value& object, std::string_view name) {
 
 void Interpreter::set_attribute(const Value& object, const Value& name, const Value& value) {
   if (raised_ != nullptr) {
+    return;
+  }
+  if (object.type == Type::Instance && is_read_wrapper(object.as<Instance>().type)) {
+    call(look_up(object, "__setattr__").value, {{name, value}});
     return;
   }
   const bool changes_class = name.is_string() && name.text() == "__class__";

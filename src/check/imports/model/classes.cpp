@@ -190,11 +190,18 @@ Value Interpreter::instantiate(const Value& type, Arguments arguments) {
     heap.escape(instance);
     construct_unread(type, std::move(arguments));
   }
-  if (made.intercepts_attributes) {
+  if (made.intercepts_attributes && !is_read_wrapper(type)) {
     heap.escape(instance);
     return Value::of(Type::Something);
   }
   return instance;
+}
+
+// Packages wrap their modules to warn of deprecated names, so such a __setattr__ is followed.
+bool Interpreter::is_read_wrapper(const Value& type) {
+  return type.type == Type::Class && type.as<Class>().intercepts_attributes &&
+         is_subclass(type, Value::library("types.ModuleType")) == Answer::Yes &&
+         find_in_class(type.as<Class>(), "__getattribute__").found == Answer::No;
 }
 
 // A release agrees with itself, so only another package's use of a class can be at fault.

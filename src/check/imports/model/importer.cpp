@@ -238,6 +238,11 @@ Importer::Search Importer::search(const std::string& name, const Value& parent) 
   if (result.found == Answer::No) {
     result = ask_finders(name, path);
   }
+  // Code that copies sys.modules to aliases also copies what a finder has served.
+  if (result.found == Answer::No && package != nullptr && package->name != parent_name(name)) {
+    const std::string own_name = package->name + name.substr(name.rfind('.'));
+    result.found = std::min(ask_finders(own_name, path).found, Answer::Unknown);
+  }
   const bool may_be_there =
       result.found == Answer::No && (contains(supposed, name) || may_be_registered(name, package));
   return may_be_there ? Search{Answer::Unknown} : result;
@@ -296,6 +301,26 @@ const Exception* Importer::execute_module(Module& module, const Location& locati
   return failure;
 }
 
+Module& Importer::add_located_module(const std::string& name, const Location& location) {
+  const auto source = location.source.empty() ? nullptr : files.parse(location.source);
+  Module::Kind kind = location.extension.empty() ? Module::Kind::Unread : Module::Kind::Extension;
+  kind = source ? Module::Kind::Source : kind;
+  Module& module = add_module(name, location.file().empty() ? Module::Kind::Namespace : kind);
+  module.file = location.file();
+  module.folders = location.folders;
+  module.package = files.owner_of(module.file);
+  module.source = source;
+  module.is_compiled = source && !location.extension.empty();
+  module.defers_annotations = module.is_compiled;
+  if (module.kind == Module::Kind::Extension) {
+    module.add_names_of(&module);
+  }
+  // Such a folder may hold only the stubs of a module that an extension module makes, as in cv2.
+  module.open |=
+      module.kind == Module::Kind::Namespace && is_in_own_extension(module.top(), name + '\0');
+  return module;
+}
+
 Value Importer::load(const std::string& name, const Value& parent) {
   const auto earlier = latest_.find(name);
   const int executions = earlier != latest_.end() ? earlier->second->executions : 0;
@@ -325,23 +350,8 @@ Value Importer::load(const std::string& name, const Value& parent) {
         Type::Module,
         &standard_module(package != nullptr ? package->name + name.substr(name.rfind('.')) : name));
   }
-  const auto source = location.source.empty() ? nullptr : files.parse(location.source);
-  Module::Kind kind = location.extension.empty() ? Module::Kind::Unread : Module::Kind::Extension;
-  kind = source ? Module::Kind::Source : kind;
-  Module& module = add_module(name, location.file().empty() ? Module::Kind::Namespace : kind);
-  module.file = location.file();
-  module.folders = location.folders;
-  module.package = files.owner_of(module.file);
-  module.source = source;
-  module.is_compiled = source && !location.extension.empty();
-  module.defers_annotations = module.is_compiled;
+  Module& module = add_located_module(name, location);
   module.executions = executions + 1;
-  if (module.kind == Module::Kind::Extension) {
-    module.add_names_of(&module);
-  }
-  // Such a folder may hold only the stubs of a module that an extension module makes, as in cv2.
-  module.open |=
-      module.kind == Module::Kind::Namespace && is_in_own_extension(module.top(), name + '\0');
   if (in_.frame().run->unsure > 0) {
     unordered_packages_.insert(
         {in_.frame().run->module->top(), parent.type == Type::None ? "" : module.top()});

@@ -97,6 +97,7 @@ class Importer {
   Search search_replaced(const std::string& name);
   Search search_top_level(const std::string& name);
   Search ask_finders(const std::string& name, const Value& path);
+  Module& add_located_module(const std::string& name, const Location& location);
   Value load(const std::string& name, const Value& parent);
   const Exception* execute_module(Module& module, const Location& location);
   void link(const Module* module, std::size_t load = 0);

@@ -264,6 +264,7 @@ class Interpreter {
   Value instantiate(const Value& type, Arguments arguments);
   Value construct_unread(const Value& type, Arguments arguments);
   void refuse_unknown_fields(const Class& type, const Arguments& arguments);
+  bool is_read_wrapper(const Value& type);
   bool is_of_another_package(const Class& type) const;
   bool lacks_class_attribute(const Class& type, std::string_view name);
   Value raise_missing_member(const Value& object, std::string_view name);
@@ -290,6 +291,7 @@ class Interpreter {
 
   // attributes.cpp
   Lookup look_up_in_module(Module& module, std::string_view name);
+  Lookup look_up_with_hook(Module& module, Table::Entry hook, std::string_view name);
   Lookup look_up_in_class(const Value& object, std::string_view name);
   Lookup look_up_in_instance(const Value& object, std::string_view name);
   Lookup look_up_in_library(const Value& object, std::string_view name);

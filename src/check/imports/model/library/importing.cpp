@@ -219,7 +219,9 @@ LibraryFunctions import_functions() {
       {"types.ModuleType", make_module},
       {"types.ModuleType.__init__",
        [](Interpreter& in, Given given) {
-         in.set_attribute(given[0], Value::string("__name__"), given.get(1, "name"));
+         if (given[0].type == Type::Instance) {
+           in.heap.set(given[0].as<Instance>(), Value::string("__name__"), given.get(1, "name"));
+         }
          return Value::none();
        }},
       {"builtins.object.__init__", [](Interpreter&, Given) { return Value::none(); }},

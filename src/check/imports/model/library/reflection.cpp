@@ -90,6 +90,11 @@ Answer is_instance(Interpreter& in, const Value& value, const Value& wanted) {
   if (value.type == Type::Instance) {
     return in.is_subclass(type_of(value), wanted);
   }
+  // A module whose __class__ was changed is open.
+  if (value.type == Type::Module && wanted.type == Type::Class && wanted.as<Class>().is_plain &&
+      !value.as<Module>().open) {
+    return Answer::No;
+  }
   if (wanted.is_library("packaging.Version") &&
       (value.type == Type::Version || value.is_string())) {
     return answer(value.type == Type::Version);
