@@ -84,12 +84,11 @@ FixResult advise_on_fixing(check::Report& report, const Arguments& arguments,
   if (joint.pinned > 0) {
     const std::string share =
         joint.pinned < joint.repaired ? fmt::format(", for {} of them", joint.pinned) : "";
-    text += fmt::format("With pip or uv{}: {}\n", share,
+    text += fmt::format("Or try with pip or uv{}: {}\n", share,
                         command_text(concatenated({"pip", "install"}, pins)));
   }
-  if (joint.pinned < joint.repaired) {
-    text += "To see the exact versions first, add --dry-run to the --fix command.\n";
-  }
+  text +=
+      "For exact versions that have been checked together, add --dry-run to the --fix command.\n";
   return {without_controls(text),
           Json{{"repair", {{"command", command_text(command)}, {"pins", pins}}}}};
 }

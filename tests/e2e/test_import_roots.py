@@ -117,3 +117,12 @@ def test_a_manifest_names_roots_for_its_own_environment(sw, index, wheels, tmp_p
     sw.write("train.py", "import lib.broken")
     Report(sw).only("missing-name")
     assert Venv(sw, tmp_path / "other").check().findings == []
+
+
+@pytest.mark.parametrize("modules", [["my_app"], ["other"], ["my_app", "helpers", "tests"]])
+def test_an_editable_installs_module_is_a_root_under_another_name(env, tmp_path, modules):
+    for name in modules:
+        (tmp_path / "source" / name).mkdir(parents=True)
+        (tmp_path / "source" / name / "__init__.py").write_text("import absent")
+    env.add("my-app-slim", {"_my_app_slim.pth": f"{tmp_path}/source\n"})
+    assert f"importing {modules[0]} fails" in env.check().only("missing-module")["message"]

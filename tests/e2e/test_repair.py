@@ -221,6 +221,19 @@ def test_what_an_older_neighbour_brings_is_probed_in_a_release_that_fits(sw, pub
     assert "Tried helper 3, hub 3, tool 3: no error" in result.stderr
 
 
+def test_a_module_that_has_left_a_namespace_is_found_beside_pre_releases(sw, publish):
+    for version in range(1, 7):
+        modules = ["trace"] + ["events"] * (version <= 3)
+        publish("api", version, more={f"space/{name}/__init__.py": "" for name in modules})
+        needs = [f"api=={version}"] + ["split-off"] * (version == 6)
+        publish("plugin", f"0.{version}b0", requires=needs, day=version)
+    publish("split_off", 6, requires=["api==6"])
+    publish("app", 1, "import space.events", ["api", "plugin>=0.1b0"], day=2)
+    result = sw("install", "app==1", "--json")
+    assert learned(result) == ["api<4"] and imports(sw, "app")
+    assert sw.installed() == {"app": "1", "api": "3", "plugin": "0.3b0"}
+
+
 def test_a_cause_that_the_finding_does_not_name_is_cured_by_the_requests_date(sw, publish):
     publish("hub", 1)
     publish("mid", 1, "import glue", ["glue"])

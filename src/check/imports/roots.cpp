@@ -10,6 +10,7 @@
 
 #include "python/source/tokenizer.hpp"
 #include "util/error.hpp"
+#include "util/ranges.hpp"
 
 namespace sw::check {
 namespace {
@@ -65,6 +66,33 @@ std::map<std::string, std::size_t> importable_units(const Package& package) {
   return units;
 }
 
+// The packages in the folders that its .pth files name. A project's folder may hold others too, so
+// one whose name begins the project's is preferred.
+Strings packages_on_paths_of(const FileTree& tree, const Package& package) {
+  Strings found;
+  for (const auto& row : package.record) {
+    const auto text = row.path.ends_with(".pth") ? tree.read(row.path) : std::nullopt;
+    for (const auto& line : split_lines(text.value_or(""))) {
+      const std::string folder(trim(line));
+      if (!folder.starts_with('/')) {
+        continue;
+      }
+      for (const auto& [name, kind] : tree.list(folder)) {
+        if (!is_stray(name) && tree.is_file(path_in(folder, name + "/__init__.py"))) {
+          add_once(found, name);
+        }
+      }
+    }
+  }
+  const std::string* alike = find_where(found, [&](const std::string& name) {
+    return letters_of(package.name).starts_with(letters_of(name));
+  });
+  if (alike != nullptr) {
+    return {*alike};
+  }
+  return found.size() == 1 ? found : Strings();
+}
+
 // An editable install owns only a .pth file or a finder, so its modules go by its name or its list.
 Strings editable_modules(const Installation& installation, const Package& package) {
   const bool is_editable = std::ranges::any_of(
@@ -84,6 +112,9 @@ Strings editable_modules(const Installation& installation, const Package& packag
   Strings listed =
       split_words(tree.read(path_in(package.info_folder, "top_level.txt")).value_or(""));
   std::erase_if(listed, is_stray);
+  if (listed.empty()) {
+    return packages_on_paths_of(tree, package);
+  }
   return contains(listed, own) ? Strings{own} : listed;
 }
 

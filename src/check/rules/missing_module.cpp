@@ -134,6 +134,15 @@ class ImportFindings {
         add_once(details.alternatives, first_lines(other.exception));
       }
     }
+    Strings involved;
+    if (provider != nullptr && provider != cause.consumer) {
+      involved = {provider->name};
+    } else if (provider == nullptr) {
+      involved = dependencies_beside(cause);
+    }
+    if (provider == nullptr && !involved.empty()) {
+      details.history = "it may be in another release of " + join_prose(involved, "or");
+    }
     Fixes fixes = fixes_for(cause, provider);
     if (const Package* meant = package_meant_by(cause)) {
       details.provider = meant->display();
@@ -148,8 +157,7 @@ class ImportFindings {
             .fixes = std::move(fixes),
             .blame = provider != nullptr || cause.kind == CauseKind::Refusal ? Blame::Build
                                                                              : Blame::Machine,
-            .involved = provider != nullptr && provider != cause.consumer ? Strings{provider->name}
-                                                                          : Strings(),
+            .involved = std::move(involved),
             .subject =
                 cause.module.empty() && provider != nullptr ? provider->name : cause.dotted_name(),
             .traceback = traceback_of(evidence_, cause, provider)};
@@ -183,6 +191,27 @@ class ImportFindings {
         cause.kind == CauseKind::MissingModule ? facts_.provider_of(cause.module) : std::nullopt;
     return known && cause.provider == nullptr && !cause.blames_python ? installed(known->name)
                                                                       : cause.provider;
+  }
+
+  // A namespace has no owner. These dependencies of the consumer have modules in it.
+  Strings dependencies_beside(const ImportCause& cause) const {
+    const std::size_t dot = cause.module.rfind('.');
+    Strings names;
+    if (cause.kind != CauseKind::MissingModule || cause.consumer == nullptr ||
+        dot == std::string::npos || facts_.provider_of(cause.module)) {
+      return names;
+    }
+    const std::string folder = replace_all(cause.module.substr(0, dot), ".", "/");
+    for (const auto& need : needs_of(installation_, *cause.consumer)) {
+      const Package* package = installed(need.name);
+      if (package != nullptr &&
+          std::ranges::any_of(package->sources, [&](const std::string& source) {
+            return lies_in(source, path_in(package->site, folder));
+          })) {
+        add_once(names, package->name);
+      }
+    }
+    return names;
   }
 
   std::string history_of(const ImportCause& cause, const Package* provider) const {

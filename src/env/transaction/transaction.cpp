@@ -30,6 +30,15 @@
 #include "util/workers.hpp"
 
 namespace sw::env {
+
+// What it takes to put a change into the history.
+struct Remembered {
+  PastChange change;
+  cache::Cache cache;
+  HistoryLimits limits;
+  Reporter* reporter = nullptr;
+};
+
 namespace {
 
 Error clash(const std::string& path, const PlannedFile& first, const PlannedFile& second) {
@@ -118,14 +127,6 @@ Origins origins_of(const std::vector<InstalledPackage>& packages) {
   }
   return origins;
 }
-
-// What it takes to put a change into the history.
-struct Remembered {
-  PastChange change;
-  cache::Cache cache;
-  HistoryLimits limits;
-  Reporter* reporter = nullptr;
-};
 
 // A change to our own records alone is nothing that a user would want to undo.
 std::optional<Remembered> begin_remembering(const EnvironmentChange& change, Layout& layout,

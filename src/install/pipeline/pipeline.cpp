@@ -46,7 +46,7 @@ std::string verdict_before_commit(check::Verdict verdict) {
     case check::Verdict::Unknown:
       return "no error, but `stackwright check` lists what could not be determined";
     case check::Verdict::Fails:
-      return "no error that stops this change";
+      return "fails, but the change goes ahead";
     case check::Verdict::Ok:
       break;
   }

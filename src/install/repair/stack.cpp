@@ -28,6 +28,14 @@ bool wants_newer_than(const python::Specifier& demand, const python::Version& ve
   return !demand.admits(version) && demand.intersection(newer).can_be_met();
 }
 
+bool is_required(const std::string& name, const Stack& stack, const std::set<std::string>& apart) {
+  return contains(stack.limits.requested, name) ||
+         std::ranges::any_of(stack.members, [&](const auto& each) {
+           return !apart.contains(each.first) &&
+                  find_by(each.second.requirements, name, &python::Requirement::name) != nullptr;
+         });
+}
+
 bool has_small_sdist(const index::Release& release) {
   constexpr std::uint64_t kSmallSdist = 500'000;
   return release.sdist && release.sdist->size.value_or(0) < kSmallSdist;
@@ -90,9 +98,12 @@ Alternatives::Releases Alternatives::of(const std::string& name, const Stack& st
     return releases;
   }
   const python::Specifier demand = demand_on(name, stack.limits.stated);
+  // Some packages publish nothing else, as OpenTelemetry's instrumentations do.
+  const Stack::Member* own = stack.find(name);
+  const bool takes_prereleases = own != nullptr && own->version.is_prerelease();
   for (const index::Release& release : index_.releases(name)) {
-    if (release.wheel && !release.yanked && !release.version.is_prerelease() &&
-        demand.admits(release.version)) {
+    if (release.wheel && !release.yanked &&
+        (takes_prereleases || !release.version.is_prerelease()) && demand.admits(release.version)) {
       releases.push_back(&release);
     }
   }
@@ -223,11 +234,20 @@ std::optional<Stack> Alternatives::with_release(Stack stack, const std::string& 
     return std::nullopt;
   }
   constexpr int kMostMovesOfOne = 4;
+  const Stack before = stack;
   std::map<std::string, int> moves;
+  std::set<std::string> stuck;
   for (Changes pending = {{name, &release}}; !pending.empty();) {
     const auto change = pending.extract(pending.begin());
     const std::string& moved = change.key();
-    if (change.mapped() == nullptr || held.contains(moved) || ++moves[moved] > kMostMovesOfOne) {
+    if (held.contains(moved) || (change.mapped() == nullptr && !is_required(moved, before, {}))) {
+      return std::nullopt;
+    }
+    if (change.mapped() == nullptr) {
+      stuck.insert(moved);
+      continue;
+    }
+    if (++moves[moved] > kMostMovesOfOne) {
       return std::nullopt;
     }
     held.insert(name);
@@ -247,6 +267,12 @@ std::optional<Stack> Alternatives::with_release(Stack stack, const std::string& 
       more.merge(changes_for_dependents(stack, moved));
     }
     pending.merge(more);
+  }
+  // A package with no release that fits is no obstacle if the moves have left nothing that needs
+  // it.
+  if (std::ranges::any_of(stuck,
+                          [&](const auto& each) { return is_required(each, stack, stuck); })) {
+    return std::nullopt;
   }
   return stack;
 }

@@ -275,9 +275,10 @@ Error RequirementEditor::not_listed(const std::string& name) const {
                          part.extras.empty() ? "--group" : "--optional");
     }
   }
-  return bad_input(fmt::format("{} does not list {}{}", display_path(file_), name,
-                               part_.empty() ? "" : " in " + part_.display()),
-                   hint);
+  return bad_input(
+      fmt::format("{} does not list {}{}", display_path(file_), name,
+                  part_.empty() ? " among its main requirements" : " in " + part_.display()),
+      hint);
 }
 
 }  // namespace sw::project
