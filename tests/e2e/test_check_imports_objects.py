@@ -4,7 +4,7 @@ import textwrap
 import zlib
 
 import pytest
-from support.native import MODULE_SUFFIX, Venv, module, write_files
+from support.native import MODULE_SUFFIX, Venv, library, module, write_files
 
 MODULE, NAME, CONFLICT = "missing-module", "missing-name", "version-conflict"
 
@@ -434,3 +434,16 @@ def test_a_projects_catalog_adds_a_known_failure(env, tmp_path, other, fails):
     env.add("app", {"app/__init__.py": ""})
     errors = env.check("--catalog", tmp_path / "extra.toml").errors
     assert ["ImportError: too old" in each["message"] for each in errors] == [True] * fails
+
+
+def test_a_name_that_the_stub_omits_may_be_in_a_library_behind_the_extension(env):
+    common = library('const char name[] = "ThreadPool";', "libcommon.so")
+    files = {
+        "lib/libcommon.so": common,
+        "lib/ir.py": "from . import _core\nexec('pass')",
+        "lib/ir.pyi": "listed: int",
+    }
+    shell = module("_core", "extern char name[]; char* used = name;", [common], runpath="$ORIGIN")
+    env.add_module("lib", shell, files=files)
+    assert not lacks(env, "from lib.ir import ThreadPool")
+    assert lacks(env, "from lib.ir import Absent")

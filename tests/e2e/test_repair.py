@@ -234,6 +234,17 @@ def test_a_module_that_has_left_a_namespace_is_found_beside_pre_releases(sw, pub
     assert sw.installed() == {"app": "1", "api": "3", "plugin": "0.3b0"}
 
 
+def test_a_release_that_fails_earlier_is_no_cure_for_an_absent_module(sw, publish):
+    publish("base", 1, "old = 1")
+    publish("base", 2)
+    publish("frames", 1, "from base import old", ["base"])
+    publish("frames", 2, requires=["base"])
+    publish("app", 1, "import frames\nimport absent", ["frames"])
+    result = sw("install", "app==1", "--json")
+    assert learned(result) == [] and "needs absent" in result.stderr
+    assert sw.installed() == {"app": "1", "base": "2", "frames": "2"}
+
+
 def test_a_cause_that_the_finding_does_not_name_is_cured_by_the_requests_date(sw, publish):
     publish("hub", 1)
     publish("mid", 1, "import glue", ["glue"])

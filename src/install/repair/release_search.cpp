@@ -124,6 +124,12 @@ std::optional<FoundRelease> ReleaseSearch::among(Alternatives::Releases releases
       failures.emplace(place, *trouble);
       return Probe::Fails;
     }
+    // A release that fails earlier only hides that the module is still absent.
+    if (finding_.is_cured_by_adding() && std::ranges::any_of(*findings, [&](const auto& each) {
+          return each.severity == check::Severity::Error && each.package == name_;
+        })) {
+      return Probe::Unusable;
+    }
     working.emplace(place, std::move(*stack));
     return Probe::Works;
   };

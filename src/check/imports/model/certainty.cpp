@@ -130,10 +130,17 @@ bool Importer::is_unheard_of(const Module& module, std::string_view name) {
   }
   const std::array parts = {name, name.substr(0, name.find_last_not_of("0123456789_") + 1),
                             name.substr(0, name.rfind('_')), name.substr(name.find('_') + 1)};
-  return std::ranges::none_of(parts, [&](std::string_view part) {
-    return is_in_own_extension(module.top(), std::string(part) + '\0') ||
-           files.may_list(*module.package, part);
-  });
+  if (std::ranges::any_of(parts, [&](std::string_view part) {
+        return is_in_own_extension(module.top(), std::string(part) + '\0') ||
+               files.may_list(*module.package, part);
+      })) {
+    return false;
+  }
+  // An extension module may be a shell around a shared library, as those of jaxlib are.
+  const auto own = extensions_.find(module.top());
+  return own == extensions_.end() || std::ranges::none_of(own->second, [&](const Module* each) {
+           return files.binary_has_text(each->file, std::string(name) + '\0');
+         });
 }
 
 bool Importer::may_gain(const Module& module, std::string_view name) {
