@@ -76,8 +76,8 @@ Strings steps_before_pasting(const install::LockAdvice& advice, ConstraintsPlace
     if (entry.replaces) {
       python::Requirement loosened = *entry.replaces;
       loosened.specifier = entry.requirement.specifier;
-      steps.push_back(
-          fmt::format("Change {:?} to {:?}.\n", entry.replaces->display(), loosened.display()));
+      steps.push_back(fmt::format("Change {:?} to {:?}, or the resolution will fail.\n",
+                                  entry.replaces->display(), loosened.display()));
     }
   }
   for (const auto& entry : advice.additions) {
