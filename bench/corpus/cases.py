@@ -12,7 +12,7 @@ STUDIED = "studied"
 
 @dataclass(frozen=True)
 class Case:
-    """docs/verdicts.md describes the fields."""
+    """bench/README.md describes the fields."""
 
     id: str
     steps: list[str]
