@@ -165,6 +165,12 @@ DEPRECATING = """
     deprecate(__name__, "older")
     later = 1
 """
+STORING = """
+    import sys, types
+    class Settings(types.ModuleType):
+        def __setattr__(self, name, value): super().__setattr__(name, value)
+    sys.modules[__name__] = Settings(__name__)
+"""
 SERVING = """
     import importlib.machinery, sys
     class Finder:
@@ -290,6 +296,7 @@ CASES = [
     case("hooked-class", CONFLICT, "import lib\nlib.Encoder(sparse=1)", HOOKED.format("pass")),
     case("wrapped-by-hook", None, "import lib\nlib.Encoder(sparse=1)", WRAPPED),
     case("wrapper-has-it", None, "import lib\nlib.old, lib.older, lib.later", DEPRECATING),
+    case("wrapper-stores", None, "import lib\nlib.added = 1\nlib.added", STORING),
     case("wrapper-lacks", NAME, "import lib\nlib.gone", DEPRECATING),
     case(
         "alias-of-a-served-module",

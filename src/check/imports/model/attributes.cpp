@@ -355,6 +355,8 @@ void Interpreter::set_attribute(const Value& object, const Value& name, const Va
     return;
   }
   if (object.type == Type::Instance && is_read_wrapper(object.as<Instance>().type)) {
+    // The hook may store it in a way that is not read.
+    heap.set(object.as<Instance>(), name, {}, Answer::Unknown);
     call(look_up(object, "__setattr__").value, {{name, value}});
     return;
   }
