@@ -120,7 +120,7 @@ TEST_F(TransactionTest, RefusesHostileWheelsAndLeavesNoTrace) {
       {"points outside", {{entry_points, "[console_scripts]\n../../x = a:main"}}},
       {"not MODULE:FUNCTION", {{entry_points, "[gui_scripts]\nx = os; print(1):main"}}},
       {"conflicting files at bin/python", {{entry_points, "[console_scripts]\npython = a:main"}}},
-      {"conflicting files at bin/python3 ", {{"a-1.data/data/bin/python3/x", ""}}},
+      {"conflicting files at bin/python3", {{"a-1.data/data/bin/python3/x", ""}}},
       {"not an install scheme", {{"a-1.data/other/x", ""}}},
       {"would write .stackwright", {{"a-1.data/data/.stackwright/journal.placing", ""}}},
       {"only 1.x", {{"a-1.dist-info/WHEEL", "Wheel-Version: 2.0\n"}}},
