@@ -95,7 +95,7 @@ def test_of_the_versions_in_uv_lock_the_one_for_the_target_counts(sw, index, whe
 
 @pytest.mark.parametrize(
     ("admitted", "chosen"),
-    [(">=3.9", "3.12"), (">=3.12.1", "3.12"), (">=3.9,<3.12", "3.11"), (">=3.13", "3.13")],
+    [(">=3.9", "3.12"), (">=3.12.1", "3.12.1"), (">=3.9,<3.12", "3.11"), (">=3.13", "3.13")],
 )
 def test_a_targets_python_is_the_nearest_to_the_default_that_is_admitted(sw, admitted, chosen):
     text = PROJECT.replace('version = "1"', f'version = "1"\nrequires-python = "{admitted}"')
