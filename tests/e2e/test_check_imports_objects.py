@@ -180,6 +180,41 @@ SERVING = """
     sys.meta_path.append(Finder())
     import lib.served
 """
+PROPERTIES = """
+    def module_getattr(cls):
+        known = {name: each for name, each in vars(cls).items() if isinstance(each, property)}
+        instance = cls()
+        def __getattr__(name):
+            if name in known:
+                return known[name].__get__(instance)
+            raise AttributeError(name)
+        return __getattr__
+    @module_getattr
+    class __getattr__:
+        old = property(lambda self: 1)
+"""
+EXECUTING = """
+    def load(name):
+        exec(f"{}")
+    load("os")
+"""
+# The package behind the finder imports the served name itself, as setuptools does with distutils.
+SHIM = """
+    import importlib, importlib.util, sys
+    class Shim:
+        def find_spec(self, name, path=None, target=None):
+            if name != "retired":
+                return None
+            try:
+                self.module = importlib.import_module("lib.host.kept")
+            except Exception:
+                return None
+            return importlib.util.spec_from_loader(name, self)
+        def create_module(self, spec): return self.module
+        def exec_module(self, module): pass
+    sys.meta_path.insert(0, Shim())
+"""
+SHIM_HOST = {"lib/host/__init__.py": "import retired", "lib/host/kept.py": ""}
 BROKEN_PART = {"lib/part.py": "import absent\nApp = 1"}
 PUT_OFF_PARTS = {
     **BROKEN_PART,
@@ -305,6 +340,17 @@ CASES = [
         SERVING,
         {"app/packages.py": ALIASES},
     ),
+    case("property-is-served", None, "from lib import old", PROPERTIES),
+    case("no-such-property", NAME, "from lib import gone", PROPERTIES),
+    case("executes-an-import", NAME, "from lib import os", EXECUTING.format("import {name}")),
+    case(
+        "executes-a-global",
+        None,
+        "from lib import os",
+        EXECUTING.format("global {name}; import {name}"),
+    ),
+    case("finder-needs-itself", None, "import lib, retired", SHIM, SHIM_HOST),
+    case("such-a-finder-declines", MODULE, "import lib, absent", SHIM, SHIM_HOST),
     case("put-off-import", MODULE, "from lib import App", PUT_OFF, PUT_OFF_PARTS),
     case("put-off-and-unused", None, "from lib import Other", PUT_OFF, PUT_OFF_PARTS),
     case(

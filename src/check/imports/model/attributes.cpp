@@ -45,6 +45,21 @@ Lookup look_up_origin(std::string_view own_name, Module& module, std::string_vie
   return name == "__module__" ? found(Value::string(module.name)) : kMayBeThere;
 }
 
+// Python lets nobody write to a class's __dict__, so a copy serves.
+Value copy_of_namespace(Heap& heap, const Class& type) {
+  const Value copy = heap.table(Type::Dict);
+  for (const char* name : {"__module__", "__doc__", "__dict__", "__weakref__", "__annotations__"}) {
+    heap.set(copy.as<Table>(), Value::string(name), {}, Answer::Unknown);
+  }
+  for (const Table::Entry& entry : type.entries) {
+    if (entry.present != Answer::No) {
+      heap.set(copy.as<Table>(), entry.key, entry.value, entry.present);
+    }
+  }
+  heap.steps += type.entries.size();
+  return copy;
+}
+
 // Whether the exception says more than that a module's __getattr__ does not serve this name.
 bool has_deeper_cause(const Exception& exception, std::string_view name) {
   return std::ranges::any_of(exception.causes, [&](const Cause* cause) {
@@ -169,6 +184,11 @@ Lookup Interpreter::look_up_with_hook(Module& module, Table::Entry hook, std::st
 
 Lookup Interpreter::look_up_in_class(const Value& object, std::string_view name) {
   const auto& type = object.as<Class>();
+  // A base or a decorator may have added to it.
+  if (name == "__dict__" && type.is_plain && type.ancestors.empty() && !type.open &&
+      !type.escaped) {
+    return found(copy_of_namespace(heap, type));
+  }
   const Lookup member = type.is_plain || is_special(name) ? find_in_class(type, name) : Lookup();
   if (member.found == Answer::Yes) {
     return found(bound(member.value, Value::none(), object));

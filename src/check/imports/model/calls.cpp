@@ -35,6 +35,17 @@ bool indexes_globals(const Node& node) {
          node[0][0].kind == Syntax::Name && node[0][0].text() == "globals";
 }
 
+// Whether it is `exec("import ...")`, which in a function binds only a local name.
+bool executes_an_import(const Node& node) {
+  if (node.kind != Syntax::Call || node.size != 2 || node[0].kind != Syntax::Name ||
+      node[0].text() != "exec") {
+    return false;
+  }
+  const Node& text =
+      node[1].kind == Syntax::FormattedString && node[1].size > 0 ? node[1][0] : node[1];
+  return text.kind == Syntax::String && is_import_statement(text.text());
+}
+
 bool takes_keyword(const Node& parameter, std::string_view name) {
   return (parameter.op == Operator::None || parameter.op == Operator::KeywordOnly) &&
          parameter[0].text() == name;
@@ -63,6 +74,10 @@ Frame* writer_of(std::string_view keyword, Frame* frame) {
 }
 
 }  // namespace
+
+bool is_import_statement(std::string_view text) {
+  return (text.starts_with("import ") || text.starts_with("from ")) && !contains(text, "global");
+}
 
 bool passes_name_of(const Module& module, const Arguments& arguments) {
   const auto is_name = [&](const Value& value) {
@@ -277,7 +292,7 @@ void Interpreter::assume_effects(const Function& function) {
       each.module->open = true;
     }
     if (node.kind != Syntax::Name) {
-      return !indexes_globals(node);
+      return !indexes_globals(node) && !executes_an_import(node);
     }
     functions_[each.node].may_find_modules |=
         node.text() == "modules" || node.text() == "import_module";

@@ -253,7 +253,8 @@ bool Importer::is_only_module_named(std::string_view name, const Value& module) 
 // A module that cannot be imported is not in sys.modules, whatever unread code has done.
 Answer Importer::has_item(const Table& table, const Value& key) {
   const Answer has = table.has(key);
-  if (&table != &modules_ || !key.is_string() || table.find(key) != nullptr || is_asking_finders_) {
+  if (&table != &modules_ || !key.is_string() || table.find(key) != nullptr ||
+      finders_being_asked_ > 0) {
     return has;
   }
   const std::string top(key.text().substr(0, key.text().find('.')));

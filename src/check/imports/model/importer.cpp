@@ -135,10 +135,13 @@ Value Importer::load_natively(NativeLoad load) {
 
 Importer::Search Importer::ask_finders(const std::string& name, const Value& path) {
   constexpr int kFirstWithoutFindModule = 12;
+  // A finder may import a package that needs it in turn, as that of setuptools for distutils does.
+  constexpr int kDeepestSearch = 2;
   Search result;
-  if (std::exchange(is_asking_finders_, true)) {
+  if (finders_being_asked_ == kDeepestSearch) {
     return result;
   }
+  ++finders_being_asked_;
   bool is_unread = false;
   const auto ask = [&](const Value& finder) {
     Lookup method = in_.look_up(finder, "find_spec");
@@ -165,7 +168,7 @@ Importer::Search Importer::ask_finders(const std::string& name, const Value& pat
     }
     return Value();
   });
-  is_asking_finders_ = false;
+  --finders_being_asked_;
   return result.found == Answer::No && is_unread ? search_unread(name, finder_users_) : result;
 }
 

@@ -140,7 +140,7 @@ class Importer {
   ReasonId python_reason_ = 0;
   ReasonId variable_reason_ = 0;
 
-  bool is_asking_finders_ = false;
+  int finders_being_asked_ = 0;
 
   // Those whose code has used sys.path; has used sys.meta_path; has made an unread change.
   std::set<const Module*> path_users_;

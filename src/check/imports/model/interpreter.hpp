@@ -326,6 +326,8 @@ class Interpreter {
   const Exception unknown_exception_{};
 };
 
+// By its start, since the rest of the text may not be known.
+bool is_import_statement(std::string_view text);
 // With a module's name, code can find the module and fill it, or replace it.
 bool passes_name_of(const Module& module, const Arguments& arguments);
 // Whether all that this base gives a class is known.

@@ -148,8 +148,11 @@ Value call_type(Interpreter& in, Given given) {
 
 Value execute_text(Interpreter& in, Given given) {
   if (given.size() == 1) {
+    const bool has_text = given[0].is_string() || given[0].type == Type::SomeString;
+    const bool stays_local =
+        in.frame().function != nullptr && has_text && is_import_statement(given[0].text());
     in.local_names().open = true;
-    in.frame().module->open = true;
+    in.frame().module->open |= !stays_local;
   }
   return in.call_unread(given);
 }
