@@ -385,3 +385,25 @@ def test_a_library_that_is_named_to_a_helper_counts_as_preloaded(env):
     env.add_module("app", module("_core", links=[inner]), init, files)
     assert env.imports("app")
     assert env.check().findings == []
+
+
+@pytest.mark.parametrize("loads_it", [True, False])
+def test_a_wheel_of_libraries_preloads_what_it_asks_for_through_a_metapackage(env, loads_it):
+    compiler = library(soname="libswrtc.so.1")
+    core = library(soname="libswcore.so", links=[compiler])
+    paths = ["rtc/libswrtc.so.1"] * loads_it + ["libcore/libswcore.so"]
+    loader = f"""import ctypes, os
+for path in {paths}:
+    ctypes.CDLL(os.path.join(os.path.dirname(__file__), "..", path))
+"""
+    env.add("rtc", {"rtc/libswrtc.so.1": compiler})
+    env.add("toolkit", {}, requires=["rtc; extra == 'rtc'"])
+    files = {"libcore/__init__.py": loader, "libcore/libswcore.so": core}
+    env.add("libcore", files, requires=["toolkit[rtc]"])
+    bindings = {
+        "app/__init__.py": "import libcore\nfrom . import _core",
+        f"app/_core{MODULE_SUFFIX}": module("_core", links=[core]),
+    }
+    env.add("app", bindings, requires=["libcore"])
+    assert env.imports("app") == loads_it
+    assert (env.check().errors == []) == loads_it

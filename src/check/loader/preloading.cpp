@@ -34,6 +34,16 @@ bool requires_through_chain(const Inventory& inventory, const Package& package,
   return std::ranges::count(chain, &other) != 0;
 }
 
+// NVIDIA's libraries are often asked for as extras of a metapackage, as in cuda-toolkit[nvrtc].
+bool asks_for(const Inventory& inventory, const Package& package, const Package& library) {
+  return package.requires_package(library.name) ||
+         std::ranges::any_of(package.requirements, [&](const python::Requirement& requirement) {
+           const Package* required = inventory.find(requirement.name);
+           return required != nullptr && required->sources.empty() && required->natives.empty() &&
+                  required->requires_package(library.name);
+         });
+}
+
 // Whether its own code, or that of a package that it uses, opens the library.
 bool is_preloaded(const Installation& installation, const Package& package,
                   const NativeFile& library, bool globally) {
@@ -51,7 +61,7 @@ bool is_preloaded(const Installation& installation, const Package& package,
   // A wheel of libraries loads what they need, for the package that holds their bindings.
   return std::ranges::any_of(inventory.packages(), [&](const Package& between) {
     return &between != &package && !between.natives.empty() && !between.has_modules() &&
-           between.requires_package(owner.name) &&
+           asks_for(inventory, between, owner) &&
            requires_through_chain(inventory, package, between) &&
            sources.preloads(between, library, globally);
   });
