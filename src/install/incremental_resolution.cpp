@@ -10,6 +10,7 @@
 
 #include "build/sdk/product.hpp"
 #include "env/recovery/power_loss.hpp"
+#include "install/already_installed.hpp"
 #include "install/locking/lock_files.hpp"
 #include "python/direct_url.hpp"
 #include "resolve/hashes/listed_hashes.hpp"
@@ -242,7 +243,16 @@ void IncrementalResolution::keep_indexes() {
 }
 
 DesiredState IncrementalResolution::resolve(const Lessons& lessons) {
-  DesiredState desired{.lock_existed = false, .limits = limits_of(whole_problem())};
+  const resolve::Problem problem = whole_problem();
+  DesiredState desired{.lock_existed = false, .limits = limits_of(problem)};
+  const auto changes_index = [&](const env::InstalledPackage& package) {
+    return target_.router().must_be_replaced(package.metadata.name);
+  };
+  if (lessons.empty() && is_already_installed(problem, options_, state_) &&
+      std::ranges::none_of(state_.installed, changes_index)) {
+    desired.lock = state_.record.as_lock();
+    return desired;
+  }
   if (problem_.without_dependencies) {
     desired.lock = resolve_requests_alone();
     // The user has chosen the packages, as with a lock, so an import that fails is only reported.
