@@ -284,6 +284,12 @@ class TestWhatIsNotDeclared:
         sw("sync", "--upgrade")
         assert sw.installed() == {"app": "2"}
 
+    def test_is_the_alternative_whose_provider_is_known(self, sw, publish):
+        publish("toml", 1)
+        publish("app", 1, "try: import stranger\nexcept ImportError: import toml")
+        sw("install", "app")
+        assert sw.installed() == {"app": "1", "toml": "1"} and imports(sw, "app")
+
     def test_is_never_guessed_from_a_modules_name(self, sw, index, publish):
         publish("stranger", 1)
         publish("app", 1, "import stranger")

@@ -107,11 +107,7 @@ class ImportFindings {
       : evidence_(evidence), installation_(evidence.installation), facts_(installation_.catalog) {}
 
   Finding describe(const ImportFailure& failure) const {
-    // The alternative that a change of release has broken says the most.
-    const auto blamed = std::ranges::find_if(failure.causes, [](const ImportCause& cause) {
-      return cause.provider != nullptr || cause.blames_python;
-    });
-    const ImportCause& cause = blamed != failure.causes.end() ? *blamed : failure.causes.front();
+    const ImportCause& cause = main_cause_of(failure);
     const std::string file = cause.chain.empty() ? "" : cause.chain.back().file;
     const Package* provider = provider_of(cause);
     FailedImport details{
@@ -164,6 +160,20 @@ class ImportFindings {
   }
 
  private:
+  // Of the alternatives that the code tries, one that a change of release has broken says the most.
+  // Next comes one whose package is known, since that can be added.
+  const ImportCause& main_cause_of(const ImportFailure& failure) const {
+    auto found = std::ranges::find_if(failure.causes, [](const ImportCause& cause) {
+      return cause.provider != nullptr || cause.blames_python;
+    });
+    if (found == failure.causes.end()) {
+      found = std::ranges::find_if(failure.causes, [&](const ImportCause& cause) {
+        return cause.kind == CauseKind::MissingModule && requirement_for(cause);
+      });
+    }
+    return found != failure.causes.end() ? *found : failure.causes.front();
+  }
+
   const Package* installed(const std::string& name) const {
     const Package* package = installation_.inventory.find(name);
     return package != nullptr && package->version ? package : nullptr;
@@ -255,7 +265,8 @@ class ImportFindings {
     return fix_needed_ranges(installation_, std::move(ranges), consumers);
   }
 
-  Fixes fix_absent(const ImportCause& cause) const {
+  // What provides the missing module, by the catalog or by the consumer's own metadata.
+  std::optional<python::Requirement> requirement_for(const ImportCause& cause) const {
     const std::string top = python::normalize_name(cause.module.substr(0, cause.module.find('.')));
     std::optional<python::Requirement> known = facts_.provider_of(cause.module);
     if (cause.consumer != nullptr) {
@@ -266,6 +277,11 @@ class ImportFindings {
         known = {.name = match->name, .extras = match->extras, .specifier = match->specifier};
       }
     }
+    return known;
+  }
+
+  Fixes fix_absent(const ImportCause& cause) const {
+    const std::optional<python::Requirement> known = requirement_for(cause);
     if (!known) {
       return {Add{.modules = {cause.module}}};
     }
