@@ -466,3 +466,16 @@ def test_an_old_sdist_gets_the_build_requirements_of_its_time(
     assert sw.read_lock()["tool"]["stackwright"]["builds"][0]["build-requires"] == ["tool==2"]
     sw("lock", "--upgrade")
     assert sw.read_lock()["tool"]["stackwright"]["builds"][0]["build-requires"] == ["tool==2"]
+
+
+def test_what_only_the_newer_release_needs_does_not_rule_out_an_older_one(sw, publish):
+    publish("core", 1)
+    publish("core", 2)
+    publish("part", 1, requires=["core>=2"])
+    publish("graph", 1, requires=["part"])
+    publish("graph", 2, requires=["part", "core>=2"])
+    publish("chain", 1, "old = 1", ["core<2"])
+    publish("chain", 2, requires=["core>=2", "graph"])
+    sw.write("main.py", "from chain import old")
+    sw("install", "chain", "--import", "main.py")
+    assert sw.installed() == {"chain": "1", "core": "1"}

@@ -36,6 +36,46 @@ bool is_required(const std::string& name, const Stack& stack, const std::set<std
          });
 }
 
+// The requested packages, and those that nothing requires.
+Strings tops_of(const Stack& stack) {
+  std::set<std::string> required;
+  for (const auto& [name, member] : stack.members) {
+    for (const auto& requirement : member.requirements) {
+      required.insert(requirement.name);
+    }
+  }
+  Strings tops = stack.limits.requested;
+  for (const auto& [name, member] : stack.members) {
+    if (!required.contains(name)) {
+      tops.push_back(name);
+    }
+  }
+  return tops;
+}
+
+std::set<std::string> needed_by(Strings pending, const Stack& stack) {
+  std::set<std::string> needed;
+  while (!pending.empty()) {
+    const std::string name = std::move(pending.back());
+    pending.pop_back();
+    if (needed.insert(name).second) {
+      append(pending, stack.dependencies_of(name));
+    }
+  }
+  return needed;
+}
+
+// A resolution would leave out what only the replaced releases needed, so that demands nothing.
+void silence_unneeded(Stack& stack, const Stack& before) {
+  const Strings tops = tops_of(before);
+  const std::set<std::string> needed = needed_by(tops, stack);
+  for (const auto& name : needed_by(tops, before)) {
+    if (!needed.contains(name) && stack.find(name) != nullptr) {
+      stack.members.at(name).requirements.clear();
+    }
+  }
+}
+
 bool has_small_sdist(const index::Release& release) {
   constexpr std::uint64_t kSmallSdist = 500'000;
   return release.sdist && release.sdist->size.value_or(0) < kSmallSdist;
@@ -255,6 +295,9 @@ std::optional<Stack> Alternatives::with_release(Stack stack, const std::string& 
     member.version = change.mapped()->version;
     member.requirements = requirements_of(*change.mapped());
     member.wheel = change.mapped()->wheel;
+    if (moved == name) {
+      silence_unneeded(stack, before);
+    }
     // A release's own requirements say more exactly than a search what goes with it.
     Changes more = changes_for_requirements(stack, moved);
     // A neighbour that asks for more than can be had has to give way itself.
