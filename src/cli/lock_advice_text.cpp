@@ -53,7 +53,8 @@ std::optional<check::Fix> fix_for_lock(const check::Fix& fix) {
     return check::Manual{fmt::format("add {} to the dependencies", prose_of(add->requirements))};
   }
   if (const auto* remove = std::get_if<check::Remove>(&fix)) {
-    return check::Manual{fmt::format("remove {} from the lock", join_prose(remove->packages))};
+    return check::Manual{
+        fmt::format("remove {} from the dependencies", join_prose(remove->packages))};
   }
   return std::holds_alternative<check::Reinstall>(fix) ? std::nullopt : std::optional(fix);
 }

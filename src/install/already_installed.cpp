@@ -31,7 +31,7 @@ bool has_same_requests(const resolve::Problem& problem, const EnvironmentRecord&
   std::set<std::string> texts;
   for (const auto& request : problem.requests) {
     if (python::marker_holds(request.marker, markers)) {
-      texts.insert(request.text());
+      texts.insert(python::Requirement{request.name, request.extras, request.specifier}.text());
     }
   }
   const Strings& recorded = record.as_lock().requests;

@@ -58,6 +58,12 @@ bool has_yielded_to_gpu_package(const index::Solution& solution, const catalog::
   });
 }
 
+// The solver's account names every request that the conflict rests on. Other accounts do not.
+bool may_cause(const python::Requirement& request, const Conflict& conflict) {
+  return !std::holds_alternative<conflict::Unsatisfiable>(conflict.cause) ||
+         contains(conflict.packages, request.name);
+}
+
 }  // namespace
 
 void require_gpu_answer(const std::string& package, const target::Target& target) {
@@ -141,12 +147,10 @@ std::optional<python::Version> Resolver::version_within(std::size_t request,
 // Finds what each pin would have to be instead, by letting go of it.
 std::vector<hint::Any> Resolver::suggest_versions(const Conflict& conflict) const {
   constexpr unsigned kMostTries = 4;
-  // The solver's account names every pin that the conflict rests on.
-  const bool names_all = std::holds_alternative<conflict::Unsatisfiable>(conflict.cause);
   std::vector<std::size_t> pinned;
   for (std::size_t i = 0; i < problem_.requests.size(); ++i) {
     const python::Requirement& request = problem_.requests[i];
-    if (!request.specifier.empty() && (!names_all || contains(conflict.packages, request.name))) {
+    if (!request.specifier.empty() && may_cause(request, conflict)) {
       pinned.push_back(i);
     }
   }
@@ -160,6 +164,9 @@ std::vector<hint::Any> Resolver::suggest_versions(const Conflict& conflict) cons
     if (const auto pin = problem_.requests[pinned[i]].specifier.pin()) {
       versions[i] =
           version_within(pinned[i], python::Specifier::parse("<=" + pin->without_local().text()));
+      if (versions[i] && versions[i]->is_prerelease() && !pin->is_prerelease()) {
+        versions[i].reset();
+      }
     }
     versions[i] = versions[i] ? versions[i] : version_within(pinned[i], {});
   };
@@ -202,7 +209,7 @@ Conflict Resolver::find_conflict(const Attempts& attempts) {
     found.hints.insert(found.hints.begin(), suggestions.begin(), suggestions.end());
   }
   const auto vendor_may_have_it = [&](const python::Requirement& each) {
-    return !fitness_.vendor_variants(each).empty();
+    return may_cause(each, found) && !fitness_.vendor_variants(each).empty();
   };
   if (!problem_.vendor_indexes && !found.has_hint<hint::VendorHasBuild>() &&
       std::ranges::any_of(problem_.requests, vendor_may_have_it)) {

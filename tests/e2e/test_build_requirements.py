@@ -54,3 +54,18 @@ def test_a_test_of_a_file_cannot_leave_the_source(sw):
     make_project(sw.project / "lib", "lib", "1")
     write_manifest(sw, package("lib", 'when = [{ if.file-has."../secret" = "a", debug = true }]'))
     assert "../secret" in sw("lock", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("code", "is_lacking"),
+    [
+        ("import absent", True),
+        ("raise SystemExit('UserWarning: No module named numpy')", False),
+    ],
+)
+def test_build_requirements_are_suggested_only_if_a_module_is_lacking(sw, code, is_lacking):
+    backend = make_project(sw.project / "app", "app", "1") / "backend.py"
+    backend.write_text(f"{backend.read_text()}\ndef build_wheel(*given, **more):\n    {code}\n")
+    failure = sw("install", "./app", status=1).stderr
+    assert ("build-requires" in failure) == is_lacking
+    assert "cache prune" in failure

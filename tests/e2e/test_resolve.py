@@ -274,3 +274,11 @@ def test_a_project_can_override_the_catalog(sw):
     )
     flags = ["--gpu", "old faithful", "--catalog", "facts.toml", "--no-vendor-indexes"]
     assert sw("install", "torch", "--dry-run", "--json", *flags).versions["torch"] == "2.8.0"
+
+
+def test_a_conflict_suggests_a_final_release_and_not_an_older_candidate(sw, index, wheels):
+    for version, requires in [("1.0rc1", []), ("1.0", ["lib<2"]), ("2.0", [])]:
+        index.add(make_wheel(wheels, "app", version, requires))
+    index.add(make_wheel(wheels, "lib", "1"), make_wheel(wheels, "lib", "2"))
+    refusal = sw("install", "app==1.0", "lib>=2", status=1).stderr
+    assert "app==2.0" in refusal and "rc1" not in refusal

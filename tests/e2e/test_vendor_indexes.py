@@ -115,3 +115,11 @@ def test_uv_installs_a_lock_with_a_vendors_build(sw):
     sw.tool("uv", "pip", "sync", "pylock.toml")
     assert sw.installed() == sw.locked()
     assert sw.locked()["torch"] == "2.11.0+cu126"
+
+
+def test_a_conflict_between_other_packages_is_not_blamed_on_vendor_indexes(sw, index, wheels):
+    index.add(make_wheel(wheels, "app", "1", ["lib>=2"]))
+    index.add(make_wheel(wheels, "lib", "1"), make_wheel(wheels, "lib", "2"))
+    target = ["--gpu", "H100", "--driver", "580", "--no-vendor-indexes"]
+    refusal = sw("install", "torch", "app", "lib==1", *target, status=1).stderr
+    assert "lib==2" in refusal and "switched off" not in refusal

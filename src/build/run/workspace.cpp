@@ -120,6 +120,7 @@ Error Workspace::failure(const std::string& cause, Strings hints) const {
   hints.push_back("the whole log is " + shell_quote(log_.string()));
   hints.push_back("for a shell in this build's environment, run " +
                   shell_quote(paths_.shell.string()));
+  hints.emplace_back("the build's folder stays in the cache until `stackwright cache prune`");
   Error error = incompatible(
       fmt::format("building {} failed:\n  {}", build_.name(), replace_all(cause, "\n", "\n  ")),
       join(hints, "\n"));
@@ -131,7 +132,10 @@ Strings Workspace::hints_for(const std::string& output) const {
   const std::string table = fmt::format("under [packages.{}]", build_.name());
   const auto& compiler = build_.toolchain.compiler;
   Strings hints;
-  if (contains(output, "No module named")) {
+  // torch only warns that NumPy is missing.
+  if (std::ranges::any_of(split_lines(output), [](const std::string& line) {
+        return contains(line, "No module named") && !contains(line, "Warning");
+      })) {
     hints.push_back(fmt::format(
         "a build sees only its build requirements: add to `build-requires` {}, or for a "
         "package of the stack to `depends`",

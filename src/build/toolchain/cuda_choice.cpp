@@ -15,7 +15,7 @@ std::optional<std::string> toolkit_incompatibility(const python::Version& cuda,
                                                    const ToolchainNeeds& needs,
                                                    const catalog::Catalog& catalog) {
   if (needs.stack_cuda && needs.stack_cuda->major() != cuda.major()) {
-    return fmt::format("does not go with the stack's CUDA {}", needs.stack_cuda->major());
+    return fmt::format("is not for CUDA {}, which the packages use", needs.stack_cuda->major());
   }
   if (auto reason = cuda_incompatibility(cuda, needs.target, catalog)) {
     return reason;

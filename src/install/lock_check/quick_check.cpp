@@ -165,7 +165,7 @@ class CatalogJudge {
       return std::nullopt;
     }
     check::Finding finding =
-        ruled_out(package, *code, *reason, "its metadata and the catalog show this");
+        ruled_out(package, *code, *reason, "this was read from its metadata and the catalog");
     if (const std::string index = index_of_fitting_variant(*known, package); !index.empty()) {
       finding.fixes.emplace_back(check::Manual{"take this release from " + index});
     }
