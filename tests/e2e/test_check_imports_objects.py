@@ -193,6 +193,11 @@ PROPERTIES = """
     class __getattr__:
         old = property(lambda self: 1)
 """
+BY_SPEC = """
+    import importlib
+    def __getattr__(name):
+        return getattr(importlib.import_module(".part", __spec__.parent), name)
+"""
 EXECUTING = """
     def load(name):
         exec(f"{}")
@@ -349,6 +354,7 @@ CASES = [
         "from lib import os",
         EXECUTING.format("global {name}; import {name}"),
     ),
+    case("lazy-by-spec", MODULE, "from lib import App", BY_SPEC, BROKEN_PART),
     case("finder-needs-itself", None, "import lib, retired", SHIM, SHIM_HOST),
     case("such-a-finder-declines", MODULE, "import lib, absent", SHIM, SHIM_HOST),
     case("put-off-import", MODULE, "from lib import App", PUT_OFF, PUT_OFF_PARTS),
@@ -500,3 +506,17 @@ def test_a_name_that_the_stub_omits_may_be_in_a_library_behind_the_extension(env
     env.add_module("lib", shell, files=files)
     assert not lacks(env, "from lib.ir import ThreadPool")
     assert lacks(env, "from lib.ir import Absent")
+
+
+@pytest.mark.parametrize(("name", "may_be_there"), [("added", True), ("absent", False)])
+def test_an_extension_may_add_names_to_another_packages_module(env, name, may_be_there):
+    env.add("lib", {"lib/__init__.py": ""})
+    native = module("_core", 'const char* volatile texts[] = {"lib", "added"};')
+    env.add_module("app", native, f"import lib\nfrom . import _core\nlib.{name}")
+    assert (env.check().errors == []) == may_be_there
+
+
+def test_a_script_is_named_when_a_package_refuses_its_call(sw, env):
+    env.add("lib", {"lib/__init__.py": textwrap.dedent(CLASSES)})
+    sw.write("train.py", "import lib\nlib.field(regex='a')")
+    assert env.check("--import", "train.py").only(CONFLICT)["package"] == "train.py"

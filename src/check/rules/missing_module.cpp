@@ -112,7 +112,8 @@ class ImportFindings {
     const Package* provider = provider_of(cause);
     FailedImport details{
         .kind = cause.kind,
-        .consumer = cause.consumer != nullptr ? cause.consumer->display() : leaf_of(file),
+        .consumer =
+            cause.consumer != nullptr ? cause.consumer->display() : leaf_of(own_file_of(cause)),
         .provider = provider != nullptr ? provider->display() : "",
         .wanted = cause.dotted_name(),
         .exception = first_lines(cause.exception),
@@ -145,7 +146,7 @@ class ImportFindings {
       details.imported_as = main_modules(installation_, *meant).front();
       fixes = {Manual{fmt::format("import {} instead", details.imported_as)}};
     }
-    const std::string owner = file.empty() ? failure.root.name : leaf_of(file);
+    const std::string owner = file.empty() ? failure.root.name : leaf_of(own_file_of(cause));
     return {.code = cause.code(),
             .package = cause.consumer != nullptr ? cause.consumer->name : owner,
             .file = file,
@@ -172,6 +173,17 @@ class ImportFindings {
       });
     }
     return found != failure.causes.end() ? *found : failure.causes.front();
+  }
+
+  // The user's file that the cause is in. A package that it calls may be the one that raises.
+  std::string own_file_of(const ImportCause& cause) const {
+    std::string file = cause.chain.empty() ? "" : cause.chain.back().file;
+    for (const ImportStep& step : cause.chain) {
+      if (installation_.inventory.owner_of(step.file) == nullptr) {
+        file = step.file;
+      }
+    }
+    return file;
   }
 
   const Package* installed(const std::string& name) const {

@@ -119,6 +119,20 @@ bool Importer::may_be_set_natively(const Module& module, std::string_view name) 
          });
 }
 
+// An extension module may add to another package's module, as numpy-quaternion adds its functions
+// to numpy. Cython's have the strings of all the names that they only read, and so tell nothing.
+bool Importer::may_be_added_by_user(const Module& module, std::string_view name) {
+  const auto own = extensions_.find(in_.frame().module->top());
+  return own != extensions_.end() && module.package != in_.frame().module->package &&
+         std::ranges::any_of(own->second, [&](const Module* extension) {
+           const auto has = [&](const std::string& text) {
+             return files.own_strings_have(extension->file, text + '\0');
+           };
+           return has(std::string(name)) && has(module.name) &&
+                  !files.own_strings_have(extension->file, "cython_runtime");
+         });
+}
+
 // A module whose names cannot all be read may have a stub. That has gaps, mostly for names that are
 // computed. So the name, and what is left of it without its first or last part, have to be unknown
 // to the whole package too.
@@ -156,7 +170,8 @@ bool Importer::may_gain(const Module& module, std::string_view name) {
     return true;
   }
   if ((module.is_compiled && files.binary_has_text(module.file, name)) ||
-      may_be_filled_natively(module) || may_be_set_natively(module, name)) {
+      may_be_filled_natively(module) || may_be_set_natively(module, name) ||
+      may_be_added_by_user(module, name)) {
     return true;
   }
   // A release agrees with itself, unless the name is defined under some condition.

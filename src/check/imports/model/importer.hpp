@@ -120,6 +120,7 @@ class Importer {
   bool is_in_own_extension(std::string_view top, std::string_view text);
   bool may_be_filled_natively(const Module& module);
   bool may_be_set_natively(const Module& module, std::string_view name);
+  bool may_be_added_by_user(const Module& module, std::string_view name);
   bool is_unheard_of(const Module& module, std::string_view name);
   bool may_have_natively(const Module& extension, std::string_view name);
 
