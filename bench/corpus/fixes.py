@@ -38,7 +38,7 @@ def fix_case(case: Case, options: argparse.Namespace, folder: Path) -> tuple[str
     outcome = really_import(case, environment)
     if outcome.imports:
         return "healthy", ""
-    fix = ["check", "--fix", "--no-vendor-indexes", *shlex.split(case.target)]
+    fix = ["check", "--fix", "--no-vendor-indexes", *shlex.split(case.target or "--gpu none")]
     fix += [word for root in case.roots for word in ("--import", root)]
     changes, last = 0, before
     for name, more in ATTEMPTS.items():

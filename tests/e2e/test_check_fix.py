@@ -245,3 +245,12 @@ def test_bad_input(sw, env, wheels):
     assert "needs --fix" in sw("check", "--verify", status=2).stderr
     wheel = make_wheel(wheels, "lib", "1")
     assert "Python environment" in sw("check", wheel, "--fix", status=2).stderr
+
+
+def test_a_repair_that_adds_a_framework_says_that_it_needs_a_gpu_named(sw, env, index, wheels):
+    files = {"torch/__init__.py": ""}
+    index.add(make_wheel(wheels, "torch", "2.5.1", files=files, tag=NATIVE))
+    env.add("app", {"app/__init__.py": "import torch"})
+    assert "--gpu none" in sw("check", "--fix", "--no-vendor-indexes", status=1).stderr
+    sw("check", "--fix", "--no-vendor-indexes", "--gpu", "none")
+    assert env.imports("app")

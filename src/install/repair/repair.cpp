@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "build/run/workspace.hpp"
 #include "cache/team/team_cache.hpp"
@@ -292,6 +293,11 @@ std::optional<DesiredState> Repair::resolve_with(const std::vector<RepairStep>& 
   } catch (const Error& conflict) {
     if (conflict.kind() == Error::Kind::Fault) {
       throw;
+    }
+    // The user can lift this obstacle, as by naming a GPU for a framework that has to be added.
+    if (conflict.kind() == Error::Kind::BadInput && !std::exchange(has_asked_for_input_, true)) {
+      target_.session().reporter().warning(
+          fmt::format("a repair was left out, because {}\n{}", conflict.what(), conflict.hint()));
     }
     advice_ =
         concatenated({"no other release or build meets the request"}, split_lines(conflict.hint()));

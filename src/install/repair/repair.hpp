@@ -76,6 +76,7 @@ class Repair {
   // These lead to a stack that could have been committed, had we not tried to do better.
   std::optional<Lessons> fallback_;
   bool has_given_up_ = false;
+  bool has_asked_for_input_ = false;
   Strings advice_;
 };
 
