@@ -193,6 +193,11 @@ PROPERTIES = """
     class __getattr__:
         old = property(lambda self: 1)
 """
+COMPLAINING = """
+def load():
+    try: from lib import gone
+    except ImportError: log("it is gone")
+"""
 BY_SPEC = """
     import importlib
     def __getattr__(name):
@@ -354,6 +359,8 @@ CASES = [
         "from lib import os",
         EXECUTING.format("global {name}; import {name}"),
     ),
+    case("handler-runs-too-early", NAME, f"{COMPLAINING}load()\nlog = print"),
+    case("handler-has-its-names", None, f"{COMPLAINING}log = print\nload()"),
     case("lazy-by-spec", MODULE, "from lib import App", BY_SPEC, BROKEN_PART),
     case("finder-needs-itself", None, "import lib, retired", SHIM, SHIM_HOST),
     case("such-a-finder-declines", MODULE, "import lib, absent", SHIM, SHIM_HOST),

@@ -69,8 +69,12 @@ Value Interpreter::load_builtin(std::string_view name) {
       builtin.found == Answer::Yes) {
     return builtin.value;
   }
-  const bool is_sure = frame_->function == nullptr && !name.starts_with("__") &&
-                       !importer.builtins().open && importer.can_miss(module, name);
+  // A handler for a failed import has often never run, and may use a name before it is defined.
+  const bool is_early_handler =
+      module.is_running && frame_->handling != nullptr && !frame_->handling->causes.empty();
+  const bool is_sure = (frame_->function == nullptr || is_early_handler) &&
+                       !name.starts_with("__") && !importer.builtins().open &&
+                       importer.can_miss(module, name);
   if (!is_sure) {
     return doubt();
   }
