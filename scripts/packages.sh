@@ -8,7 +8,7 @@ run_packages=("${library_packages[@]}" ca-certificates cmake g++ git ninja-build
 quick_packages=("${run_packages[@]}" clang-19 libgmock-dev libgtest-dev librapidcheck-dev mold
   python3-dev)
 test_packages=("${quick_packages[@]}" buildah ccache docker-registry e2fsprogs fish make munge
-  openssl patch pkg-config runc skopeo slurm-client slurmctld slurmd umoci zsh zstd)
+  openssl patch pkg-config runc skopeo slurm-client slurmctld slurmd umoci xz-utils zsh zstd)
 dev_packages=("${test_packages[@]}" clang-format-19 clang-tidy-19 libclang-rt-19-dev shellcheck)
 
 # Prints those of its arguments that are not installed.

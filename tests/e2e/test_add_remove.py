@@ -2,6 +2,7 @@
 
 import random
 import signal
+import sys
 import tomllib
 
 import pytest
@@ -33,6 +34,7 @@ def packages(index, wheels):
 
 def test_add_and_remove_edit_the_manifest_and_all_its_locks(sw):
     text = (
+        f'python = "3.{sys.version_info.minor}"\n'
         'requires = ["app"]  # ours\n[targets.a]\ngpus = ["none"]\n[targets.b]\ngpus = ["A100"]\n'
     )
     file = sw.write("stackwright.toml", text)
