@@ -38,6 +38,16 @@ TEST(Bisection, TakesFewProbesAndStepsOverWhatIsUnusable) {
   EXPECT_LE(probes, 13);
 }
 
+TEST(Bisection, StepsBackFromReleasesThatAreTooOldToInstall) {
+  const auto boundary = find_boundary(500, 0, 10, [](std::size_t each) {
+    if (each >= 100) {
+      return Probe::Unusable;
+    }
+    return each < 70 ? Probe::Fails : Probe::Works;
+  });
+  EXPECT_EQ(boundary.value().working, 70U);
+}
+
 TEST(Bisection, GivesUpWhenItsPatienceEnds) {
   int probes = 0;
   const auto fail = [&](std::size_t /*each*/) {

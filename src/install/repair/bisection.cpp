@@ -5,23 +5,31 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <vector>
 
 namespace sw::install {
 namespace {
 
+struct Step {
+  std::size_t place = 0;
+  std::size_t origin = 0;  // is the place of the step before it on that side of the guess
+};
+
 // Each candidate comes at least once.
-std::vector<std::size_t> order_around(std::size_t guess, std::size_t count) {
-  std::vector<std::size_t> order = {guess};
-  for (std::size_t step = 1; step < count; step *= 2) {
-    order.push_back(std::min(guess + step, count - 1));
-    order.push_back(guess - std::min(step, guess));
+std::vector<Step> steps_around(std::size_t guess, std::size_t count) {
+  std::vector<Step> steps = {{guess, guess}};
+  const auto add = [&](std::size_t distance, std::size_t before) {
+    steps.push_back({std::min(guess + distance, count - 1), std::min(guess + before, count - 1)});
+    steps.push_back({guess - std::min(distance, guess), guess - std::min(before, guess)});
+  };
+  for (std::size_t distance = 1; distance < count; distance *= 2) {
+    add(distance, distance / 2);
   }
   for (std::size_t distance = 1; distance < count; ++distance) {
-    order.push_back(std::min(guess + distance, count - 1));
-    order.push_back(guess - std::min(distance, guess));
+    add(distance, distance);
   }
-  return order;
+  return steps;
 }
 
 }  // namespace
@@ -34,13 +42,14 @@ std::optional<Boundary> find_boundary(std::size_t count, std::size_t first_guess
   }
   std::map<std::size_t, Probe> known;
   std::optional<Boundary> boundary;
-  for (const std::size_t each : order_around(std::min(first_guess, count - 1), count)) {
-    if (known.contains(each)) {
-      continue;
+  for (auto [place, origin] : steps_around(std::min(first_guess, count - 1), count)) {
+    // A long step may pass over all that works and land among releases too old to install.
+    Probe result = Probe::Unusable;
+    while (!known.contains(place) && (result = known[place] = probe(place)) == Probe::Unusable) {
+      place = std::midpoint(place, origin);
     }
-    const Probe result = known[each] = probe(each);
     if (result == Probe::Works) {
-      boundary = {.working = each};
+      boundary = {.working = place};
       break;
     }
     if (result == Probe::TooCostly || (result == Probe::Fails && --patience == 0)) {

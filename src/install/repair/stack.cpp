@@ -53,24 +53,12 @@ Strings tops_of(const Stack& stack) {
   return tops;
 }
 
-std::set<std::string> needed_by(Strings pending, const Stack& stack) {
-  std::set<std::string> needed;
-  while (!pending.empty()) {
-    const std::string name = std::move(pending.back());
-    pending.pop_back();
-    if (needed.insert(name).second) {
-      append(pending, stack.dependencies_of(name));
-    }
-  }
-  return needed;
-}
-
 // A resolution would leave out what only the replaced releases needed, so that demands nothing.
 void silence_unneeded(Stack& stack, const Stack& before) {
   const Strings tops = tops_of(before);
-  const std::set<std::string> needed = needed_by(tops, stack);
-  for (const auto& name : needed_by(tops, before)) {
-    if (!needed.contains(name) && stack.find(name) != nullptr) {
+  const Strings needed = stack.closure_of_all(tops);
+  for (const auto& name : before.closure_of_all(tops)) {
+    if (!contains(needed, name) && stack.find(name) != nullptr) {
       stack.members.at(name).requirements.clear();
     }
   }
@@ -107,8 +95,7 @@ Strings Stack::dependencies_of(const std::string& name) const {
   return names;
 }
 
-Strings Stack::closure_of(const std::string& name) const {
-  Strings names = {name};
+Strings Stack::closure_of_all(Strings names) const {
   for (std::size_t next = 0; next < names.size(); ++next) {
     for (const auto& more : dependencies_of(names[next])) {
       add_once(names, more);

@@ -30,7 +30,8 @@ struct Stack {
   // Returns the members that it requires.
   Strings dependencies_of(const std::string& name) const;
   // Returns the package and all that it needs, the nearest first.
-  Strings closure_of(const std::string& name) const;
+  Strings closure_of(const std::string& name) const { return closure_of_all({name}); }
+  Strings closure_of_all(Strings names) const;
   // Returns the requested packages that need it, directly or not.
   Strings requests_for(const std::string& name) const;
 };
