@@ -16,7 +16,7 @@ PLAN = {"actions": {"LINK": [{"name": "zip", "version": "1.0", "build": "0"}]}}
 def stand_in_for_conda(sw, folder: Path, fill: str) -> None:
     """`fill` is a shell's command that makes the new prefix, which is its working folder."""
     script = f"""case "$*" in *--dry-run*) echo '{json.dumps(PLAN)}'; exit ;; esac
-        mkdir -p "$5" && cd "$5" && {fill}"""
+        mkdir -p "$4" && cd "$4" && {fill}"""
     sw.variables["STACKWRIGHT_CONDA"] = str(write_program(folder / "conda", script))
 
 

@@ -42,6 +42,25 @@ VariableChanges conda_variables(const fs::path& home) {
   return variables;
 }
 
+// With --json, micromamba gives the cause in its log and conda as a message, both on stdout.
+std::string account_of_failure(const ProcessResult& result) {
+  Strings causes;
+  if (const Json report = try_parse_json(result.output); report.is_object()) {
+    for (const auto& entry : report.value("log_history", Json::array())) {
+      if (entry.value("level", "") == "error" || entry.value("level", "") == "critical") {
+        causes.push_back(entry.value("message", ""));
+      }
+    }
+    causes.push_back(report.value("message", ""));
+  }
+  for (const std::string& account : {join(causes, "\n"), result.errors}) {
+    if (!trim(account).empty()) {
+      return std::string(trim(account));
+    }
+  }
+  return std::string(trim(result.output));
+}
+
 }  // namespace
 
 Conda::Conda(cache::Cache cache, bool offline, Reporter& reporter)
@@ -63,7 +82,8 @@ std::string Conda::create(const fs::path& prefix, const Strings& arguments) cons
     throw fault("there is no micromamba, mamba or conda on PATH to fetch it with",
                 "install micromamba, which needs no root");
   }
-  Command command{.arguments = {*client_, "create", "--yes", "--quiet", "--prefix", prefix,
+  // Not with --quiet, under which micromamba keeps the cause of a failure to itself.
+  Command command{.arguments = {*client_, "create", "--yes", "--prefix", prefix,
                                 "--override-channels", "--channel", "conda-forge"},
                   .variables = conda_variables(cache_.folder(cache::Folder::CondaPackages))};
   if (offline_) {
@@ -72,9 +92,8 @@ std::string Conda::create(const fs::path& prefix, const Strings& arguments) cons
   append(command.arguments, arguments);
   const ProcessResult result = run_process(command);
   if (!result.succeeded()) {
-    const std::string account(trim(trim(result.errors).empty() ? result.output : result.errors));
     throw fault(fmt::format("{} failed:\n  {}", client_->filename().string(),
-                            replace_all(account, "\n", "\n  ")),
+                            replace_all(account_of_failure(result), "\n", "\n  ")),
                 offline_
                     ? "run `stackwright fetch` first, without --offline"
                     : "check that conda-forge can be reached and has it, or install it yourself");
