@@ -1,5 +1,6 @@
 """Which tools a build gets, what is refused before compiling, and the check of what it made."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -149,6 +150,34 @@ def test_the_architectures_come_from_the_target_or_else_from_the_variables(sw):
     result = sw("build", "--prefix", "out", "--gpu", "H100", env=listed)
     assert "ignoring TORCH_CUDA_ARCH_LIST" in result.stderr
     assert gpu_code(sw, library) == ["sm_90"]
+
+
+@needs_nvcc
+def test_kernels_compile_with_a_glibc_that_declares_the_functions_of_cuda(sw):
+    write_kernels(sw)
+    declarations = "#include_next <bits/mathcalls.h>\nextern int cospi (double), rsqrtf (float);\n"
+    headers = sw.write("glibc/bits/mathcalls.h", declarations).parents[1]
+
+    sw("build", "--gpu", "H100", "--prefix", "out", env={"CPLUS_INCLUDE_PATH": headers})
+
+    assert gpu_code(sw, sw.project / "out/lib/liblib.so") == ["sm_90"]
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        {"log_history": [{"level": "critical", "message": "no such package"}], "success": False},
+        {"exception_name": "PackagesNotFoundError", "message": "no such package"},
+    ],
+)
+def test_a_failure_of_conda_is_told_by_its_cause(sw, tmp_path, report):
+    conda = write_program(tmp_path / "conda", f"echo '{json.dumps(report)}'; exit 1")
+    write_library(sw.project / "lib")
+    write_manifest(sw, package("lib", 'tools = { absent = "*" }'))
+
+    errors = sw("build", env={"STACKWRIGHT_CONDA": conda}, status=1).stderr
+
+    assert "conda failed:\n  no such package\n" in errors
 
 
 @needs_nvcc

@@ -81,6 +81,34 @@ def test_a_cuda_that_is_asked_for_outranks_the_recipe(sw):
     assert result.stderr.count("so expect it to fail with the target's CUDA 13.0") == 1
 
 
+def write_nccl_beside_another(sw) -> None:
+    """The other one has been copied into the toolkit."""
+    give_toolkit(sw, "12.9.86")
+    for name in ("cuda.h", "nccl.h", "nccl_device/core.h"):
+        sw.write(f"cuda/include/{name}", "")
+    for name in ("libcudart.so.12", "libnccl.so.2"):
+        sw.write(f"cuda/lib64/{name}", "")
+    write_nccl(sw, 29, 7)
+    sw.write("nccl/Makefile", MAKEFILE + "src.build: all\nsrc.install: install\n")
+
+
+def test_nccl_is_not_built_against_another_that_was_copied_into_the_toolkit(sw):
+    write_nccl_beside_another(sw)
+
+    sw("build", "--prefix", "out", "--gpu", "H100")
+
+    seen = (sw.project / "out/share/seen").read_text().split()
+    names = [name for name in seen if "/" not in name]
+    assert names == ["V12.9.86", "cuda.h", "libcudart.so", "libcudart.so.12"]
+
+
+def test_a_recipe_with_another_source_is_not_built_again_from_its_lock(sw):
+    write_nccl_beside_another(sw)
+
+    assert compiled(sw, "--gpu", "H100") == ["nccl"]
+    assert compiled(sw, "--gpu", "H100") == []
+
+
 def test_nccl_gets_a_python_for_its_generator_and_is_not_keyed_on_it(sw):
     give_toolkit(sw, "12.8.93")
     write_nccl(sw, 27, 7)

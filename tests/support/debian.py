@@ -11,11 +11,9 @@ def archive_url() -> str:
     """The mirror that apt is set up with."""
     if not shutil.which("apt-get"):
         pytest.skip("needs Debian's archive")
-    query = ("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI) $(RELEASE)")
+    query = ("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)")
     targets = subprocess.run(query, capture_output=True, text=True, check=True).stdout
-    return next(
-        line.split()[0] for line in targets.splitlines() if line.endswith("/debian/ bookworm")
-    )
+    return next(url for url in targets.split() if url.endswith("/debian/"))
 
 
 def private_apt(folder: Path, kind: str, suite: str) -> list[str]:
@@ -45,9 +43,9 @@ def upstream_sources(folder: Path, *packages: str, suite: str = "bookworm") -> d
     return {package: next(downloads.glob(f"{package}_*.orig.tar.[gx]z")) for package in packages}
 
 
-def unpacked_packages(folder: Path, *packages: str) -> Path:
-    """Unpacks binary packages of bookworm without installing them, and returns their `usr`."""
-    apt = private_apt(folder, "deb", "bookworm")
+def unpacked_packages(folder: Path, *packages: str, suite: str = "bookworm") -> Path:
+    """Unpacks binary packages without installing them, and returns their `usr`."""
+    apt = private_apt(folder, "deb", suite)
     subprocess.run([*apt, "download", *packages], cwd=folder, check=True, capture_output=True)
     for file in folder.glob("*.deb"):
         subprocess.run(["dpkg-deb", "--extract", file, folder / "root"], check=True)

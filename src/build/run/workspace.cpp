@@ -128,14 +128,12 @@ Error Workspace::failure(const std::string& cause, Strings hints) const {
   return error;
 }
 
-Strings Workspace::hints_for(const std::string& output) const {
+Strings Workspace::hints_for(const std::string& cause, const std::string& output) const {
   const std::string table = fmt::format("under [packages.{}]", build_.name());
   const auto& compiler = build_.toolchain.compiler;
   Strings hints;
   // torch only warns that NumPy is missing.
-  if (std::ranges::any_of(split_lines(output), [](const std::string& line) {
-        return contains(line, "No module named") && !contains(line, "Warning");
-      })) {
+  if (contains(cause, "No module named") && !contains(cause, "Warning")) {
     hints.push_back(fmt::format(
         "a build sees only its build requirements: add to `build-requires` {}, or for a "
         "package of the stack to `depends`",
@@ -153,8 +151,10 @@ Strings Workspace::hints_for(const std::string& output) const {
               "file in --bazel-mirror"
             : "--bazel-mirror names a mirror, or a folder of archives, for Bazel's downloads");
   }
-  if (compiler && compiler->tool.pin &&
-      (contains(output, ".h: No such file") || contains(output, "cannot find -l"))) {
+  const bool wants_system_libraries = build_.recipe.has(&catalog::Recipe::system_packages) ||
+                                      contains(output, ".h: No such file") ||
+                                      contains(output, "cannot find -l");
+  if (compiler && compiler->tool.pin && wants_system_libraries) {
     hints.push_back(fmt::format(
         "the managed compiler does not see this machine's libraries: name a conda-forge "
         "package in `tools`, or set compiler = \"host\", {}",
@@ -201,7 +201,7 @@ void Workspace::run(const std::function<LoggedCommand()>& command) {
       throw failure(cause.empty() ? fmt::format("`{}` ended with status {}",
                                                 command_text(attempt.arguments), status)
                                   : cause,
-                    hints_for(output));
+                    hints_for(cause, output));
     }
     if (jobs_ == 1) {
       throw failure("it was killed, or ran out of memory, even with one job",
@@ -289,6 +289,7 @@ void Workspace::make_python_environment(const BuildArtifacts& artifacts, cache::
 void Workspace::write_tools() const {
   const catalog::Recipe& recipe = build_.recipe;
   WrapperSettings settings = script_.wrappers;
+  settings.package = build_.name();
   settings.cuda_prefixes = list_folder(paths_.python_environment / paths_.site / "nvidia");
   if (build_.borrows) {
     std::ranges::copy(list_folder(context_.external->python.platlib / "nvidia"),
@@ -354,6 +355,8 @@ void Workspace::prepare(const BuildArtifacts& artifacts, cache::Store& store) {
     write_bazel_mirror_rules(build_, context_);
   }
   if (resumes) {
+    // Another release of this program may have written them.
+    write_tools();
     return;
   }
   if (!build_.is_editable()) {

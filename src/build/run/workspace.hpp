@@ -54,7 +54,7 @@ class Workspace {
   void write_tools() const;
   // `command` is asked again for each attempt, since the number of jobs may have changed.
   void run(const std::function<LoggedCommand()>& command);
-  Strings hints_for(const std::string& output) const;
+  Strings hints_for(const std::string& cause, const std::string& output) const;
 
   const PlannedBuild& build_;
   const BuildContext& context_;

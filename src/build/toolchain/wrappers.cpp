@@ -4,6 +4,7 @@
 
 #include "util/embedded.hpp"
 #include "util/fs/disk.hpp"
+#include "util/fs/durability.hpp"
 #include "util/hash.hpp"
 #include "util/process/process.hpp"
 #include "util/ranges.hpp"
@@ -157,14 +158,15 @@ void write_make_recorder(const WrapperPaths& paths) {
                          (paths.reads / "make").string()));
 }
 
-// The toolkit's own files win, except that cuDNN and NCCL have to be the stack's.
+// The toolkit's own files win. People copy cuDNN and NCCL into a toolkit too, and those are left
+// out if the stack has its own or is building them, since headers of two releases do not mix.
 void link_cuda_files(const fs::path& home, const Toolchain& toolchain,
-                     const std::vector<fs::path>& wheels) {
+                     const WrapperSettings& settings) {
   const auto link_all = [&](const fs::path& from, const std::string& to,
-                            const std::string& pattern) {
+                            const Strings& left_out = {}) {
     for (const auto& file : list_folder(from)) {
       const std::string name = file.filename();
-      if (matches_glob(pattern, name) && !name.starts_with("__")) {
+      if (!name.starts_with("__") && !matches_any_glob(left_out, name)) {
         link_if_absent(file, home / to / name);
         if (const auto version = name.find(".so."); version != std::string::npos) {
           link_if_absent(file, home / to / (name.substr(0, version) + ".so"));
@@ -172,24 +174,44 @@ void link_cuda_files(const fs::path& home, const Toolchain& toolchain,
       }
     }
   };
-  const auto link_wheels = [&](const std::string& pattern) {
-    for (const auto& wheel : wheels) {
-      link_all(wheel / "include", "include", pattern);
-      link_all(wheel / "lib", "lib64", "lib" + pattern);
+  Strings replaced;
+  for (const std::string library : {"cudnn", "nccl"}) {
+    const auto has_it = [&](const fs::path& prefix) {
+      return fs::exists(prefix / "include" / (library + ".h"));
+    };
+    if (settings.package == library || std::ranges::any_of(settings.cuda_prefixes, has_it)) {
+      append(replaced, {library + "*", "lib" + library + "*"});
     }
-  };
-  link_wheels("cudnn*");
-  link_wheels("nccl*");
-  link_all(toolchain.cuda_folder("include"), "include", "*");
-  link_all(toolchain.cuda_folder("lib"), "lib64", "*");
-  link_wheels("*");
-  link_all(toolchain.cuda->root / "bin", "bin", "*");
+  }
+  link_all(toolchain.cuda_folder("include"), "include", replaced);
+  link_all(toolchain.cuda_folder("lib"), "lib64", replaced);
+  for (const auto& prefix : settings.cuda_prefixes) {
+    link_all(prefix / "include", "include");
+    link_all(prefix / "lib", "lib64");
+  }
+  link_all(toolchain.cuda->root / "bin", "bin");
   link_if_absent("lib64", home / "lib");
   for (const char* name : {"nvvm", "extras"}) {
     if (fs::exists(toolchain.cuda->root / name)) {
       link_if_absent(toolchain.cuda->root / name, home / name);
     }
   }
+}
+
+// glibc has declared sinpi and cospi since 2.41, and rsqrt since 2.42. CUDA had them first, and
+// before 13.2 its declarations conflict with glibc's in every file. This header hides glibc's.
+Strings new_glibc_flags(const fs::path& folder) {
+  std::string renames;
+  std::string restores;
+  for (const char* name : {"cospi", "cospif", "sinpi", "sinpif", "rsqrt", "rsqrtf"}) {
+    renames += fmt::format("#define {0}(x) __glibc_{0}(x)\n", name);
+    restores += fmt::format("#undef {}\n", name);
+  }
+  // A new date on it would make a resumed build compile every kernel again.
+  if (const fs::path header = folder / "bits/mathcalls.h"; !fs::exists(header)) {
+    replace_file(header, renames + "#include_next <bits/mathcalls.h>\n" + restores);
+  }
+  return {"-isystem", folder};
 }
 
 void write_nvcc_wrapper(const fs::path& home, const Toolchain& toolchain,
@@ -211,8 +233,9 @@ void write_nvcc_wrapper(const fs::path& home, const Toolchain& toolchain,
     body += "export CCACHE_NODIRECT=1\n";
     command.insert(command.begin(), *toolchain.compiler_cache);
   }
+  const Strings flags = concatenated(new_glibc_flags(home / "glibc"), settings.nvcc_flags);
   write_script(home / "bin/nvcc", fmt::format("{}exec {} \"$@\" {}\n", body, command_text(command),
-                                              command_text(settings.nvcc_flags)));
+                                              command_text(flags)));
 }
 
 }  // namespace
@@ -242,7 +265,7 @@ void write_wrappers(const fs::path& folder, const Toolchain& toolchain,
   }
   if (toolchain.cuda) {
     write_nvcc_wrapper(paths.cuda_home, toolchain, settings);
-    link_cuda_files(paths.cuda_home, toolchain, settings.cuda_prefixes);
+    link_cuda_files(paths.cuda_home, toolchain, settings);
   }
 }
 

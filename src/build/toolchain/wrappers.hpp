@@ -11,6 +11,7 @@ namespace sw::build {
 // Builds reach their compilers through small scripts, so that our flags and the compiler cache
 // apply whatever the build system does with CFLAGS and its like.
 struct WrapperSettings {
+  std::string package;
   std::optional<bool> cxx11_abi;
   std::optional<std::string> cpu;
   bool optimises = false;    // unless the build names a level

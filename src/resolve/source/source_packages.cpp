@@ -76,7 +76,10 @@ std::vector<catalog::Recipe> SourceReader::settings_of(const std::string& name,
     common.erase(&catalog::Recipe::options);
     common.erase(&catalog::Recipe::args);
   }
-  return {common, problem_.settings_for(name).recipe};
+  // A lock has the source in the package's entry, and a build must be the same once that is read.
+  catalog::Recipe own = problem_.settings_for(name).recipe;
+  own.erase(&catalog::Recipe::source);
+  return {common, own};
 }
 
 catalog::Recipe SourceReader::plain_recipe(const std::string& name,

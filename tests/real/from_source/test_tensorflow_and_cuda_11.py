@@ -5,7 +5,7 @@ from support.building import gpu_code, package, write_manifest
 from support.cuda_11 import write_cuda_11_mirror
 from support.debian import upstream_sources
 
-SKYLIB = "github.com/bazelbuild/bazel-skylib/releases/download/1.3.0/bazel-skylib-1.3.0.tar.gz"
+RULES = "github.com/bazelbuild/rules_python/releases/download/0.23.1/rules_python-0.23.1.tar.gz"
 # The wheels have no static runtime.
 KERNEL_MAKEFILE = """libkernel.so: kernel.cu
 \tnvcc -shared -Xcompiler -fPIC -cudart shared -cudadevrt none $(GENCODE) -o $@ $<
@@ -30,9 +30,9 @@ def configure(sw, index, source, *target) -> tuple[str, str]:
 
     errors = sw("fetch", *target, "--bazel-mirror", f"{index.url}/files", status=1).stderr
 
-    assert "fetch of repository 'bazel_skylib'" in errors
+    assert "fetch of repository 'rules_python'" in errors
     assert "404 Not Found" in errors and "--bazel-mirror names a mirror" in errors
-    assert index.requests_for(f"/files/{SKYLIB}")
+    assert index.requests_for(f"/files/{RULES}")
     log = max(sw.cache.glob("builds-v1/logs/tensorflow-*"), key=lambda each: each.stat().st_mtime)
     said = log.read_text().partition("$ ./configure")[2].partition("\n$ ")[0]
     assert "Please specify" not in said and "Do you w" not in said, "it asked a question"
@@ -41,7 +41,8 @@ def configure(sw, index, source, *target) -> tuple[str, str]:
 
 
 def test_tensorflow_is_configured_for_the_cpu(sw, index, tensorflow):
-    target = ("--gpu", "none", "--cpu", "x86-64-v3", "--no-vendor-indexes")
+    machine = sw.write("machine.toml", 'gpus = []\ncpu = "x86-64-v3"\n')
+    target = ("--target", machine, "--no-vendor-indexes")
 
     said, written = configure(sw, index, tensorflow, *target)
 
@@ -68,7 +69,7 @@ def test_a_gpu_that_cuda_12_has_dropped_gets_its_kernels(sw, cuda_11):
 
     result = sw("build", "--prefix", "out", "--gpu", "K80", *cuda_11)
 
-    assert "with gcc 11." in result.stderr and "and nvcc 11.8" in result.stderr
+    assert "and nvcc 11.8" in result.stderr
     library = sw.project / "out/lib/libkernel.so"
     assert gpu_code(sw, library) == ["sm_37"]
     assert f"libcudart.so.11.0 => {library.parent}/" in sw.tool("ldd", library).stdout

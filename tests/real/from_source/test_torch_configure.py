@@ -5,15 +5,14 @@ import re
 
 import pytest
 from support.building import write_manifest
-from support.debian import unpacked_packages, upstream_sources
+from support.debian import unpacked_packages
+from support.debian_torch import SWITCHED_OFF, debian_torch
 
 # Debian's archive of the source has no submodules, so its libraries stand in for them.
 LIBRARIES = "libcpuinfo-dev libcpuinfo0 libeigen3-dev libfmt-dev libfmt9 libfp16-dev libfxdiv-dev"
 LIBRARIES += " libonnx-dev libonnx1 libprotobuf-dev libprotobuf32 protobuf-compiler libpsimd-dev"
 LIBRARIES += " libpthreadpool-dev libpthreadpool0 libsleef-dev libsleef3 pybind11-dev"
 LIBRARIES += " libcpp-httplib-dev libcpp-httplib0.11 libprotobuf-lite32"
-FEATURES = "MKLDNN FBGEMM NNPACK PYTORCH_QNNPACK XNNPACK KINETO ITT NUMA GLOO TENSORPIPE MPI"
-FEATURES += " FLASH_ATTENTION MEM_EFF_ATTENTION"
 
 MANIFEST = """
 python = "3.11"
@@ -42,17 +41,13 @@ def libraries(stack):
 
 @pytest.fixture(scope="module")
 def manifest(stack, libraries) -> str:
-    source = upstream_sources(stack.folder / "debian", "pytorch", suite="trixie")["pytorch"]
-    (packaging,) = source.parent.glob("pytorch_*.debian.tar.xz")
-    stack.sw.tool("tar", "-xf", packaging, cwd=source.parent)
-    debian = source.parent / "debian"
-    patches = (debian / "patches/series").read_text().split()
+    torch = debian_torch(stack.folder / "debian")
     return MANIFEST.format(
-        source=source,
-        debian=debian,
+        source=torch.source,
+        debian=torch.packaging,
         libraries=libraries,
-        patches=json.dumps([str(debian / "patches" / each) for each in patches]),
-        switched_off="\n".join(f"USE_{name} = false" for name in FEATURES.split()),
+        patches=json.dumps(torch.patches),
+        switched_off=SWITCHED_OFF,
     )
 
 

@@ -1,0 +1,122 @@
+"""Real torch 2.6.0 with CUDA, and torchvision and torchaudio against it. It needs Debian 13.
+
+Only `scripts/test --real -m hours` runs it, and it installs the Debian packages below. With
+STACKWRIGHT_TEST_FOLDER set it works in that folder, so that an interrupted run can be resumed.
+"""
+
+import json
+import os
+import platform
+from pathlib import Path
+
+import pytest
+from support.building import states
+from support.debian import unpacked_packages, upstream_sources
+from support.debian_torch import SWITCHED_OFF, debian_torch
+from support.real_stacks import Stack
+
+# Debian's archive of the source has no submodules, so the system's libraries stand in for them.
+LIBRARIES = "cpp-httplib cpuinfo cutlass eigen3 flatbuffers fmt fp16 fxdiv onnx protobuf protoc"
+LIBRARIES += " psimd pthreadpool sleef"
+SYSTEM_PACKAGES = [f"lib{name}-dev" for name in LIBRARIES.split()]
+SYSTEM_PACKAGES += ["flatbuffers-compiler-dev", "nlohmann-json3-dev", "protobuf-compiler"]
+SYSTEM_PACKAGES += ["pybind11-dev", "python3-dev", "g++-13"]
+
+MANIFEST = """
+requires = ["torch==2.6.0", "torchvision==0.21.0", "torchaudio==2.6.0"]
+
+[packages.torch]
+source = {{ path = "{torch}" }}
+patches = {patches}
+system-packages = {{ apt = {system_packages} }}
+before = [
+    ["cp", "-r", "{debian}", "."],
+    [
+        "sed", "-i", "s#CUDNN_FRONTEND_INCLUDE_DIR /usr#CUDNN_FRONTEND_INCLUDE_DIR {frontend}#",
+        "cmake/Dependencies.cmake",
+    ],
+    [
+        "flatc", "--cpp", "--gen-mutable", "--scoped-enums", "-o", "torch/csrc/jit/serialization",
+        "torch/csrc/jit/serialization/mobile_bytecode.fbs",
+    ],
+    # This and the flags halve the time that it takes, and make a slow torch.
+    ["sed", "-i", "-E", "s/CXX_AVX(2|512)_FOUND/FALSE/", "cmake/Codegen.cmake"],
+]
+cxxflags = ["-O0"]
+nvcc-flags = ["-Xcicc", "-O1", "-Xptxas", "-O0"]
+
+[packages.torch.options]
+USE_SYSTEM_LIBS = true
+ONNX_NAMESPACE = "onnx"
+HAVE_SOVERSION = false
+USE_PRECOMPILED_HEADERS = true
+USE_DISTRIBUTED = false
+BUILD_FUNCTORCH = false
+BUILD_LAZY_TS_BACKEND = false
+{switched_off}
+
+[packages.torchvision]
+source = {{ path = "{vision}" }}
+cxxflags = ["-O0"]
+
+[packages.torchaudio]
+source = {{ path = "{audio}" }}
+cxxflags = ["-O0"]
+"""
+
+COMPUTE = """
+import torch, torchaudio, torchvision
+print(torch.__version__, torchvision.__version__, torchaudio.__version__)
+print(torch._C._GLIBCXX_USE_CXX11_ABI, torch._C._cuda_getArchFlags())
+print(torch.linalg.solve(torch.tensor([[2., 1.], [1., 3.]]), torch.tensor([4., 7.])).tolist())
+boxes = torch.tensor([[0., 0., 10., 10.], [1., 1., 11., 11.], [20., 20., 30., 30.]])
+print(torchvision.ops.nms(boxes, torch.tensor([.8, .9, .7]), .5).tolist())
+a, b = torch.tensor([1., -.5]), torch.tensor([1., 0.])
+print(torchaudio.functional.lfilter(torch.tensor([1., 0., 0.]), a, b).tolist())
+print(torchaudio._extension._IS_TORCHAUDIO_EXT_AVAILABLE)
+"""
+
+
+def write_project(folder: Path) -> None:
+    torch = debian_torch(folder / "debian")
+    sources = upstream_sources(folder / "debian", "pytorch-vision", "pytorch-audio", suite="trixie")
+    manifest = MANIFEST.format(
+        torch=torch.source,
+        debian=torch.packaging,
+        # That patch asks for a library that CUDA 12.9 has dropped.
+        patches=json.dumps([each for each in torch.patches if "nvtx3" not in each]),
+        system_packages=json.dumps(SYSTEM_PACKAGES),
+        # Installing it would bring Debian's whole CUDA toolkit.
+        frontend=unpacked_packages(folder / "frontend", "libcudnn-frontend-dev", suite="trixie"),
+        switched_off=SWITCHED_OFF,
+        vision=sources["pytorch-vision"],
+        audio=sources["pytorch-audio"],
+    )
+    (folder / "stackwright.toml").write_text(manifest)
+
+
+@pytest.mark.hours
+def test_torch_and_its_companions_are_built_once_for_an_h100(binary, tmp_path):
+    if platform.freedesktop_os_release().get("VERSION_CODENAME") != "trixie":
+        pytest.skip("needs Debian 13")
+    stack = Stack(binary, Path(os.environ.get("STACKWRIGHT_TEST_FOLDER", tmp_path)))
+    stack.sw.time_limit = 8 * 3600
+    write_project(stack.folder)
+    sync = ("sync", "--from", "torch=src_cxx11_abi", "--gpu", "H100", "--no-vendor-indexes")
+    sync += ("--python", "/usr/bin/python3", "--json")
+
+    stack.sw(*sync, "--env", stack.root, "--system-packages")
+
+    assert stack.sw.python(COMPUTE, stack.root).splitlines() == [
+        "2.6.0 0.21.0 2.6.0",
+        "True sm_90",
+        "[1.0, 2.0]",
+        "[1, 2]",
+        "[1.0, 0.5, 0.25]",
+        "True",
+    ]
+    assert stack.is_healthy("H100", "570", "torch")
+    assert "gpu-arch torch" in stack.errors("--gpu", "A100", "--driver", "570")
+    assert states(stack.sw(*sync, "--env", "second")) == dict.fromkeys(
+        ("torch", "torchaudio", "torchvision"), "cached"
+    )
