@@ -56,6 +56,14 @@ def test_a_test_of_a_file_cannot_leave_the_source(sw):
     assert "../secret" in sw("lock", status=2).stderr
 
 
+def test_what_cmake_has_looked_for_is_not_given_as_the_cause(sw):
+    backend = make_project(sw.project / "app", "app", "1") / "backend.py"
+    code = "print('-- Library mkl: not found', flush=True); raise ValueError('the cause')"
+    backend.write_text(f"{backend.read_text()}\ndef build_wheel(*given, **more):\n    {code}\n")
+    failure = sw("install", "./app", status=1).stderr
+    assert "ValueError: the cause" in failure and "mkl" not in failure
+
+
 @pytest.mark.parametrize(
     ("code", "is_lacking"),
     [

@@ -48,6 +48,30 @@ def test_a_missing_library_names_the_chain(env):
     assert (finding["package"], finding["blame"]) == ("app", "machine")
 
 
+class TestAnExtensionThatLinksToNvrtc:
+    """torch 2.6 and later load NVRTC from its wheel, and older ones leave that to others."""
+
+    def add_kernels(self, env, torch: str, function: str) -> None:
+        nvrtc = library("", "libnvrtc.so.7")
+        core = library(defining("check"), "libc10.so")
+        add_torch(env, core, torch)
+        env.add("nvidia-cuda-nvrtc", {"nvidia/lib/libnvrtc.so.7": nvrtc})
+        files = {
+            "kernels/__init__.py": "import torch\nfrom . import _core",
+            f"kernels/_core{MODULE_SUFFIX}": module("_core", calling(function), [core, nvrtc]),
+        }
+        env.add("kernels", files)
+
+    def test_it_finds_what_torch_has_loaded(self, env):
+        self.add_kernels(env, "2.10.0", "check")
+        assert "missing-library" not in [each["code"] for each in env.check().findings]
+
+    @pytest.mark.parametrize("torch", ["2.5.1", "2.10.0"])
+    def test_its_missing_symbols_are_seen_either_way(self, env, torch):
+        self.add_kernels(env, torch, "old_check")
+        assert "missing-symbol" in [each["code"] for each in env.check().errors]
+
+
 def test_one_missing_library_is_one_finding(env):
     for name in ("first", "second"):
         env.add_module(name, module("_core", links=[blas("gemm")]))

@@ -373,8 +373,11 @@ class TestAnExtensionForNumpy1:
         assert ("numpy==1" in result.stderr) == (severity == "error")
 
 
-def test_the_cuda_major_changes_before_a_requested_package_does(sw, index, wheels, publish):
+@pytest.fixture
+def kernels_for_cuda_12(index, wheels, publish):
+    """The newest torch is for CUDA 13, and gets its runtime through an extra, as the real one."""
     runtimes = {}
+    needs = {12: "nvidia-cuda-runtime-cu12==12.8.90", 13: "cuda-toolkit[cudart]==13.0.2"}
     for major, name, torch in (
         (12, "nvidia-cuda-runtime-cu12", "2.10.0"),
         (13, "nvidia-cuda-runtime", "2.11.0"),
@@ -393,11 +396,28 @@ def test_the_cuda_major_changes_before_a_requested_package_does(sw, index, wheel
                 rpath=f"$ORIGIN/../../nvidia/cu{major}/lib",
             ),
         }
-        index.add(make_wheel(wheels, "torch", torch, [f"{name}=={version}"], code, NATIVE))
+        index.add(make_wheel(wheels, "torch", torch, [needs[major]], code, NATIVE))
+    runtime = "nvidia-cuda-runtime==13.0.96; extra == 'cudart'"
+    index.add(make_wheel(wheels, "cuda-toolkit", "13.0.2", [runtime], {}))
     core = module("_core", calling("launch"), [runtimes[12]], rpath="$ORIGIN/../nvidia/cu12/lib")
     for version in (1, 2):
         publish("kernels", version, **extension("kernels", core))
 
+
+def test_fix_changes_the_cuda_major_in_an_environment_of_uv(sw, kernels_for_cuda_12):
+    sw.tool("uv", "venv")
+    sw.tool("uv", "pip", "install", "torch", "kernels")
+
+    sw("check", "--fix", *A100, "--no-vendor-indexes")
+
+    assert sw.installed() == {
+        "kernels": "2",
+        "nvidia-cuda-runtime-cu12": "12.8.90",
+        "torch": "2.10.0",
+    }
+
+
+def test_the_cuda_major_changes_before_a_requested_package_does(sw, kernels_for_cuda_12):
     sw.write("stackwright.toml", 'requires = ["torch", "kernels"]')
     assert "(torch for CUDA 12)" in sw("sync", *A100, "--no-vendor-indexes").stderr
     assert (sw.installed()["torch"], sw.installed()["kernels"]) == ("2.10.0", "2")

@@ -20,11 +20,13 @@ const std::vector<Strings> kErrorSigns = {
     {"ERROR: *", "*Hunk #* FAILED*", "*can't find file to patch*", "*: \\*\\*\\* [!\\[]*"},
     {"[A-Z]*Error: *", "[a-z]*.[A-Z]*Error: *", "Exception: *", "error: *", "*: not found"}};
 
-// Command lines mention -Werror and the like, and a warning may quote an error.
+// Command lines mention -Werror and the like, and a warning may quote an error. CMake
+// reports what it has not found, and goes on.
 bool may_name_cause(const std::string& line) {
   constexpr std::size_t kLongestMessage = 1000;
   return (line.size() < kLongestMessage || matches_glob(kStarlarkError, line)) &&
-         !line.starts_with("$ ") && !contains(line, "warning: ") && !contains(line, "ld returned");
+         !line.starts_with("$ ") && !line.starts_with("-- ") && !contains(line, "warning: ") &&
+         !contains(line, "ld returned");
 }
 
 // Most tools indent the rest of a message. Bazel's goes on until its next status line.

@@ -381,9 +381,25 @@ Attempt& ModuleLoads::try_file(const Package& package, const NativeFile& file) {
     if (LoadResult second = open_in(with_neighbours, package, file.path);
         second.works() && std::ranges::all_of(second.scope, &Loaded::is_usable)) {
       attempt.result = std::move(second);
+    } else {
+      add_hidden_problems(attempt);
     }
   }
   return record(std::move(attempt));
+}
+
+// A library that is off the search path may be only a warning, since some other code may load it.
+// It must not hide that the file would then lack symbols.
+void ModuleLoads::add_hidden_problems(Attempt& attempt) {
+  Process process = prepared(*attempt.package);
+  Preloads preloads = preloads_for(*attempt.package);
+  preloads.after_search = any_installed_copy(installation_);
+  const LoadResult result = loader_.open(process, attempt.file, false, preloads);
+  std::ranges::copy_if(result.problems, std::back_inserter(attempt.result.problems),
+                       [&](const LoadProblem& problem) {
+                         return problem.kind == LoadProblem::Kind::Symbols &&
+                                problem.object == result.scope.front();
+                       });
 }
 
 LoadResult ModuleLoads::open_in(Process& process, const Package& package, const std::string& file) {

@@ -73,6 +73,7 @@ class ModuleLoads {
   void try_parts();
   void try_libraries(const Package& package);
   Attempt& try_file(const Package& package, const NativeFile& file);
+  void add_hidden_problems(Attempt& attempt);
   Attempt& record(Attempt attempt);
   Preloads preloads_for(const Package& package);
 

@@ -212,7 +212,8 @@ Preloads preloads_of(const Installation& installation, const Package& package,
       return is_preloaded(installation, package, copy, false) ||
              std::ranges::any_of(installation.inventory.packages(), [&](const Package& other) {
                return !other.loading.provides.empty() &&
-                      process_after(other).by_file.contains(copy.binary) &&
+                      (process_after(other).by_file.contains(copy.binary) ||
+                       also_loads(other, soname)) &&
                       depends_on(installation, package, other);
              });
     });

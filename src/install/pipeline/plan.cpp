@@ -154,8 +154,8 @@ class ChangePlanner {
       }
     }
     const python::WheelPlatform& platform = options_.platform;
-    add_their_needs(staying, state_,
-                    python::MarkerEnvironment::of_cpython(platform.python, platform.arch));
+    staying.merge(needs_of(staying, state_,
+                           python::MarkerEnvironment::of_cpython(platform.python, platform.arch)));
     staying.insert(lock_.external.begin(), lock_.external.end());
     return staying;
   }
@@ -235,20 +235,29 @@ class ChangePlanner {
 
 }  // namespace
 
-void add_their_needs(std::set<std::string>& names, const EnvironmentState& state,
-                     const python::MarkerEnvironment& markers) {
-  for (Strings pending(names.begin(), names.end()); !pending.empty();) {
-    const env::InstalledPackage* package = state.find(pending.back());
+std::set<std::string> needs_of(const std::set<std::string>& names, const EnvironmentState& state,
+                               const python::MarkerEnvironment& markers) {
+  std::set<std::string> needs;
+  std::set<std::pair<std::string, Strings>> followed;
+  std::vector<python::Requirement> pending;
+  std::ranges::transform(names, std::back_inserter(pending),
+                         [](const std::string& name) { return python::Requirement{.name = name}; });
+  while (!pending.empty()) {
+    const python::Requirement next = std::move(pending.back());
     pending.pop_back();
-    if (package == nullptr) {
+    const env::InstalledPackage* package = state.find(next.name);
+    if (package == nullptr || !followed.emplace(next.name, next.extras).second) {
       continue;
     }
-    for (const auto& requirement : package->metadata.requirements_for(markers)) {
-      if (names.insert(requirement.name).second) {
-        pending.push_back(requirement.name);
+    for (auto& need : package->metadata.requirements_for(markers.with_extras(next.extras))) {
+      // An extra may stand for other extras of the same package.
+      if (need.name != next.name) {
+        needs.insert(need.name);
       }
+      pending.push_back(std::move(need));
     }
   }
+  return needs;
 }
 
 Plan plan(const project::Lockfile& lock, const EnvironmentState& state, const PlanOptions& options,

@@ -9,6 +9,19 @@
 #include "util/ranges.hpp"
 
 namespace sw::install {
+namespace {
+
+// A need that comes only with an extra does not count.
+bool is_required_by_others(const std::string& name, const EnvironmentState& state) {
+  const auto is_it = [&](const python::Requirement& each) {
+    return each.name == name && !contains(each.marker, "extra");
+  };
+  return std::ranges::any_of(state.installed, [&](const env::InstalledPackage& other) {
+    return other.metadata.name != name && std::ranges::any_of(other.metadata.requirements, is_it);
+  });
+}
+
+}  // namespace
 
 const python::Requirement* FileFixes::find(const std::string& name) const {
   return find_by(reinstall, name, &python::Requirement::name);
@@ -29,15 +42,6 @@ Strings packages_of_others(const EnvironmentState& state, const catalog::Catalog
     }
   }
   return names;
-}
-
-bool is_required_by_others(const std::string& name, const EnvironmentState& state) {
-  const auto is_it = [&](const python::Requirement& each) {
-    return each.name == name && !contains(each.marker, "extra");
-  };
-  return std::ranges::any_of(state.installed, [&](const env::InstalledPackage& other) {
-    return other.metadata.name != name && std::ranges::any_of(other.metadata.requirements, is_it);
-  });
 }
 
 bool is_cured_by_reinstalling(const check::Finding& finding) {

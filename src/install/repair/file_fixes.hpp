@@ -26,7 +26,5 @@ FileFixes join_file_fixes(const check::Findings& findings, const EnvironmentStat
 
 // Returns the vendors' builds, and what conda or the system's package manager has installed.
 Strings packages_of_others(const EnvironmentState& state, const catalog::Catalog& catalog);
-// Whether another installed package needs it with no extra.
-bool is_required_by_others(const std::string& name, const EnvironmentState& state);
 
 }  // namespace sw::install

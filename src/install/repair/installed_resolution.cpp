@@ -45,6 +45,14 @@ std::set<std::string> packages_named_by(const Lessons& lessons) {
   return named;
 }
 
+std::set<std::string> installed_names(const EnvironmentState& state) {
+  std::set<std::string> names;
+  for (const auto& package : state.installed) {
+    names.insert(package.metadata.name);
+  }
+  return names;
+}
+
 }  // namespace
 
 InstalledResolution::InstalledResolution(const std::vector<python::Requirement>& stated,
@@ -54,7 +62,8 @@ InstalledResolution::InstalledResolution(const std::vector<python::Requirement>&
       target_(target),
       files_(std::move(files)),
       base_(target.problem({}, target.target())),
-      requested_(state.record.requests()) {
+      requested_(state.record.requests()),
+      required_(needs_of(installed_names(state), state, base_.markers())) {
   for (const auto& requirement : stated) {
     if (!requirement.specifier.empty() &&
         python::marker_holds(requirement.marker, base_.markers())) {
@@ -69,7 +78,7 @@ InstalledResolution::InstalledResolution(const std::vector<python::Requirement>&
       fixed_.insert(name);
     }
     const bool is_recorded = package.is_ours() && state.record.exists();
-    if (!is_recorded && !is_required_by_others(name, state) &&
+    if (!is_recorded && !required_.contains(name) &&
         find_by(requested_, name, &python::Requirement::name) == nullptr) {
       requested_.push_back({.name = name});
     }
@@ -97,12 +106,10 @@ std::vector<InstalledResolution::Names> InstalledResolution::movable_sets(
       near.insert(learned.requirement.name);
     }
   }
-  add_their_needs(near, state_, base_.markers());
+  near.merge(needs_of(near, state_, base_.markers()));
   near.insert(named.begin(), named.end());
-  Names all = named;
-  for (const auto& package : state_.installed) {
-    all.insert(package.metadata.name);
-  }
+  Names all = installed_names(state_);
+  all.insert(named.begin(), named.end());
   std::vector<Names> sets = {near, all, all};
   for (Names& names : sets) {
     const bool keeps_frameworks = !moves_framework && &names != &sets.back();
@@ -138,7 +145,7 @@ resolve::Problem InstalledResolution::problem_with(const Names& movable, const N
     problem.preferences[name] = metadata.version;
     // NVIDIA's libraries go with the builds that need them.
     if (!cuda_series_of(name, metadata.version, target_.session().catalog()) ||
-        !is_required_by_others(name, state_)) {
+        !required_.contains(name)) {
       const auto* request = find_by(requested_, name, &python::Requirement::name);
       problem.requests.push_back({.name = name});
       if (request != nullptr) {

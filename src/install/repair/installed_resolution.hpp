@@ -36,6 +36,7 @@ class InstalledResolution {
   FileFixes files_;
   resolve::Problem base_;
   std::vector<python::Requirement> requested_;  // as recorded, or as far as can be told
+  Names required_;                              // by another installed package
   Names fixed_;
 };
 

@@ -294,6 +294,8 @@ std::optional<DesiredState> Repair::resolve_with(const std::vector<RepairStep>& 
     if (conflict.kind() == Error::Kind::Fault) {
       throw;
     }
+    target_.session().reporter().detail(
+        fmt::format("A repair has no solution: {}", conflict.what()));
     // The user can lift this obstacle, as by naming a GPU for a framework that has to be added.
     if (conflict.kind() == Error::Kind::BadInput && !std::exchange(has_asked_for_input_, true)) {
       target_.session().reporter().warning(

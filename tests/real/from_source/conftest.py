@@ -17,4 +17,5 @@ def stack(binary):
 @pytest.fixture
 def sw(stack, tmp_path):
     stack.sw.project = tmp_path
-    return stack.sw
+    yield stack.sw
+    stack.sw.project = stack.folder

@@ -60,7 +60,7 @@ def test_torch_is_configured_as_asked(sw, manifest, libraries, mode, abi):
         "build", "--from", f"torch={mode}", *target, env={"CMAKE_PREFIX_PATH": libraries}, status=1
     )
 
-    assert "it made 0 wheels" in stopped.stderr
+    assert "CMake Error" not in stopped.stderr
     newest = max(sw.cache.glob("builds-v1/logs/torch-*"), key=lambda each: each.stat().st_mtime)
     log = newest.read_text()
     assert "Generating done" in log
