@@ -198,6 +198,14 @@ def load():
     try: from lib import gone
     except ImportError: log("it is gone")
 """
+SWITCHED = """
+SWITCHES = {{"old": True}}
+class Base:
+    def __init_subclass__(cls):
+        {}
+class Derived(Base): pass
+if SWITCHES["old"]: from lib import gone
+"""
 BY_SPEC = """
     import importlib
     def __getattr__(name):
@@ -361,6 +369,8 @@ CASES = [
     ),
     case("handler-runs-too-early", NAME, f"{COMPLAINING}load()\nlog = print"),
     case("handler-has-its-names", None, f"{COMPLAINING}log = print\nload()"),
+    case("hook-reads-a-table", NAME, SWITCHED.format("cls.old = SWITCHES['old']")),
+    case("hook-writes-a-table", None, SWITCHED.format("SWITCHES['old'] = False")),
     case("lazy-by-spec", MODULE, "from lib import App", BY_SPEC, BROKEN_PART),
     case("finder-needs-itself", None, "import lib, retired", SHIM, SHIM_HOST),
     case("such-a-finder-declines", MODULE, "import lib, absent", SHIM, SHIM_HOST),

@@ -184,7 +184,14 @@ std::optional<FoundRelease> ReleaseSearch::on_either_side() {
   if (found) {
     return found;
   }
-  return looks_too_new ? forwards() : backwards();
+  if (looks_too_new) {
+    return forwards();
+  }
+  // What was built before its framework came out is not mended by a build that is older still.
+  const bool is_built_too_early = guess != nullptr && name_ == finding_.package &&
+                                  finding_.code.topic == check::Topic::MissingSymbol;
+  return is_built_too_early && !older.empty() && is_large(*older.front()->wheel) ? std::nullopt
+                                                                                 : backwards();
 }
 
 std::optional<FoundRelease> ReleaseSearch::back_to_its_date() {

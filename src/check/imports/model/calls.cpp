@@ -1,11 +1,12 @@
 // Calls. A Python function is followed unless it is too deep, or has used up its
 // budget on calls that told nothing. One that is not followed is assumed to have done all that its
-// body could: the globals that it declares, and the containers that it names, become unknown.
+// body could: the globals that it declares, and the containers that it may change, become unknown.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>
+#include <set>
 #include <utility>
 
 #include "check/imports/model/interpreter.hpp"
@@ -44,6 +45,27 @@ bool executes_an_import(const Node& node) {
   const Node& text =
       node[1].kind == Syntax::FormattedString && node[1].size > 0 ? node[1][0] : node[1];
   return text.kind == Syntax::String && is_import_statement(text.text());
+}
+
+// Returns the child that this node only looks into, as the table in `key in table`, `table.keys()`
+// and `value = table[key]`.
+const Node* looked_into_by(const Node& node) {
+  if ((node.kind == Syntax::Comparison &&
+       (node.op == Operator::In || node.op == Operator::NotIn)) ||
+      (node.kind == Syntax::Attribute && (node[1].text() == "keys" || node[1].text() == "get"))) {
+    return &node[0];
+  }
+  const bool reads_first =
+      node.kind == Syntax::Assign || node.kind == Syntax::Return || node.kind == Syntax::Call;
+  return reads_first && node[0].kind == Syntax::Subscript ? &node[0][0] : nullptr;
+}
+
+// What is taken out of such a table cannot be changed either.
+bool holds_only_constants(const Value& table) {
+  return table.type == Type::Dict &&
+         std::ranges::all_of(table.as<Table>().entries, [](const Table::Entry& entry) {
+           return entry.value.type < Type::Tuple || entry.value.type == Type::Library;
+         });
 }
 
 bool takes_keyword(const Node& parameter, std::string_view name) {
@@ -280,8 +302,10 @@ const Node* Interpreter::body_of(const Function& function) {
 
 void Interpreter::assume_effects(const Function& function) {
   std::vector<const Function*> pending = {&function};
+  std::set<const Node*> looked_into;
   const auto assume = [&](const Function& each, const Node& node) {
     ++heap.steps;
+    looked_into.insert(looked_into_by(node));
     if (node.kind == Syntax::Global) {
       for (const Node& name : node.children()) {
         heap.set(*each.module, Value::string(name.text()), {}, Answer::Unknown);
@@ -301,7 +325,8 @@ void Interpreter::assume_effects(const Function& function) {
     } else if (const Table::Entry* entry = find_outer(each, node.text())) {
       if (entry->value.type == Type::Function) {
         pending.push_back(&entry->value.as<Function>());
-      } else if (entry->value.type == Type::List || entry->value.is_table()) {
+      } else if ((entry->value.type == Type::List || entry->value.is_table()) &&
+                 (!looked_into.contains(&node) || !holds_only_constants(entry->value))) {
         heap.escape(entry->value);
       }
     }
