@@ -254,3 +254,14 @@ def test_a_repair_that_adds_a_framework_says_that_it_needs_a_gpu_named(sw, env, 
     assert "--gpu none" in sw("check", "--fix", "--no-vendor-indexes", status=1).stderr
     sw("check", "--fix", "--no-vendor-indexes", "--gpu", "none")
     assert env.imports("app")
+
+
+def test_it_says_why_an_error_is_left(sw, env, publish):
+    for version in ("1.0", "2.0"):
+        publish("lib", version)
+    publish("app", "1.0", "from lib import gone", ["lib"])
+    sw.tool("uv", "pip", "install", "app")
+
+    notes = sw("check", "--fix", status=1).stderr
+
+    assert "not all could be repaired: the other releases that were tried fail too" in notes

@@ -95,6 +95,9 @@ std::optional<DesiredState> Repair::review(const DesiredState& desired, const St
     }
   }
   if (blocking.empty()) {
+    if (options_.repairs_everything && !advice_.empty()) {
+      target_.session().reporter().note("not all could be repaired: " + join(advice_, "\n"));
+    }
     return std::nullopt;
   }
   if (!fallback_ || is_tolerable || has_given_up_) {
@@ -186,6 +189,7 @@ std::optional<DesiredState> Repair::try_to_repair(const DesiredState& desired,
         next = resolve_with({steps.front()});
       }
       if (next) {
+        advice_.clear();
         passed_over_.push_back(desired.lock);
         return next;
       }

@@ -138,12 +138,13 @@ Answer is_member(Interpreter& in, const Value& item, const Value& container) {
   }
   // A package may build its table of lazy names by reading its own files, as transformers does.
   const Package* asked = in.frame().run->asked;
-  const bool is_unread_table =
-      container.is_table()
-          ? !container.as<Table>().is_namespace && container.as<Table>().find(item) == nullptr
-          : container.type == Type::Unknown;
+  const auto is_unread_table = [&] {
+    return container.is_table()
+               ? !container.as<Table>().is_namespace && container.as<Table>().find(item) == nullptr
+               : container.type == Type::Unknown;
+  };
   if (any == Answer::Unknown && asked != nullptr && asked == in.frame().module->package &&
-      item.type == Type::String && is_unread_table && !asked->has_modules() &&
+      item.type == Type::String && is_unread_table() && !asked->has_modules() &&
       !in.importer.files.may_list(*asked, item.text())) {
     return Answer::No;
   }
