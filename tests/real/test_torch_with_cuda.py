@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from support.building import states
 from support.debian import unpacked_packages, upstream_sources
-from support.debian_torch import SWITCHED_OFF, debian_torch
+from support.debian_torch import SWITCHED_OFF, assert_companions_work, debian_torch
 from support.real_stacks import Stack
 
 # Debian's archive of the source has no submodules, so the system's libraries stand in for them.
@@ -64,16 +64,10 @@ source = {{ path = "{audio}" }}
 cxxflags = ["-O0"]
 """
 
-COMPUTE = """
-import torch, torchaudio, torchvision
-print(torch.__version__, torchvision.__version__, torchaudio.__version__)
-print(torch._C._GLIBCXX_USE_CXX11_ABI, torch._C._cuda_getArchFlags())
+USE_TORCH = """
+import torch
+print(torch.__version__, torch._C._GLIBCXX_USE_CXX11_ABI, torch._C._cuda_getArchFlags())
 print(torch.linalg.solve(torch.tensor([[2., 1.], [1., 3.]]), torch.tensor([4., 7.])).tolist())
-boxes = torch.tensor([[0., 0., 10., 10.], [1., 1., 11., 11.], [20., 20., 30., 30.]])
-print(torchvision.ops.nms(boxes, torch.tensor([.8, .9, .7]), .5).tolist())
-a, b = torch.tensor([1., -.5]), torch.tensor([1., 0.])
-print(torchaudio.functional.lfilter(torch.tensor([1., 0., 0.]), a, b).tolist())
-print(torchaudio._extension._IS_TORCHAUDIO_EXT_AVAILABLE)
 """
 
 
@@ -107,14 +101,8 @@ def test_torch_and_its_companions_are_built_once_for_an_h100(binary, tmp_path):
 
     stack.sw(*sync, "--env", stack.root, "--system-packages")
 
-    assert stack.sw.python(COMPUTE, stack.root).splitlines() == [
-        "2.6.0 0.21.0 2.6.0",
-        "True sm_90",
-        "[1.0, 2.0]",
-        "[1, 2]",
-        "[1.0, 0.5, 0.25]",
-        "True",
-    ]
+    assert stack.sw.python(USE_TORCH, stack.root).splitlines() == ["2.6.0 True sm_90", "[1.0, 2.0]"]
+    assert_companions_work(stack.sw, stack.root)
     assert stack.is_healthy("H100", "570", "torch")
     assert "gpu-arch torch" in stack.errors("--gpu", "A100", "--driver", "570")
     assert states(stack.sw(*sync, "--env", "second")) == dict.fromkeys(

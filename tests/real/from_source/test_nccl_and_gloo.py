@@ -79,6 +79,7 @@ def test_a_current_nccl_is_built(sw, stack):
     major, minor, patch = map(int, build["version"].split("."))
     assert (major, minor) >= (2, 29)
     library = shutil.move(sw.project / "out", sw.project / "moved") / "lib/libnccl.so"
-    assert gpu_code(sw, library) == ["sm_90"]
+    # A few of its kernels exist only for Blackwell, and it compiles those whatever it is asked.
+    assert gpu_code(sw, library) == ["sm_100f", "sm_90"]
     assert sw.tool("python", "-c", VERSION, library).stdout == f"{major}{minor:02}{patch:02}\n"
     assert compiled(sw, *TARGET) == []

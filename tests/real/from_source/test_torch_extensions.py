@@ -3,6 +3,7 @@
 import pytest
 from support.building import gpu_code, package, states, write_manifest
 from support.debian import upstream_sources
+from support.debian_torch import assert_companions_work
 from support.torch_extension import USE_TWICE, write_twice
 
 CUDA_12 = ("--gpu", "A100", "--gpu", "H100", "--driver", "570", "--no-vendor-indexes")
@@ -70,6 +71,24 @@ boxes = torch.tensor([[0., 0., 10., 10.], [1., 1., 11., 11.], [20., 20., 30., 30
 print(torchvision.__version__, torchvision.ops.nms(boxes, torch.tensor([.8, .9, .7]), .5).tolist())
 """
     assert sw.python(nms) == "0.14.1 [1, 2]"
+
+
+def test_torchvision_and_torchaudio_are_built_with_cuda(sw):
+    sources = upstream_sources(
+        sw.project / "debian", "pytorch-vision", "pytorch-audio", suite="trixie"
+    )
+    write_manifest(
+        sw,
+        'requires = ["torch==2.6.0", "torchvision==0.21.0", "torchaudio==2.6.0"]',
+        package("torchvision", source=f'path = "{sources["pytorch-vision"]}"'),
+        package("torchaudio", source=f'path = "{sources["pytorch-audio"]}"'),
+    )
+    sync = ("sync", "--gpu", "H100", "--no-vendor-indexes", "--json")
+
+    assert set(states(sw(*sync)).values()) == {"built"}
+
+    assert_companions_work(sw, sw.venv)
+    assert states(sw(*sync, "--env", "second")) == {"torchaudio": "cached", "torchvision": "cached"}
 
 
 @pytest.mark.parametrize(
