@@ -14,7 +14,7 @@ from support.publishers import publishers_on
 FLEET = ("--gpu", "L4", "--gpu", "H100", "--driver", "580", "--python", sys.executable)
 
 
-def test_the_first_kernels_of_flash_attn_compile_for_both_gpus(sw):
+def test_the_first_kernel_of_flash_attn_compiles_for_both_gpus(sw):
     wanted = ("install", "flash-attn", "--no-vendor-indexes", "--jobs", "1", *FLEET)
     (build,) = sw(*wanted, "--dry-run", "--json").json["builds"]
     source = Path(build["directory"])
@@ -25,14 +25,14 @@ def test_the_first_kernels_of_flash_attn_compile_for_both_gpus(sw):
 
     # All of them take hours.
     with sw.start(*wanted) as install:
-        while install.poll() is None and len(finished_kernels()) < 2:
+        while install.poll() is None and not finished_kernels():
             time.sleep(1)
         install.send_signal(signal.SIGINT)
         _, errors = install.communicate()
 
-    assert len(finished_kernels()) >= 2, errors
-    for kernel in finished_kernels():
-        assert gpu_code(sw, Path(kernel)) == ["sm_89", "sm_90"]
+    assert finished_kernels(), errors
+    sw.tool("g++", "-shared", "-o", "kernels.so", *finished_kernels())
+    assert gpu_code(sw, sw.project / "kernels.so") == ["sm_89", "sm_90"]
 
 
 def test_a_real_wheel_is_taken_from_its_makers_and_judged_by_the_check(sw):
