@@ -5,17 +5,24 @@
 #include <algorithm>
 #include <csignal>
 
+#include "util/ranges.hpp"
+
 namespace sw::build {
 namespace {
 
 // Bazel prints this below an "ERROR:" line and a traceback, as in "Error in fail: CAUSE".
 constexpr const char* kStarlarkError = "Error in [a-z]*: *";
 
+// A tool that crashes says no more than this.
+const Strings kCrashSigns = {"Segmentation fault*", "Bus error*", "Illegal instruction*",
+                             "Aborted*", "* died due to signal *"};
+
 // From the surest sign of a cause to the weakest.
 const std::vector<Strings> kErrorSigns = {
     {"*: error: *", "*: fatal error: *", "*): error*", "*: error #*", "*undefined reference to *",
      "*ld*: cannot find *", "nvcc fatal*", "ptxas error*", "ptxas fatal*", "CMake Error*",
-     "error\\[E*"},
+     "error\\[E*", "*: internal compiler error: *"},
+    kCrashSigns,
     {kStarlarkError},
     {"ERROR: *", "*Hunk #* FAILED*", "*can't find file to patch*", "*: \\*\\*\\* [!\\[]*"},
     {"[A-Z]*Error: *", "[a-z]*.[A-Z]*Error: *", "Exception: *", "error: *", "*: not found"}};
@@ -55,6 +62,30 @@ std::string shortened_line(const std::string& line) {
   return line.substr(0, boundary(kHead)) + " ... " + line.substr(boundary(line.size() - kTail));
 }
 
+using LogLine = Strings::const_iterator;
+
+// The earlier line that names the repository, target or file, if the error itself does not.
+std::optional<std::string> heading_of(LogLine error, const Strings& lines) {
+  const bool is_crash = matches_any_glob(kCrashSigns, *error);
+  if (!is_crash && !matches_glob(kStarlarkError, *error)) {
+    return std::nullopt;
+  }
+  const auto heading = std::find_if(
+      std::make_reverse_iterator(error), lines.rend(),
+      [&](const std::string& line) { return line.starts_with(is_crash ? "FAILED: " : "ERROR: "); });
+  return heading != lines.rend() ? std::optional(*heading) : std::nullopt;
+}
+
+// When its test of a compiler fails, CMake quotes the whole attempt, and the cause is far down.
+std::optional<std::string> error_quoted_in(LogLine from, const Strings& lines) {
+  for (auto line = from; line != lines.end() && line->starts_with(' '); ++line) {
+    if (may_name_cause(*line) && matches_any_glob(kErrorSigns.front(), *line)) {
+      return *line;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string read_log_end(const fs::path& log, std::uint64_t at_most, std::uint64_t offset) {
@@ -72,7 +103,7 @@ Strings last_lines_of_log(const fs::path& log, std::size_t count) {
 
 Strings first_real_error(std::string_view log) {
   constexpr std::ptrdiff_t kLinesAfter = 5;
-  constexpr std::ptrdiff_t kLastLines = 12;
+  constexpr std::size_t kLastLines = 12;
   Strings lines = split_lines(log);
   std::erase_if(lines, [](const std::string& line) { return trim(line).empty(); });
   auto first = lines.end();
@@ -82,23 +113,20 @@ Strings first_real_error(std::string_view log) {
       return may_name_cause(line) && matches_any_glob(*signs, line);
     });
   }
-  Strings shown;
-  auto last = lines.end();
   if (first == lines.end()) {
-    first -= std::min(kLastLines, std::ssize(lines));
-  } else {
-    last = std::find_if(first + 1, first + 1 + std::min(kLinesAfter, lines.end() - first - 1),
-                        [&](const std::string& line) { return !continues_message(*first, line); });
-    // That line names the repository or the target.
-    const auto heading =
-        std::find_if(std::make_reverse_iterator(first), lines.rend(),
-                     [](const std::string& line) { return line.starts_with("ERROR: "); });
-    if (matches_glob(kStarlarkError, *first) && heading != lines.rend()) {
-      shown.push_back(shortened_line(*heading));
-    }
+    return transformed(last_of(lines, kLastLines), shortened_line);
   }
-  std::transform(first, last, std::back_inserter(shown), shortened_line);
-  return shown;
+  const auto last =
+      std::find_if(first + 1, first + 1 + std::min(kLinesAfter, lines.end() - first - 1),
+                   [&](const std::string& line) { return !continues_message(*first, line); });
+  Strings shown(first, last);
+  if (const auto heading = heading_of(first, lines)) {
+    shown.insert(shown.begin(), *heading);
+  }
+  if (const auto quoted = error_quoted_in(last, lines); quoted && first->starts_with("CMake")) {
+    append(shown, {"  ...", *quoted});
+  }
+  return transformed(shown, shortened_line);
 }
 
 bool bazel_could_not_download(std::string_view log) {
