@@ -63,6 +63,31 @@ def test_a_compile_error_shows_its_first_line_the_log_and_a_shell(sw, built_pref
     assert contents(sw.project / "out") == built_prefix
 
 
+def test_a_tool_that_crashes_is_told_with_the_file_that_it_was_making(sw):
+    sw.write("lib/crash", "echo 'helper: not found'; kill -SEGV $$")
+    sw.write("lib/build.ninja", "rule make\n  command = sh crash; exit $$?\nbuild big.o: make\n")
+    write_manifest(sw, scripted(sw, "lib", "ninja"))
+
+    heading, cause = sw("build", status=1).stderr.split("failed:\n")[1].splitlines()[:2]
+
+    assert "FAILED:" in heading and "big.o" in heading
+    assert "Segmentation fault" in cause
+
+
+def test_a_flag_that_fails_cmakes_test_of_the_compiler_is_named(sw):
+    write_library(sw.project / "lib")
+    write_manifest(sw, package("lib", 'cflags = ["-Wno-such-thing", "-Wmistyped"]'))
+
+    assert "unrecognized command-line option" in sw("build", status=1).stderr
+
+
+def test_a_build_that_cannot_download_says_who_tried(sw):
+    script = "echo 'error: <urlopen error [Errno -2] Name or service not known>'; false"
+    write_manifest(sw, scripted(sw, "lib", script))
+
+    assert "the build itself tried to download" in sw("build", status=1).stderr
+
+
 def test_naming_a_package_builds_it_and_its_dependencies_alone(sw):
     names = (scripted(sw, "a", "true"), scripted(sw, "c", "true"))
     write_manifest(sw, *names, scripted(sw, "b", "true", depends=["a"]))

@@ -1,5 +1,6 @@
 """Environments are independent of each other, unless `--link-mode hardlink` is given."""
 
+import json
 import os
 import re
 import shutil
@@ -11,7 +12,7 @@ from support.building import package, write_manifest
 from support.installing import MIB, read_until, site_packages, write_lock
 from support.native import defining, library
 from support.sabotage import rewrite_unseen
-from support.wheels import make_wheel
+from support.wheels import make_project, make_wheel
 
 LARGE = library(defining("right"), soname="libapp.so.1") + bytes(33 * MIB)
 FILES = {
@@ -54,6 +55,24 @@ def test_no_two_environments_share_a_file(sw, sync):
     for other in (second, sync("third")):
         assert (other / "conf.py").read_text() == "LR = 0.1\n"
         assert (other / "state.json").read_text() == "{}"
+
+
+@pytest.mark.parametrize(
+    ("mode", "linked"), [("clone", {"libapp.so.1"}), ("copy", set()), ("hardlink", None)]
+)
+def test_a_build_shares_large_libraries_with_the_environment(sw, sync, tmp_path, mode, linked):
+    app = sync("first")
+    seen = tmp_path / "seen"
+    find = ["sh", "-c", f"find ../env -path '*/app/*' -type f -links +1 -printf '%f ' > {seen}"]
+    make_project(sw.project / "ext", "ext", "1")
+    ext = package("ext", f"before = {json.dumps([find])}", depends=["app"])
+    write_manifest(sw, 'requires = ["app"]', ext)
+
+    sw("build", "--force", "--link-mode", mode)
+
+    every_file = {path.name for path in app.iterdir() if path.is_file()}
+    assert set(seen.read_text().split()) == (every_file if linked is None else linked)
+    assert not inodes(app) & inodes(sync("second", "--link-mode", "clone"))
 
 
 def test_only_a_large_library_is_linked_and_only_by_one_environment(sw, sync):

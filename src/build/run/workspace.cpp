@@ -151,6 +151,11 @@ Strings Workspace::hints_for(const std::string& cause, const std::string& output
               "file in --bazel-mirror"
             : "--bazel-mirror names a mirror, or a folder of archives, for Bazel's downloads");
   }
+  if (contains(cause, "urlopen error")) {
+    hints.emplace_back(
+        "the build itself tried to download a file, and the log may say which; a setup.py that "
+        "looks for a prebuilt wheel often has a variable that turns this off");
+  }
   const bool wants_system_libraries = build_.recipe.has(&catalog::Recipe::system_packages) ||
                                       contains(output, ".h: No such file") ||
                                       contains(output, "cannot find -l");
@@ -254,6 +259,9 @@ void Workspace::make_python_environment(const BuildArtifacts& artifacts, cache::
   env::EnvironmentChange change{
       .python = env::plan_venv(paths_.python_environment, context_.real_python()),
       .create_venv = true};
+  // The user's environment has mostly linked torch's libraries already, and they take gigabytes.
+  const LinkMode mode = context_.options.link_mode;
+  change.link_mode = mode == LinkMode::Clone ? LinkMode::CloneOrShareLibraries : mode;
   for (auto& wheel : store.fetch_wheels(wheels)) {
     change.add.push_back({std::move(wheel)});
   }
@@ -290,6 +298,7 @@ void Workspace::write_tools() const {
   const catalog::Recipe& recipe = build_.recipe;
   WrapperSettings settings = script_.wrappers;
   settings.package = build_.name();
+  settings.copied_into_toolkits = toolchain_texts(context_.catalog, {"copied-into-toolkits"});
   settings.cuda_prefixes = list_folder(paths_.python_environment / paths_.site / "nvidia");
   if (build_.borrows) {
     std::ranges::copy(list_folder(context_.external->python.platlib / "nvidia"),

@@ -158,8 +158,8 @@ void write_make_recorder(const WrapperPaths& paths) {
                          (paths.reads / "make").string()));
 }
 
-// The toolkit's own files win. People copy cuDNN and NCCL into a toolkit too, and those are left
-// out if the stack has its own or is building them, since headers of two releases do not mix.
+// The toolkit's own files win. A library that was only copied into it is left out if the stack has
+// its own or is building it, since headers of two releases do not mix.
 void link_cuda_files(const fs::path& home, const Toolchain& toolchain,
                      const WrapperSettings& settings) {
   const auto link_all = [&](const fs::path& from, const std::string& to,
@@ -175,7 +175,7 @@ void link_cuda_files(const fs::path& home, const Toolchain& toolchain,
     }
   };
   Strings replaced;
-  for (const std::string library : {"cudnn", "nccl"}) {
+  for (const std::string& library : settings.copied_into_toolkits) {
     const auto has_it = [&](const fs::path& prefix) {
       return fs::exists(prefix / "include" / (library + ".h"));
     };

@@ -23,6 +23,7 @@ struct WrapperSettings {
   std::vector<fs::path> prefixes;       // whose headers and libraries are to be found
   std::vector<gpu::GpuCode> gpu_code;   // replaces what the build asks nvcc for, unless it is empty
   std::vector<fs::path> cuda_prefixes;  // folders with more of NVIDIA's `include` and `lib`
+  Strings copied_into_toolkits;         // libraries that are no part of a toolkit, but may be in it
   bool use_compiler_cache = true;
 };
 

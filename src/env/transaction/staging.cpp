@@ -93,7 +93,7 @@ void Staging::probe_file_system(const PlannedFiles& files) {
   {
     const File program = create_staged_file(probe, true);
     ::fstat(program.descriptor(), &new_program_);
-    can_clone_ = mode_ == LinkMode::Clone && clone_content(File(source, O_RDONLY), program);
+    can_clone_ = mode_ != LinkMode::HardLink && clone_content(File(source, O_RDONLY), program);
   }
   remove_tree(probe);
   can_link_ = !can_clone_ && ::link(source.c_str(), probe.c_str()) == 0;
@@ -165,13 +165,13 @@ void Staging::announce_copy(const PlannedFiles& files, Reporter& reporter) const
 // A link has the rights of the cache's file, so it serves only if a copy would get the same.
 std::optional<struct stat> Staging::find_linkable(const std::string& path, const PlannedFile& file,
                                                   FolderCursor& store) const {
-  const bool shares = mode_ == LinkMode::HardLink;
   if (!can_link_ || file.kind != PlannedFile::Kind::Shared ||
-      !(shares || is_large_library(path, file))) {
+      !(mode_ == LinkMode::HardLink || is_large_library(path, file))) {
     return std::nullopt;
   }
   const auto cached = place_in_store(file, store).status();
   const mode_t rights = new_program_.st_mode & (file.executable ? 0555 : 0444);
+  const bool shares = mode_ != LinkMode::Clone;
   const bool serves =
       cached && (shares || cached->st_nlink == 1) && (cached->st_mode & ALLPERMS) == rights &&
       cached->st_uid == new_program_.st_uid && cached->st_gid == new_program_.st_gid;
@@ -184,7 +184,7 @@ bool Staging::link_store_file(const std::string& path, const PlannedFile& file, 
   if (!before) {
     return false;
   }
-  const auto link = mode_ == LinkMode::HardLink ? link_cached_file : link_cached_file_exclusively;
+  const auto link = mode_ == LinkMode::Clone ? link_cached_file_exclusively : link_cached_file;
   const auto after = link(place_in_store(file, store), staged.reach(path));
   if (const auto next = link_times_.upper_bound(*file.source_folder);
       after && after->st_ino == before->st_ino && next != link_times_.begin()) {

@@ -20,6 +20,8 @@ enum class LinkMode {
   Clone,  // Where that fails they are copied, but one environment may link a large library.
   Copy,
   HardLink,
+  // As Clone, but any number may link a large library. It is for the environment of a build.
+  CloneOrShareLibraries,
 };
 
 // The time for a file of the cache that has just been written.
