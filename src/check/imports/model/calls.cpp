@@ -305,7 +305,9 @@ void Interpreter::assume_effects(const Function& function) {
   std::set<const Node*> looked_into;
   const auto assume = [&](const Function& each, const Node& node) {
     ++heap.steps;
-    looked_into.insert(looked_into_by(node));
+    if (const Node* table = looked_into_by(node)) {
+      looked_into.insert(table);
+    }
     if (node.kind == Syntax::Global) {
       for (const Node& name : node.children()) {
         heap.set(*each.module, Value::string(name.text()), {}, Answer::Unknown);

@@ -12,8 +12,7 @@ std::string Importer::absolute_name(std::string_view name, std::string_view pack
     return std::string(name);
   }
   for (std::size_t level = 1; level < dots && !package.empty(); ++level) {
-    const std::size_t dot = package.rfind('.');
-    package = package.substr(0, dot == std::string_view::npos ? 0 : dot);
+    package = parent_name(package);
   }
   if (package.empty() || dots == name.size()) {
     return std::string(package);

@@ -16,11 +16,6 @@ constexpr int kMostExecutions = 6;
 constexpr std::size_t kLongestModuleName = 500;
 constexpr std::uint64_t kStepsOfASearch = 20;
 
-std::string_view parent_name(std::string_view name) {
-  const std::size_t dot = name.rfind('.');
-  return name.substr(0, dot == std::string_view::npos ? 0 : dot);
-}
-
 // The absolute paths among a list's items. Sets `is_whole` to false if it may have others.
 Strings folders_in(const Value& list, bool& is_whole) {
   Strings folders;

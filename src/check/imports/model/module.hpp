@@ -13,6 +13,12 @@
 
 namespace sw::check::model {
 
+// The name of the package that has this module. It is empty for a top-level one.
+inline std::string_view parent_name(std::string_view name) {
+  const std::size_t dot = name.rfind('.');
+  return name.substr(0, dot == std::string_view::npos ? 0 : dot);
+}
+
 // A line of a module's source.
 struct Site {
   const Module* module = nullptr;

@@ -192,9 +192,7 @@ Value make_spec(Interpreter& in, std::string_view name, const Location& location
   const Value spec = in.heap.instance(Value::library("importlib.machinery.ModuleSpec"));
   auto& fields = spec.as<Instance>();
   fields.define("name", in.heap.text(name));
-  const std::size_t dot = name.rfind('.');
-  const std::string_view around = name.substr(0, dot == std::string_view::npos ? 0 : dot);
-  fields.define("parent", in.heap.text(location.folders.empty() ? around : name));
+  fields.define("parent", in.heap.text(location.folders.empty() ? parent_name(name) : name));
   fields.define("origin", location.file().empty() ? Value::none() : in.heap.text(location.file()));
   fields.define("loader", location.file().empty() ? Value() : Value::of(Type::Something));
   fields.define("submodule_search_locations",
