@@ -39,7 +39,12 @@ before = [
         "flatc", "--cpp", "--gen-mutable", "--scoped-enums", "-o", "torch/csrc/jit/serialization",
         "torch/csrc/jit/serialization/mobile_bytecode.fbs",
     ],
-    # This and the flags halve the time that it takes, and make a slow torch.
+    # ptxas 12.4 crashes on this optional kernel at -O0.
+    [
+        "sed", "-i", "/^#define BUILD_ROWWISE_FP8_KERNEL/d",
+        "aten/src/ATen/native/cuda/RowwiseScaledMM.cu",
+    ],
+    # This and the flags shorten the build, and make a slow torch.
     ["sed", "-i", "-E", "s/CXX_AVX(2|512)_FOUND/FALSE/", "cmake/Codegen.cmake"],
 ]
 cxxflags = ["-O0"]

@@ -218,3 +218,14 @@ def write_extension(
     source = EXTENSION_SOURCE.format(name=name, value=value, declarations=declarations)
     (folder / "ext.cpp").write_text(source)
     return folder
+
+
+def write_kernel_library(sw, code: str, flags: str = "") -> None:
+    """A project whose one package makes `libkernel.so` with nvcc."""
+    sw.write("kernel/kernel.cu", code)
+    sw.write(
+        "kernel/Makefile",
+        f"libkernel.so: kernel.cu\n\tnvcc -shared -Xcompiler -fPIC {flags} $(GENCODE) -o $@ $<\n"
+        "install: libkernel.so\n\tcp $< $(PREFIX)/lib\n",
+    )
+    write_manifest(sw, package("kernel", 'options.GENCODE = "${gencode}"'))

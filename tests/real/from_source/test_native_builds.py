@@ -150,3 +150,11 @@ def test_the_example_gets_a_compiler_and_an_nvcc_that_fit_and_builds_offline(sw,
     sw.tool("grep", "-rE", "toolchains-v1|builds-v1", out, status=1)
     main = (EXAMPLE / "program/main.cpp").read_text()
     assert run_against(sw, out, main, "-lsolver", "-larrays") == "1 2 3\n"
+
+
+def test_a_build_that_misses_its_system_packages_blames_the_managed_compiler(sw):
+    write_library(sw.project / "lib", driver="make", extra="#error libcurl was not found")
+    write_manifest(sw, package("lib", 'system-packages = { apt = ["make"] }'))
+
+    assert "managed compiler" not in sw("build", status=1).stderr
+    assert 'set compiler = "host"' in sw("build", "--glibc", "2.28", status=1).stderr

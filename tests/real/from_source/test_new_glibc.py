@@ -1,17 +1,12 @@
 """Real nvcc with the headers of a glibc that has taken some of CUDA's function names."""
 
 import pytest
-from support.building import gpu_code, package, write_manifest
+from support.building import gpu_code, write_kernel_library
 from support.debian import unpacked_packages
 
 KERNEL = """#include <cmath>
 __global__ void kernel(double* x) { *x = cospi(*x) + sinpif(*x) + rsqrt(*x); }
 extern "C" void launch(double* x) { kernel<<<1, 1>>>(x); }
-"""
-MAKEFILE = """libkernel.so: kernel.cu
-\tnvcc -shared -Xcompiler -fPIC $(GENCODE) -o $@ $<
-install: libkernel.so
-\tcp $< $(PREFIX)/lib
 """
 
 
@@ -23,9 +18,7 @@ def test_a_kernel_compiles(sw, stack, suite, cuda):
         / "include"
     )
     (declarations,) = include.glob("*/bits/mathcalls.h")
-    sw.write("kernel/kernel.cu", KERNEL)
-    sw.write("kernel/Makefile", MAKEFILE)
-    write_manifest(sw, package("kernel", 'options.GENCODE = "${gencode}"'))
+    write_kernel_library(sw, KERNEL)
 
     flags = {"NVCC_APPEND_FLAGS": f"-Xcompiler -isysroot,{include.parents[1]}"}
 

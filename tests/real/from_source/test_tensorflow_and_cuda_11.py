@@ -1,17 +1,11 @@
 """Real TensorFlow 2.14.1 as far as Bazel's first download, and the real nvcc 11.8 that it wants."""
 
 import pytest
-from support.building import gpu_code, package, write_manifest
+from support.building import gpu_code, package, write_kernel_library, write_manifest
 from support.cuda_11 import write_cuda_11_mirror
 from support.debian import upstream_sources
 
 RULES = "github.com/bazelbuild/rules_python/releases/download/0.23.1/rules_python-0.23.1.tar.gz"
-# The wheels have no static runtime.
-KERNEL_MAKEFILE = """libkernel.so: kernel.cu
-\tnvcc -shared -Xcompiler -fPIC -cudart shared -cudadevrt none $(GENCODE) -o $@ $<
-install: libkernel.so
-\tcp $< $(PREFIX)/lib
-"""
 
 
 @pytest.fixture(scope="module")
@@ -63,9 +57,8 @@ def test_tensorflow_is_configured_for_cuda(sw, index, tensorflow, cuda_11):
 
 def test_a_gpu_that_cuda_12_has_dropped_gets_its_kernels(sw, cuda_11):
     kernel = '__global__ void kernel() {}\nextern "C" void launch() { kernel<<<1, 1>>>(); }\n'
-    sw.write("kernel/kernel.cu", kernel)
-    sw.write("kernel/Makefile", KERNEL_MAKEFILE)
-    write_manifest(sw, package("kernel", 'options.GENCODE = "${gencode}"'))
+    # The wheels have no static runtime.
+    write_kernel_library(sw, kernel, "-cudart shared -cudadevrt none")
 
     result = sw("build", "--prefix", "out", "--gpu", "K80", *cuda_11)
 
