@@ -67,7 +67,7 @@ std::string Publisher::display() const {
   return fmt::format("{} ({})", is_makers ? "its makers" : "a third party", title);
 }
 
-std::vector<Publisher> publishers_of(const std::string& package, const Catalog& catalog) {
+std::vector<Publisher> all_publishers(const Catalog& catalog) {
   std::vector<Publisher> publishers;
   for (const TomlValue& tables : catalog.tables("prebuilt")) {
     for (const auto& [key, table] : tables.entries()) {
@@ -77,6 +77,11 @@ std::vector<Publisher> publishers_of(const std::string& package, const Catalog& 
                        table);
     }
   }
+  return publishers;
+}
+
+std::vector<Publisher> publishers_of(const std::string& package, const Catalog& catalog) {
+  std::vector<Publisher> publishers = all_publishers(catalog);
   std::erase_if(publishers,
                 [&](const Publisher& each) { return !contains(each.packages, package); });
   return publishers;

@@ -38,6 +38,7 @@ struct Publisher {
   std::string display() const;
 };
 
+std::vector<Publisher> all_publishers(const Catalog& catalog);
 // Those that have wheels of this package, in the order of the catalog.
 std::vector<Publisher> publishers_of(const std::string& package, const Catalog& catalog);
 // By its name or its word. A project's makers outrank the built-in ones.

@@ -26,18 +26,6 @@ bool has_same_target(const target::Target& target, const EnvironmentRecord& reco
   return record.target() && values(*record.target()) == values(target.spec());
 }
 
-bool has_same_requests(const resolve::Problem& problem, const EnvironmentRecord& record) {
-  const python::MarkerEnvironment markers = problem.markers();
-  std::set<std::string> texts;
-  for (const auto& request : problem.requests) {
-    if (python::marker_holds(request.marker, markers)) {
-      texts.insert(python::Requirement{request.name, request.extras, request.specifier}.text());
-    }
-  }
-  const Strings& recorded = record.as_lock().requests;
-  return texts == std::set(recorded.begin(), recorded.end());
-}
-
 bool is_as_recorded(const EnvironmentState& state) {
   const auto is_installed = [&](const project::LockedPackage& entry) {
     const env::InstalledPackage* package = state.find(entry.name);
@@ -52,32 +40,26 @@ bool is_as_recorded(const EnvironmentState& state) {
 // An earlier --no-deps may have left something out, and a package may no longer be needed.
 bool is_all_that_is_needed(const resolve::Problem& problem, const EnvironmentState& state) {
   const python::MarkerEnvironment markers = problem.markers();
-  std::vector<python::Requirement> pending;
-  std::ranges::copy_if(problem.requests, std::back_inserter(pending), [&](const auto& request) {
+  std::vector<python::Requirement> needs;
+  std::ranges::copy_if(problem.requests, std::back_inserter(needs), [&](const auto& request) {
     return python::marker_holds(request.marker, markers);
   });
-  std::set<std::pair<std::string, Strings>> followed;
-  std::set<std::string> needed;
   for (const auto& learned : state.record.as_lock().learned) {
     if (learned.is_added && !learned.is_for_build) {
-      pending.push_back(learned.requirement);
+      needs.push_back(learned.requirement);
     }
   }
-  while (!pending.empty()) {
-    const python::Requirement need = std::move(pending.back());
-    pending.pop_back();
+  std::ranges::move(state.dependencies_of(needs, markers), std::back_inserter(needs));
+  std::set<std::string> names;
+  for (const auto& need : needs) {
     const env::InstalledPackage* package = state.find(need.name);
     if (package == nullptr || !is_plain(need) ||
         !need.specifier.admits(package->metadata.version)) {
       return false;
     }
-    needed.insert(need.name);
-    if (followed.emplace(need.name, need.extras).second) {
-      std::ranges::move(package->metadata.requirements_for(markers.with_extras(need.extras)),
-                        std::back_inserter(pending));
-    }
+    names.insert(need.name);
   }
-  return needed.size() == state.installed.size();
+  return names.size() == state.installed.size();
 }
 
 }  // namespace
@@ -91,7 +73,7 @@ bool is_already_installed(const resolve::Problem& problem, const ChangeOptions& 
   };
   return !asks_for_change(options) && problem.settings.empty() &&
          !problem.file_rules.require_hashes && has_same_target(problem.target, state.record) &&
-         has_same_requests(problem, state.record) && is_as_recorded(state) &&
+         problem.request_texts() == state.record.as_lock().requests && is_as_recorded(state) &&
          std::ranges::all_of(problem.constraints, is_met) && is_all_that_is_needed(problem, state);
 }
 

@@ -168,12 +168,14 @@ void carry_over_entries(project::Lockfile& lock, const EnvironmentState& state) 
     if (installed == nullptr || !installed->is_ours()) {
       continue;
     }
-    // A wheel's name may have a suffix that its metadata lacks.
+    // A folder's entry has no version, and a wheel's name may have a suffix that its metadata
+    // lacks.
+    const python::Version version = earlier.version.value_or(installed->metadata.version);
     if (entry != lock.packages.end() && !entry->has_files() &&
-        (entry->version == earlier.version ||
-         (earlier.version && entry->version == earlier.version->without_local()))) {
+        (entry->version == version || entry->version == version.without_local())) {
       const Strings dependencies = entry->dependencies;
       *entry = earlier;
+      entry->version = version;
       entry->dependencies = dependencies;
     }
   }

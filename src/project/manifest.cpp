@@ -157,6 +157,23 @@ void add_pyproject(Manifest& manifest) {
   }
 }
 
+Error unknown_mode(std::string_view value, Strings modes, const std::string& package,
+                   const catalog::Catalog& catalog) {
+  for (const auto& each : catalog::publishers_of(package, catalog)) {
+    add_once(modes, each.word());
+  }
+  const std::string choices = "choose " + join_prose(modes, "or");
+  const auto publishers = catalog::all_publishers(catalog);
+  const auto* publisher =
+      find_by(publishers, python::normalize_name(trim(value)), &catalog::Publisher::name);
+  if (publisher == nullptr) {
+    return bad_input(fmt::format("unknown value `{}`", value), choices);
+  }
+  const auto nearest = nearest_match(package, publisher->packages);
+  return bad_input(fmt::format("the publisher `{}` has no {}", publisher->name, package),
+                   nearest ? fmt::format("did you mean {}?", *nearest) : choices);
+}
+
 }  // namespace
 
 void BuildSettings::set_bazel_mirror(std::string_view text, const fs::path& base) {
@@ -171,17 +188,13 @@ void BuildSettings::set_bazel_mirror(std::string_view text, const fs::path& base
 
 void PackageSettings::set_mode(std::string_view value, const std::string& package,
                                const catalog::Catalog& catalog) {
-  Strings modes = {"pypi", "skip", "source", "src_cxx11_abi", "src_non_cxx11_abi"};
+  const Strings modes = {"pypi", "skip", "source", "src_cxx11_abi", "src_non_cxx11_abi"};
   const std::string mode = replace_all(to_lower(trim(value)), "-", "_");
   publisher.clear();
   if (!contains(modes, mode)) {
     const auto named = catalog::find_publisher(package, python::normalize_name(mode), catalog);
     if (!named) {
-      for (const auto& each : catalog::publishers_of(package, catalog)) {
-        add_once(modes, each.word());
-      }
-      throw bad_input(fmt::format("unknown value `{}`", value),
-                      "choose " + join_prose(modes, "or"));
+      throw unknown_mode(value, modes, package, catalog);
     }
     publisher = named->name;
   }

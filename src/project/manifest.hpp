@@ -21,9 +21,10 @@ namespace sw::project {
 struct PackageSettings {
   bool skip = false;  // keep whatever the environment has
   bool from_source = false;
-  std::string publisher;       // whose prebuilt wheel is wanted
-  bool has_mode = false;       // `from` was given,
-  bool inherits_mode = false;  // though only to the framework whose companion this package is
+  std::string publisher;         // whose prebuilt wheel is wanted
+  bool has_mode = false;         // `from` was given,
+  bool inherits_mode = false;    // though only to the framework whose companion this package is
+  bool is_only_in_flag = false;  // `--from` names it, and the manifest has no table for it
   std::optional<bool> cxx11_abi;
   bool mode_gave_abi = false;                 // so that another mode takes it away again
   std::optional<std::vector<gpu::Gpu>> gpus;  // the part of the fleet that it has to serve

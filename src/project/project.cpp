@@ -65,7 +65,8 @@ void Project::set_modes(const Strings& modes) {
     }
     try {
       const std::string name = python::parse_package_name(trim(mode.substr(0, equals)));
-      packages[name].set_mode(mode.substr(equals + 1), name, catalog);
+      packages.try_emplace(name, PackageSettings{.is_only_in_flag = true})
+          .first->second.set_mode(mode.substr(equals + 1), name, catalog);
     } catch (const Error& cause) {
       throw cause.within("--from");
     }

@@ -34,6 +34,13 @@ void refuse_misnamed_requests(const Problem& problem, const SolveServices& servi
       advice[python::normalize_name(name)] = text.text();
     }
   }
+  for (const auto& [name, text] : advice) {
+    if (problem.settings_for(name).is_only_in_flag && problem.settings_for(name).from_source &&
+        !problem.is_requested(name) && !problem.preferences.contains(name)) {
+      throw bad_input(fmt::format("--from: {} is probably not the package that you mean", name),
+                      text);
+    }
+  }
   for (const auto& request : problem.requests) {
     const auto found = advice.find(request.name);
     if (found != advice.end() && python::marker_holds(request.marker, problem.markers()) &&

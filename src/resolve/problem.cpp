@@ -33,6 +33,17 @@ python::MarkerEnvironment Problem::markers() const {
   return python::MarkerEnvironment::of_cpython(target.python, target.arch);
 }
 
+Strings Problem::request_texts() const {
+  const python::MarkerEnvironment environment = markers();
+  std::set<std::string> texts;
+  for (const auto& request : requests) {
+    if (python::marker_holds(request.marker, environment)) {
+      texts.insert(python::Requirement{request.name, request.extras, request.specifier}.text());
+    }
+  }
+  return {texts.begin(), texts.end()};
+}
+
 project::PackageSettings Problem::settings_for(const std::string& name) const {
   project::PackageSettings own =
       settings.contains(name) ? settings.at(name) : project::PackageSettings();

@@ -43,6 +43,8 @@ struct Problem {
 
   python::WheelPlatform platform() const;
   python::MarkerEnvironment markers() const;
+  // The requests that apply to the target, sorted and as a lock has them.
+  Strings request_texts() const;
   project::PackageSettings settings_for(const std::string& name) const;
   // Whether the user's own requests and constraints allow this version.
   bool admits(const std::string& name, const python::Version& version) const;

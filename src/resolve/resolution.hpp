@@ -38,6 +38,10 @@ struct SdkOlderThanLoader {
 struct UnusedBuildSettings {
   std::string package;
 };
+struct UnusedMode {
+  std::string package;
+  std::optional<std::string> nearest;
+};
 struct PrebuiltWheel {
   project::LockedPackage package;
   catalog::Publisher publisher;
@@ -51,9 +55,9 @@ struct NoPrebuiltWheel {
   std::string outage;
 };
 
-using Any =
-    std::variant<HeldBack, CudaBuildOnCpu, ReportedDriver, SdkDiffersFromWheel, SdkOlderThanLoader,
-                 UnusedBuildSettings, PrebuiltWheel, NoPrebuiltWheel, index::UnknownExtra>;
+using Any = std::variant<HeldBack, CudaBuildOnCpu, ReportedDriver, SdkDiffersFromWheel,
+                         SdkOlderThanLoader, UnusedBuildSettings, UnusedMode, PrebuiltWheel,
+                         NoPrebuiltWheel, index::UnknownExtra>;
 
 }  // namespace remark
 

@@ -24,11 +24,7 @@ void describe_problem(project::Lockfile& lock, const Problem& problem) {
   lock.requires_python = fmt::format("=={}.*", target.python.truncated(2).text());
   lock.environments = {
       fmt::format("sys_platform == 'linux' and platform_machine == '{}'", target.arch)};
-  std::set<std::string> requests;
-  for (const auto& request : problem.requests) {
-    requests.insert(python::Requirement{request.name, request.extras, request.specifier}.text());
-  }
-  lock.requests.assign(requests.begin(), requests.end());
+  lock.requests = problem.request_texts();
 }
 
 // Drops the requests whose markers do not hold, and finds out the names behind bare paths and URLs.

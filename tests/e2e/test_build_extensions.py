@@ -15,7 +15,7 @@ from support.building import (
     write_manifest,
 )
 from support.native import library
-from support.wheels import make_project, make_wheel
+from support.wheels import make_project, make_sdist, make_wheel
 
 needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
 CPU = ("--gpu", "none", "--no-vendor-indexes")
@@ -107,6 +107,56 @@ def test_with_the_other_abis_torch_check_fails_and_its_fix_builds_again(sw, torc
     assert torch_seen_by_ops(sw) == "7"
 
 
+@pytest.mark.parametrize("origin", ["folder", "sdist"])
+def test_check_fix_builds_again_for_a_torch_that_another_tool_installed(
+    sw, index, torches, tmp_path, origin
+):
+    publish_sdist(index, tmp_path)
+    sw("install", tmp_path / "ops" if origin == "folder" else "ops", f"torch=={OLD_ABI}", *CPU)
+    sw.tool("uv", "pip", "install", "--quiet", f"torch=={NEW_ABI}")
+
+    sw("check", "--fix", *CPU)
+
+    assert torch_seen_by_ops(sw) == "7"
+
+
+def test_check_fix_takes_torch_back_if_the_extensions_folder_is_gone(sw, torches):
+    folder = write_ops(sw.project / "ops")
+    sw("install", "./ops", f"torch=={OLD_ABI}", *CPU)
+    sw.tool("uv", "pip", "install", "--quiet", f"torch=={NEW_ABI}")
+    shutil.rmtree(folder)
+
+    sw("check", "--fix", *CPU)
+
+    assert torch_seen_by_ops(sw) == "5"
+    assert "Nothing to change" in sw("install", f"torch=={OLD_ABI}", *CPU).stderr
+
+
+def test_from_source_takes_the_newest_sdist_that_fits(sw, index, wheels):
+    index.add(make_wheel(wheels, "base", "1.0"), make_wheel(wheels, "base", "2.0"))
+    for version in ("1.0", "1.1", "2.0"):
+        index.add(make_sdist(wheels, "ops", version, [f"base=={version[0]}.0"]))
+
+    sw("install", "ops", "base==1.0", "--from", "ops=source")
+
+    assert sw.installed() == {"base": "1.0", "ops": "1.1"}
+    errors = sw("install", "ops>=2", "base==1.0", "--from", "ops=source", status=1).stderr
+    assert "base==2.0" in errors
+
+
+def test_a_mistyped_name_in_from_is_pointed_out(sw, index, wheels, torches):
+    index.add(make_wheel(wheels, "helper", "1.0"), make_sdist(wheels, "pytorch", "1.0"))
+
+    idle = sw("install", "helper", "--from", "helpr=source").stderr
+    assert "--from names helpr, which is not among the packages; did you mean helper?" in idle
+    assert "--from names" not in sw("install", "helper", "--from", "helper=pypi").stderr
+
+    write_manifest(sw, 'requires = ["helper", "torch"]')
+    assert "did you mean helper?" in sw("lock", "--from", "helpr=source", *CPU, status=1).stderr
+    misnamed = sw("lock", "--from", "pytorch=source", *CPU, status=2).stderr
+    assert "--from: pytorch is probably not the package that you mean" in misnamed
+
+
 def test_a_prebuilt_extension_that_does_not_fit_is_offered_as_a_build(sw, index, torches, tmp_path):
     publish_sdist(index, tmp_path)
     write_manifest(sw, f'requires = ["ops", "torch=={OLD_ABI}"]')
@@ -164,6 +214,29 @@ def test_an_extension_holds_code_for_just_the_targets_gpus(sw, own_flags, expect
 
     assert gpu_code(sw, next(sw.venv.rglob("ops.*.so"))) == expected
     assert sw.python("import ops; print(ops.value)") == "1"
+
+
+@needs_nvcc
+@pytest.mark.parametrize("origin", ["./ops", "ops"])
+def test_check_fix_builds_again_for_another_gpu(sw, index, tmp_path, origin):
+    folder = write_extension(sw.project / "ops")
+    sw.write("ops/ext.cu", "__global__ void kernel() {}\n")
+    sw.write("ops/PKG-INFO", "Metadata-Version: 2.1\nName: ops\nVersion: 1.0\n")
+    index.add(pack(folder, tmp_path / "ops-1.0.tar.gz"))
+    sw("install", origin, "--gpu", "L4")
+
+    sw("check", "--fix", "--gpu", "H100")
+
+    assert gpu_code(sw, next(sw.venv.glob("lib/*/site-packages/ops.*.so"))) == ["sm_90"]
+    sw("check", "--gpu", "H100")
+
+
+@needs_nvcc
+def test_a_cuda_extension_without_kernels_gets_a_toolkit(sw):
+    write_extension(sw.project / "ops")
+    sw.write("ops/setup.py", "ext_modules = [CUDAExtension('ops', ['ext.cpp'])]")
+
+    assert " and nvcc " in sw("install", "./ops", "--gpu", "H100").stderr
 
 
 class TestTorchFromSource:
@@ -231,6 +304,21 @@ class TestTorchFromSource:
         ):
             sw("sync", "--from", f"torch={mode}", *CPU)
             assert sw.python(built) == expected
+
+    def test_a_pin_may_name_the_patch_release_of_your_source_but_no_other_minor(self, sw):
+        folder = f"torch-{OLD_ABI}"
+        manifest = f'requires = ["torch=={OLD_ABI}"]\n[packages.torch]\nsource.path = "{folder}"\n'
+        write_manifest(sw, manifest)
+
+        sw.write(f"{folder}/version.txt", "2.5.0a0\n")
+        assert self.plans(sw, "source", *CPU)["torch"]["version"] == OLD_ABI
+
+        sw.write(f"{folder}/version.txt", "2.6.0a0\n")
+        errors = sw("lock", *CPU, status=1).stderr
+        assert "torch==2.5.1 was requested, but its source is version 2.6.0" in errors
+
+        write_manifest(sw, manifest + f'version = "{OLD_ABI}"')
+        assert self.plans(sw, "source", *CPU)["torch"]["version"] == OLD_ABI
 
     def test_a_failed_build_leaves_the_old_torch(self, sw):
         sw("sync", *CPU)

@@ -308,7 +308,28 @@ class TestANamedPublisher:
 
     def test_a_name_that_has_no_wheels_of_the_package_is_refused(self, sw, ops):
         errors = sw("install", "ops", "--from", "ops=astral", status=2).stderr
+        assert "the publisher `astral` has no ops" in errors
         assert "src_non_cxx11_abi, makers or acme" in errors
+        errors = sw("install", "flash-attn", "--from", "flash-atn=astral", status=2).stderr
+        assert "did you mean flash-attn?" in errors
+
+    def test_a_publisher_with_nothing_that_fits_is_told_by_what_it_lists(self, sw, ops):
+        folder = ops.folder / "ours"
+        sw.write(
+            "ours.toml", f'prebuilt.ours = {{ packages = ["ops"], links = "file://{folder}" }}'
+        )
+        wanted = ("install", "ops", "--from", "ops=ours", "--catalog", "ours.toml", *H100)
+
+        assert f"{folder} does not exist" in sw(*wanted, status=1).stderr
+        folder.mkdir()
+        assert "lists no wheel of ops" in sw(*wanted, status=1).stderr
+        wheel = ops.wheel("2.8", "ours")
+        assert "needs a label that names its torch" in sw(*wanted, status=1).stderr
+        labelled(wheel, "cu11torch2.8")
+        assert "ops-1.0+cu11torch2.8-" in sw(*wanted, status=1).stderr
+        labelled(wheel, "cu12torch2.8")
+        sw(*wanted)
+        assert ops.installed() == "ours 2.8"
 
     def test_taking_it_out_of_the_manifest_takes_its_wheel_out(self, sw, ops):
         ops.by_acme("2.8")
@@ -434,6 +455,25 @@ class TestAnEnvironment:
 
         sw("install", "torch==2.11.0", "--from", "ops=source")
         assert ops.installed() == BUILT
+
+    def test_its_wheel_stays_without_the_catalog_file_that_named_its_publisher(
+        self, sw, ops, index, wheels
+    ):
+        index.add(make_wheel(wheels, "helper", "1.0"))
+        folder = labelled(ops.wheel("2.8", "ours"), "cu12torch2.8").parent
+        labelled(ops.wheel("2.10", "ours"), "cu12torch2.10")
+        sw.write(
+            "ours.toml", f'prebuilt.ours = {{ packages = ["ops"], links = "file://{folder}" }}'
+        )
+        sw("install", "ops", "torch==2.8.0", "--from", "ops=ours", "--catalog", "ours.toml", *H100)
+
+        sw("install", "helper")
+        assert ops.installed() == "ours 2.8"
+
+        errors = sw("install", "torch==2.10.0", status=2).stderr
+        assert "no catalog file has its publisher `ours`" in errors
+        sw("install", "torch==2.10.0", "--catalog", "ours.toml")
+        assert ops.installed() == "ours 2.10"
 
     def test_a_repair_of_its_files_keeps_its_publisher(self, sw, ops):
         ops.by_makers("2.8")

@@ -127,12 +127,14 @@ SourceTraits SourceTraits::of(const Tree& tree, const std::string& subdirectory)
   if (const auto text = try_read_file(traits.folder / "PKG-INFO"); text && traits.is_python) {
     read_sdist_traits(traits, *text);
   }
-  traits.has_cuda = has_file_like(tree, {".cu", ".cu.cc"});
+  const std::string setup = text_of_files(traits.folder, {"setup.py"});
+  // Such an extension needs the toolkit even if it has no kernels, and only calls CUDA's libraries.
+  traits.has_cuda = has_file_like(tree, {".cu", ".cu.cc"}) || contains(setup, "CUDAExtension(");
   traits.has_rust = has_file_like(tree, {"Cargo.toml"});
   traits.compiles = python_build_compiles(
       traits,
       has_file_like(tree, {".c", ".cc", ".cpp", ".cxx", ".cu", ".pyx", ".rs", ".f", ".f90"}));
-  traits.imports = modules_imported_by(text_of_files(traits.folder, {"setup.py"}));
+  traits.imports = modules_imported_by(setup);
   traits.has_configure = has({"configure"});
   traits.versioned_by_git = takes_version_from_git(traits.folder);
   traits.oldest_cmake = oldest_cmake_of(text_of_files(traits.folder, {"CMakeLists.txt"}));

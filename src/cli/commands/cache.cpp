@@ -19,8 +19,8 @@ void print_usage(const fs::path& folder, const cache::CacheUsage& usage, const s
     console.print_json(
         {{"path", folder.string()}, {"wheels", usage.wheels}, {"bytes", usage.bytes}});
   } else {
-    console.print(
-        fmt::format("{} {}, {}\n", lead, count_of(usage.wheels, "wheel"), human_size(usage.bytes)));
+    console.print(fmt::format("{} {} and other files, {} in all\n", lead,
+                              count_of(usage.wheels, "wheel"), human_size(usage.bytes)));
   }
 }
 

@@ -104,9 +104,9 @@ const std::optional<python::Metadata>& PublishedWheels::metadata(const net::Arti
   return pages_.metadata({wheel.file_name, wheel.url});
 }
 
-std::vector<net::Artifact> PublishedWheels::listed_files(const catalog::Publisher& publisher,
-                                                         const WheelQuery& query) {
-  std::vector<net::Artifact> files;
+PublisherListing PublishedWheels::listing(const catalog::Publisher& publisher,
+                                          const WheelQuery& query) {
+  PublisherListing found;
   for (const auto& address : addresses_for(publisher, query)) {
     const Url url = publisher.layout == PublisherLayout::Index
                         ? project::url_in_folder(Url::parse(address), query.package + "/")
@@ -116,13 +116,15 @@ std::vector<net::Artifact> PublishedWheels::listed_files(const catalog::Publishe
     if (status != kPageFound && status != kPageAbsent && status != kPageForbidden) {
       throw unexpected_status(url, status);
     }
+    found.pages.push_back(url);
+    found.has_page = found.has_page || status == kPageFound;
     for (const IndexFile& file : listed) {
       if (!file.yanked) {
-        files.push_back(file.artifact);
+        found.files.push_back(file.artifact);
       }
     }
   }
-  return files;
+  return found;
 }
 
 bool PublishedWheels::exists(const net::Artifact& file) {
@@ -153,7 +155,7 @@ std::vector<PublishedWheel> PublishedWheels::find(const catalog::Publisher& publ
   }
   try {
     if (publisher.layout != PublisherLayout::File) {
-      return fitting_wheels(listed_files(publisher, query), publisher, query);
+      return fitting_wheels(listing(publisher, query).files, publisher, query);
     }
     std::vector<PublishedWheel> wheels =
         fitting_wheels(possible_files(publisher, query), publisher, query);

@@ -27,6 +27,12 @@ struct WheelQuery {
   Strings variants;  // the values of {variant} that would do, such as "cu128", the best first
 };
 
+struct PublisherListing {
+  std::vector<net::Artifact> files;  // of any package
+  std::vector<Url> pages;            // that were asked for
+  bool has_page = false;             // whether one of them exists
+};
+
 // Asks the publishers of prebuilt extensions, each about a thing once. It is safe to share between
 // threads.
 class PublishedWheels {
@@ -36,12 +42,12 @@ class PublishedWheels {
   // Returns the wheels whose tags and labels fit: the newest release first, and of each release the
   // best first. Throws if the publisher cannot be reached.
   std::vector<PublishedWheel> find(const catalog::Publisher& publisher, const WheelQuery& query);
+  // Only for a publisher who has a list of files.
+  PublisherListing listing(const catalog::Publisher& publisher, const WheelQuery& query);
   // Returns nothing if it cannot be had without downloading the wheel.
   const std::optional<python::Metadata>& metadata(const net::Artifact& wheel);
 
  private:
-  std::vector<net::Artifact> listed_files(const catalog::Publisher& publisher,
-                                          const WheelQuery& query);
   bool exists(const net::Artifact& file);
 
   net::Http http_;

@@ -27,6 +27,12 @@ struct EnvironmentState {
   void require_existing() const;
   const env::InstalledPackage* find(const std::string& name) const;
   const env::NativePackage* find_native(const std::string& name) const;
+  // All that the installed packages of these requests require, however indirectly, and also
+  // through the extras that they ask for.
+  std::vector<python::Requirement> dependencies_of(std::vector<python::Requirement> requests,
+                                                   const python::MarkerEnvironment& markers) const;
+  std::set<std::string> dependency_names_of(const std::set<std::string>& names,
+                                            const python::MarkerEnvironment& markers) const;
 };
 
 }  // namespace sw::install

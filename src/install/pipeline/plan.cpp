@@ -154,8 +154,8 @@ class ChangePlanner {
       }
     }
     const python::WheelPlatform& platform = options_.platform;
-    staying.merge(needs_of(staying, state_,
-                           python::MarkerEnvironment::of_cpython(platform.python, platform.arch)));
+    staying.merge(state_.dependency_names_of(
+        staying, python::MarkerEnvironment::of_cpython(platform.python, platform.arch)));
     staying.insert(lock_.external.begin(), lock_.external.end());
     return staying;
   }
@@ -234,31 +234,6 @@ class ChangePlanner {
 };
 
 }  // namespace
-
-std::set<std::string> needs_of(const std::set<std::string>& names, const EnvironmentState& state,
-                               const python::MarkerEnvironment& markers) {
-  std::set<std::string> needs;
-  std::set<std::pair<std::string, Strings>> followed;
-  std::vector<python::Requirement> pending;
-  std::ranges::transform(names, std::back_inserter(pending),
-                         [](const std::string& name) { return python::Requirement{.name = name}; });
-  while (!pending.empty()) {
-    const python::Requirement next = std::move(pending.back());
-    pending.pop_back();
-    const env::InstalledPackage* package = state.find(next.name);
-    if (package == nullptr || !followed.emplace(next.name, next.extras).second) {
-      continue;
-    }
-    for (auto& need : package->metadata.requirements_for(markers.with_extras(next.extras))) {
-      // An extra may stand for other extras of the same package.
-      if (need.name != next.name) {
-        needs.insert(need.name);
-      }
-      pending.push_back(std::move(need));
-    }
-  }
-  return needs;
-}
 
 Plan plan(const project::Lockfile& lock, const EnvironmentState& state, const PlanOptions& options,
           PackageOrigins& origins) {

@@ -85,10 +85,6 @@ struct PlanOptions {
 Plan plan(const project::Lockfile& lock, const EnvironmentState& state, const PlanOptions& options,
           PackageOrigins& origins);
 
-// Returns all that these installed packages need, also through the extras that they ask for.
-std::set<std::string> needs_of(const std::set<std::string>& names, const EnvironmentState& state,
-                               const python::MarkerEnvironment& markers);
-
 // An editable install points to this machine's folder, so what goes elsewhere takes a plain wheel.
 project::Lockfile without_editable_installs(project::Lockfile lock);
 

@@ -21,6 +21,24 @@ bool is_required_by_others(const std::string& name, const EnvironmentState& stat
   });
 }
 
+bool can_be_built_again(const std::string& name, const EnvironmentState& state) {
+  const env::InstalledPackage* package = state.find(name);
+  const project::LockedBuild* build = state.record.as_lock().find_build(name);
+  return package != nullptr && package->is_ours() && build != nullptr &&
+         (!build->package.directory || fs::exists(build->package.directory->path));
+}
+
+Strings faulty_builds(const check::Findings& findings, const EnvironmentState& state) {
+  Strings names;
+  for (const check::Finding& finding : findings) {
+    if (finding.severity == check::Severity::Error && finding.may_pass_with_other_build() &&
+        can_be_built_again(finding.package, state)) {
+      add_once(names, finding.package);
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 const python::Requirement* FileFixes::find(const std::string& name) const {
@@ -55,7 +73,7 @@ bool is_cured_by_reinstalling(const check::Finding& finding) {
 
 FileFixes join_file_fixes(const check::Findings& findings, const EnvironmentState& state,
                           const catalog::Catalog& catalog) {
-  FileFixes fixes;
+  FileFixes fixes{.rebuild = faulty_builds(findings, state)};
   if (std::ranges::none_of(findings, is_cured_by_reinstalling)) {
     return fixes;
   }

@@ -11,6 +11,7 @@ namespace sw::install {
 struct FileFixes {
   std::vector<python::Requirement> reinstall;  // Each leads to the files that were installed.
   Strings remove;
+  Strings rebuild;  // Our own builds, which are made again if the target or the stack has changed.
 
   const python::Requirement* find(const std::string& name) const;
   Strings reinstalled_names() const;

@@ -63,7 +63,7 @@ InstalledResolution::InstalledResolution(const std::vector<python::Requirement>&
       files_(std::move(files)),
       base_(target.problem({}, target.target())),
       requested_(state.record.requests()),
-      required_(needs_of(installed_names(state), state, base_.markers())) {
+      required_(state.dependency_names_of(installed_names(state), base_.markers())) {
   for (const auto& requirement : stated) {
     if (!requirement.specifier.empty() &&
         python::marker_holds(requirement.marker, base_.markers())) {
@@ -106,7 +106,7 @@ std::vector<InstalledResolution::Names> InstalledResolution::movable_sets(
       near.insert(learned.requirement.name);
     }
   }
-  near.merge(needs_of(near, state_, base_.markers()));
+  near.merge(state_.dependency_names_of(near, base_.markers()));
   near.insert(named.begin(), named.end());
   Names all = installed_names(state_);
   all.insert(named.begin(), named.end());
@@ -292,9 +292,10 @@ DesiredState InstalledResolution::resolve(const Lessons& lessons) {
   fill_in_installed(desired);
   keep_learned(desired.lock);
   desired.lock.requests = requests_after(desired.lock);
-  desired.left_alone = carry_over_builds(desired.lock, state_, reinstalled);
+  const Strings made_again = concatenated(reinstalled, files_.rebuild);
+  desired.left_alone = carry_over_builds(desired.lock, state_, made_again);
   for (const auto& package : state_.installed) {
-    if (package.is_ours() && package.direct_url && !contains(reinstalled, package.metadata.name)) {
+    if (package.is_ours() && package.direct_url && !contains(made_again, package.metadata.name)) {
       add_once(desired.left_alone, package.metadata.name);
     }
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "resolve/explain/reasons.hpp"
+#include "util/ranges.hpp"
 
 namespace sw::resolve {
 namespace {
@@ -12,6 +13,35 @@ std::string with_offer_to_build(Strings hints, const std::string& package, bool 
       has_source ? fmt::format("`--from {}=source` compiles it", package)
                  : fmt::format("to compile it, give it a `source` under [packages.{}]", package));
   return join(hints, "\n");
+}
+
+// For a publisher who has nothing for any torch, which is mostly a mistake in a catalog file.
+Strings account_of(const index::PublisherListing& listing, const std::string& package) {
+  constexpr std::size_t kFilesShown = 3;
+  if (listing.pages.empty()) {
+    return {"they have none for another torch either; the Python or the request may be why"};
+  }
+  const std::string page = listing.pages.front().display();
+  Strings names;
+  bool has_label = false;
+  for (const auto& file : listing.files) {
+    if (const auto wheel = python::WheelName::try_parse(file.file_name);
+        wheel && wheel->name == package) {
+      add_once(names, file.file_name);
+      has_label = has_label || index::BuildLabel::try_parse(wheel->version.local());
+    }
+  }
+  if (names.empty()) {
+    return {listing.has_page ? fmt::format("{} lists no wheel of {}", page, package)
+                             : fmt::format("{} does not exist, or is not open to you", page)};
+  }
+  Strings lines = {fmt::format("they list {}, such as {}", count_of(names.size(), "wheel"),
+                               join_prose(last_of(names, kFilesShown)))};
+  lines.emplace_back(has_label ? "none fits the request, this Python and a torch with its CUDA "
+                                 "and C++ ABI"
+                               : "a wheel's version needs a label that names its torch, as in "
+                                 "1.0+cu12torch2.8, or else the address needs {torch}");
+  return lines;
 }
 
 }  // namespace
@@ -63,14 +93,14 @@ std::string hint_on_held_torch(const cause::NoPrebuiltWheel& cause) {
 
 Error no_wheel_for_torch(const std::string& package, const catalog::Publisher& publisher,
                          const std::string& torch, const std::optional<PrebuiltPair>& nearest,
-                         bool has_source) {
-  const std::string advice =
-      nearest ? fmt::format("they have {} {} for torch=={}", package, nearest->extension.text(),
-                            nearest->torch.text())
-              : "they have none for another torch either; the Python or the request may be why";
+                         const index::PublisherListing& listing, bool has_source) {
+  const Strings advice =
+      nearest ? Strings{fmt::format("they have {} {} for torch=={}", package,
+                                    nearest->extension.text(), nearest->torch.text())}
+              : account_of(listing, package);
   return incompatible(fmt::format("{} has no wheel from {} for {} on this target", package,
                                   publisher.display(), torch),
-                      with_offer_to_build({advice}, package, has_source));
+                      with_offer_to_build(advice, package, has_source));
 }
 
 Error no_wheel_for_own_torch(const std::string& package, const catalog::Publisher& publisher,
@@ -79,6 +109,14 @@ Error no_wheel_for_own_torch(const std::string& package, const catalog::Publishe
                                   "this stack's torch is not known to be one",
                                   package, publisher.display()),
                       with_offer_to_build({}, package, has_source));
+}
+
+Error publisher_not_in_catalog(const std::string& package, const catalog::Publisher& publisher,
+                               bool has_source) {
+  return bad_input(
+      fmt::format("{} needs another wheel, and no catalog file has its publisher `{}`", package,
+                  publisher.name),
+      with_offer_to_build({"pass the --catalog that it was installed with"}, package, has_source));
 }
 
 Error publisher_unreachable(const std::string& package, const catalog::Publisher& publisher,

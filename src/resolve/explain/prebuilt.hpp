@@ -4,6 +4,7 @@
 #include <string>
 
 #include "catalog/publisher.hpp"
+#include "index/prebuilt/published_wheels.hpp"
 #include "resolve/resolution.hpp"
 
 // The words for prebuilt extensions. `has_source` says whether a build would be a way out.
@@ -21,9 +22,11 @@ std::string hint_on_held_torch(const cause::NoPrebuiltWheel& cause);
 
 Error no_wheel_for_torch(const std::string& package, const catalog::Publisher& publisher,
                          const std::string& torch, const std::optional<PrebuiltPair>& nearest,
-                         bool has_source);
+                         const index::PublisherListing& listing, bool has_source);
 Error no_wheel_for_own_torch(const std::string& package, const catalog::Publisher& publisher,
                              bool has_source);
+Error publisher_not_in_catalog(const std::string& package, const catalog::Publisher& publisher,
+                               bool has_source);
 Error publisher_unreachable(const std::string& package, const catalog::Publisher& publisher,
                             const Error& cause, bool has_source);
 

@@ -31,6 +31,10 @@ struct RemarkWording {
     return fmt::format("{} loads {}, but is built with {} and may call what that release added",
                        describe(pair.loader), describe(pair.sdk), pair.built_with.text());
   }
+  std::string operator()(const remark::UnusedMode& mode) const {
+    return fmt::format("--from names {}, which is not among the packages{}", mode.package,
+                       mode.nearest ? fmt::format("; did you mean {}?", *mode.nearest) : "");
+  }
   std::string operator()(const remark::UnusedBuildSettings& settings) const {
     return settings.package +
            " has build settings, but is not built: it has no `source`, and no from = \"source\"";

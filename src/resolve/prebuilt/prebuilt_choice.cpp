@@ -105,7 +105,11 @@ std::optional<catalog::Publisher> PrebuiltChoice::named_publisher(const std::str
     return std::nullopt;
   }
   const auto publisher = catalog::find_publisher(name, earlier->publisher, services_.catalog);
-  return publisher && !publisher->is_makers ? publisher : std::nullopt;
+  if (!publisher) {
+    // Its catalog file was given only then. The wheel can stay, but no other can be found.
+    return catalog::Publisher{earlier->publisher, earlier->publisher};
+  }
+  return publisher->is_makers ? std::nullopt : publisher;
 }
 
 // Build settings, hashes and an index of the user's choice all say which files are meant.
@@ -301,6 +305,9 @@ bool PrebuiltChoice::try_makers(const std::string& name, Extension& extension,
 bool PrebuiltChoice::require_wheel(const std::string& name, Extension& extension) {
   const catalog::Publisher& publisher = extension.publisher;
   const bool has_source = has_usable_release(name);
+  if (publisher.address.empty()) {
+    throw publisher_not_in_catalog(name, publisher, has_source);
+  }
   if (!extension.torch) {
     throw no_wheel_for_own_torch(name, publisher, has_source);
   }
@@ -328,7 +335,7 @@ bool PrebuiltChoice::require_wheel(const std::string& name, Extension& extension
       throw no_wheel_for_torch(
           name, publisher, torch.display(),
           search_.newest_pair(name, publisher, WheelSearch::OtherTorch::Any, torch.version),
-          has_source);
+          search_.listing_of(name, publisher, torch), has_source);
     }
     problem_.constraints.push_back(
         {.name = kPrebuiltFramework,

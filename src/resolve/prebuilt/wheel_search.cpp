@@ -111,6 +111,16 @@ std::vector<index::PublishedWheel> WheelSearch::allowed_wheels(const std::string
   return wheels;
 }
 
+index::PublisherListing WheelSearch::listing_of(const std::string& name,
+                                                const catalog::Publisher& publisher,
+                                                const index::TorchBuild& torch) const {
+  if (publisher.layout == catalog::Publisher::Layout::File) {
+    return {};
+  }
+  return services_.published.listing(publisher,
+                                     {name, {}, problem_.platform(), torch, variants_for(torch)});
+}
+
 std::optional<PrebuiltPair> WheelSearch::newest_pair(const std::string& name,
                                                      const catalog::Publisher& publisher,
                                                      OtherTorch among,

@@ -33,6 +33,10 @@ class WheelSearch {
                                                     const catalog::Publisher& publisher,
                                                     const index::TorchBuild& torch);
 
+  // All that the publisher lists for that torch, whether or not it fits.
+  index::PublisherListing listing_of(const std::string& name, const catalog::Publisher& publisher,
+                                     const index::TorchBuild& torch) const;
+
   // Returns the newest other minor release of torch that has an allowed wheel.
   std::optional<PrebuiltPair> newest_pair(const std::string& name,
                                           const catalog::Publisher& publisher, OtherTorch among,

@@ -14,6 +14,7 @@
 #include "resolve/resolver.hpp"
 #include "resolve/source/local_projects.hpp"
 #include "util/hash.hpp"
+#include "util/ranges.hpp"
 
 namespace sw::resolve {
 namespace {
@@ -40,6 +41,16 @@ std::string value_of_variable(const std::string& variable, const std::string& te
     }
   }
   return "";
+}
+
+std::optional<python::Version> version_in_file(const catalog::Recipe& recipe,
+                                               const fs::path& folder) {
+  if (!recipe.version_file) {
+    return std::nullopt;
+  }
+  const auto found =
+      python::Version::try_parse(trim(try_read_file(folder / *recipe.version_file).value_or("")));
+  return found ? std::optional(python::Version::of(found->release())) : std::nullopt;
 }
 
 // A branch may be any release, whatever the pin says. "MAJOR.MINOR" joins two variables.
@@ -156,7 +167,12 @@ SourcePackage SourceReader::read_named(const std::string& name,
     if (has_native_recipe(name)) {
       throw bad_input(message, advice);
     }
-    throw index::Unresolvable(message, advice, {name});
+    const auto nearest =
+        problem_.is_requested(name)
+            ? std::nullopt
+            : nearest_match(name, transformed(problem_.requests, &python::Requirement::name));
+    throw index::Unresolvable(message, nearest ? fmt::format("did you mean {}?", *nearest) : advice,
+                              {name});
   }
   package.version = version;
   return read(package);
@@ -266,6 +282,14 @@ std::optional<python::Metadata> SourceReader::stated_metadata(const SourcePackag
   return metadata;
 }
 
+// Projects leave the patch number in their version file as it is, so only the minor release counts.
+bool SourceReader::contradicts_pin(const python::Version& found,
+                                   const project::LockedPackage& entry) const {
+  const catalog::Recipe own = problem_.settings_for(entry.name).recipe;
+  return own.source && !own.source->uses_placeholder("version") && !own.version &&
+         found.truncated(2) != entry.version->truncated(2);
+}
+
 SourcePackage SourceReader::read(project::LockedPackage entry) {
   const std::string name = entry.name;
   SourcePackage package{.source = &services_.engine.sources().fetch(entry)};
@@ -289,10 +313,9 @@ SourcePackage SourceReader::read(project::LockedPackage entry) {
     throw bad_input(fmt::format("the source given for {} is the project {}", name, traits.name),
                     "list it under that name");
   }
-  if (!entry.version && recipe.version_file) {
-    const auto found = python::Version::try_parse(
-        trim(try_read_file(traits.folder / *recipe.version_file).value_or("")));
-    entry.version = found ? std::optional(python::Version::of(found->release())) : std::nullopt;
+  if (const auto found = version_in_file(recipe, traits.folder);
+      found && (!entry.version || contradicts_pin(*found, entry))) {
+    entry.version = found;
   }
   // A native release may add the number of its packaging, as NCCL's 2.27.7-1 does.
   if (const auto found = version_in_variables(recipe, traits.folder);

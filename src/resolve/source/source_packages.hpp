@@ -49,6 +49,7 @@ class SourceReader {
   catalog::Recipe plain_recipe(const std::string& name,
                                const std::optional<python::Version>& version) const;
   const project::LockedPackage* earlier_entry(const std::string& name) const;
+  bool contradicts_pin(const python::Version& found, const project::LockedPackage& entry) const;
   std::optional<python::Version> cuda_for_framework(const SourcePackage& package) const;
   std::optional<python::Metadata> stated_metadata(const SourcePackage& package);
 

@@ -76,6 +76,7 @@ class SourceResolution {
           if (scope == SourceScope::Listed) {
             warn_of_idle_settings(resolution);
           }
+          warn_of_idle_modes(resolution);
           pin_builds(resolution.lock, earlier_, services_);
           return resolution;
         }
@@ -84,7 +85,8 @@ class SourceResolution {
           throw;
         }
       } catch (index::Unresolvable& conflict) {
-        if (!prebuilt_->wait_for_missing(conflict.packages())) {
+        if (!prebuilt_->wait_for_missing(conflict.packages()) &&
+            !take_other_release(conflict.packages())) {
           set_hints(conflict, concatenated(prebuilt_->hints(), split_lines(conflict.hint())));
           throw;
         }
@@ -197,18 +199,8 @@ class SourceResolution {
         (source && !source->uses_placeholder("version"))) {
       return stated;
     }
-    if (!is_only_a_source(name)) {
-      try {
-        const project::Lockfile prebuilt = solve(name).lock;
-        if (const project::LockedPackage* entry = prebuilt.find(name);
-            entry != nullptr && entry->version) {
-          return entry->version->without_local();
-        }
-      } catch (const Error& conflict) {
-        if (conflict.kind() == Error::Kind::Fault) {
-          throw;
-        }
-      }
+    if (auto taken = is_only_a_source(name) ? std::nullopt : release_that_uv_takes(name)) {
+      return taken;
     }
     std::optional<python::Version> newest;
     for (const auto& release : reader_.index().releases(name)) {
@@ -222,6 +214,45 @@ class SourceResolution {
       }
     }
     return newest;
+  }
+
+  // An sdist is first taken at its newest release. If that is in a conflict, uv may find another.
+  bool take_other_release(const Strings& conflicting) {
+    const auto guessed = std::ranges::find_if(packages_, [&](const SourcePackage& each) {
+      const std::string& name = each.name();
+      return each.build.package.sdist && contains(conflicting, name) && is_from_source(name) &&
+             !reader_.stated_version(name) && !contains(reconsidered_, name);
+    });
+    if (guessed == packages_.end()) {
+      return false;
+    }
+    const std::string name = guessed->name();
+    reconsidered_.push_back(name);
+    packages_.erase(guessed);
+    const auto version = release_that_uv_takes(name);
+    if (version) {
+      add(reader_.read_named(name, version));
+    }
+    return version.has_value();
+  }
+
+  std::optional<python::Version> release_that_uv_takes(const std::string& name) {
+    try {
+      const project::Lockfile prebuilt = solve(name).lock;
+      if (const project::LockedPackage* entry = prebuilt.find(name);
+          entry != nullptr && entry->version) {
+        return entry->version->without_local();
+      }
+    } catch (const index::UnreadableSource& failure) {
+      if (failure.requirement().name == name) {
+        return failure.requirement().specifier.pin();
+      }
+    } catch (const Error& conflict) {
+      if (conflict.kind() == Error::Kind::Fault) {
+        throw;
+      }
+    }
+    return std::nullopt;
   }
 
   // So that uv could make nothing of it.
@@ -451,11 +482,25 @@ class SourceResolution {
     }
   }
 
-  void check_graph(const project::Lockfile& lock) {
+  void warn_of_idle_modes(Resolution& resolution) const {
+    const Strings known = known_names(resolution.lock);
+    for (const auto& [name, settings] : problem_.settings) {
+      if (settings.is_only_in_flag && !settings.skip && !contains(known, name)) {
+        resolution.warnings.emplace_back(remark::UnusedMode{name, nearest_match(name, known)});
+      }
+    }
+  }
+
+  Strings known_names(const project::Lockfile& lock) const {
     Strings known = lock.external;
     append(known, project::sdk_names(services_.catalog));
     std::ranges::transform(lock.packages, std::back_inserter(known), &project::LockedPackage::name);
     std::ranges::transform(packages_, std::back_inserter(known), &SourcePackage::name);
+    return known;
+  }
+
+  void check_graph(const project::Lockfile& lock) const {
+    const Strings known = known_names(lock);
     for (const auto& package : packages_) {
       for (const auto& name : package.recipe.depends) {
         if (!contains(known, name) && !problem_.settings_for(name).skip) {
@@ -472,7 +517,8 @@ class SourceResolution {
   std::optional<SdkResolver> sdks_;
   std::optional<PrebuiltChoice> prebuilt_;
   std::list<SourcePackage> packages_;
-  Strings wanted_;  // from source, but not yet read
+  Strings wanted_;        // from source, but not yet read
+  Strings reconsidered_;  // whose release has been chosen a second time
 };
 
 }  // namespace
