@@ -125,6 +125,7 @@ class TestTheMakersWheel:
         assert "no wheel of it for torch 2.11 with CUDA 13.0" in before_the_build
         assert "ops 1.0 for torch 2.8.0; `--from ops=makers` chooses" in before_the_build
         assert "`--from ops=acme` takes one built by a third party (Acme)" in before_the_build
+        assert "`--from ops=makers` takes" not in before_the_build
         assert requests_to(ops.host, "acme") == []
         assert "=acme" not in sw("install", "ops", *H100, "--env", "cached").stderr
 

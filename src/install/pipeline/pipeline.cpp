@@ -171,7 +171,7 @@ void Pipeline::run_steps(DesiredState desired, const RepairOptions& repair_optio
   for (const auto& note : plan.notes) {
     reporter_.note(note);
   }
-  report_prebuilt_wheels(plan, desired.lock, target_);
+  report_prebuilt_wheels(plan, desired, target_);
   if (only_plans) {
     judge_plan(desired, plan);
     outcome.builds = target_.builds().report(to_build);

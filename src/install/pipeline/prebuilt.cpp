@@ -17,8 +17,8 @@ bool is_built_by_choice(const project::LockedBuild& build, const project::Projec
 
 }  // namespace
 
-void report_prebuilt_wheels(const Plan& plan, const project::Lockfile& lock,
-                            TargetSession& target) {
+void report_prebuilt_wheels(const Plan& plan, const DesiredState& desired, TargetSession& target) {
+  const project::Lockfile& lock = desired.lock;
   const Session& session = target.session();
   for (const auto& addition : plan.add) {
     const project::LockedPackage& package = addition.package;
@@ -32,7 +32,11 @@ void report_prebuilt_wheels(const Plan& plan, const project::Lockfile& lock,
         is_built_by_choice(*build, session.project())) {
       continue;
     }
-    const auto publishers = catalog::publishers_of(package.name, session.catalog());
+    auto publishers = catalog::publishers_of(package.name, session.catalog());
+    // This command's resolution has then said what the makers have.
+    if (!desired.lock_existed && target.builds().engine().context().vendor_indexes) {
+      std::erase_if(publishers, [](const auto& each) { return each.is_makers; });
+    }
     if (!publishers.empty() &&
         target.builds().report({package.name}).back().state == BuildReport::State::Pending) {
       session.reporter().note(resolve::advice_on_publishers(package.name, publishers));

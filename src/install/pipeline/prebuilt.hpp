@@ -8,7 +8,7 @@ namespace sw::install {
 
 // Says who built the prebuilt extensions that the plan adds, and whose wheels would spare the
 // builds that it still has to run.
-void report_prebuilt_wheels(const Plan& plan, const project::Lockfile& lock, TargetSession& target);
+void report_prebuilt_wheels(const Plan& plan, const DesiredState& desired, TargetSession& target);
 
 // Returns a finding for each prebuilt extension that a build from its source would improve on.
 check::Findings faults_of_prebuilt_wheels(const DesiredState& desired,
