@@ -16,6 +16,7 @@ from support.building import (
     write_manifest,
     write_program,
 )
+from support.native import library
 
 needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
 WITH_STRING = '#include <string>\nstd::string greeting() { return "hello"; }'
@@ -59,6 +60,24 @@ def test_a_compiler_that_cannot_emit_the_abi_is_passed_over(sw, tmp_path):
     assert "devtoolset/g++ cannot emit the new C++ ABI; using /usr/bin/g++" in result.stderr
     assert take_compiled_files(tmp_path / "devtoolset") == []
     assert has_new_abi(sw)
+
+
+def test_a_gcc_with_an_older_libstdcxx_links_programs_to_the_systems_libraries(sw, tmp_path):
+    (tmp_path / "gcc").mkdir()
+    (tmp_path / "gcc/libstdc++.so").write_bytes(library(soname="libstdc++.so.6"))
+    uses_runtime = 'extern "C" int zero() { int* it = new int(); return *it; }'
+    (tmp_path / "libsys.so").write_bytes(library(uses_runtime, language="c++"))
+    sw.write("lib/main.cpp", 'extern "C" int zero();\nint main() { return zero(); }')
+    link = ["${cxx}", "main.cpp", "-Wl,--no-as-needed", str(tmp_path / "libsys.so")]
+    steps = [link, ["./a.out"], ["touch", "${prefix}/lib/ran"]]
+    write_manifest(sw, package("lib", f"steps = {json.dumps(steps)}"))
+    older = counting_compiler(tmp_path / "gcc", f"-B{tmp_path}/gcc")
+    by_hand = sw.tool(older["CXX"], "lib/main.cpp", *link[2:], status=1)
+    assert "undefined reference" in by_hand.stderr
+
+    sw("build", "--prefix", "out", env=older)
+
+    assert (sw.project / "out/lib/ran").exists()
 
 
 def test_a_product_with_the_other_abi_is_not_cached(sw):

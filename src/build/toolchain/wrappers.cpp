@@ -38,6 +38,17 @@ Strings old_runtime_flags(const fs::path& folder, const Compiler& compiler) {
   return {"-L" + folder.string(), "-Wl,--exclude-libs,libstdc++.a"};
 }
 
+// Debian gives an older GCC a libstdc++ of its time to link to, though programs run with the
+// system's. The system's other libraries need symbols that only the latter has.
+bool links_to_older_runtime(const Compiler& compiler) {
+  const auto locate = [&](const std::string& name) {
+    return fs::path(output_of(concatenated(compiler.cxx, {"-print-file-name=" + name})));
+  };
+  const fs::path linked = locate("libstdc++.so");
+  const fs::path loaded = locate("libstdc++.so.6");
+  return linked.is_absolute() && loaded.is_absolute() && !fs::equivalent(linked, loaded);
+}
+
 // Debian keeps a part of Python's headers outside their folder, where no sysroot looks.
 Strings debian_python_flags(const fs::path& folder) {
   for (const auto& multiarch : list_folder("/usr/include")) {
@@ -94,6 +105,9 @@ void write_compiler_wrappers(const fs::path& folder, const Toolchain& toolchain,
   Strings linking = settings.link_flags;
   if (compiler.outruns_target) {
     append(before, old_runtime_flags(folder / "runtime", compiler));
+  }
+  if (!compiler.tool.pin && links_to_older_runtime(compiler)) {
+    linking.insert(linking.begin(), "-Wl,--allow-shlib-undefined");
   }
   if (compiler.is_clang()) {
     before.emplace_back("-Qunused-arguments");
