@@ -22,6 +22,9 @@ SYSTEM_PACKAGES = [f"lib{name}-dev" for name in LIBRARIES.split()]
 SYSTEM_PACKAGES += ["flatbuffers-compiler-dev", "nlohmann-json3-dev", "protobuf-compiler"]
 SYSTEM_PACKAGES += ["pybind11-dev", "python3-dev", "g++-13"]
 
+# The first overrides the version, and the second asks for a library that CUDA 12.9 has dropped.
+UNWANTED = ("2000-version.patch", "2300-torch-cuda-no-use-nvtx3.patch")
+
 MANIFEST = """
 requires = ["torch==2.6.0", "torchvision==0.21.0", "torchaudio==2.6.0"]
 
@@ -53,11 +56,9 @@ nvcc-flags = ["-Xcicc", "-O1", "-Xptxas", "-O0"]
 [packages.torch.options]
 USE_SYSTEM_LIBS = true
 ONNX_NAMESPACE = "onnx"
-HAVE_SOVERSION = false
 USE_PRECOMPILED_HEADERS = true
 USE_DISTRIBUTED = false
 BUILD_FUNCTORCH = false
-BUILD_LAZY_TS_BACKEND = false
 {switched_off}
 
 [packages.torchvision]
@@ -82,8 +83,7 @@ def write_project(folder: Path) -> None:
     manifest = MANIFEST.format(
         torch=torch.source,
         debian=torch.packaging,
-        # That patch asks for a library that CUDA 12.9 has dropped.
-        patches=json.dumps([each for each in torch.patches if "nvtx3" not in each]),
+        patches=json.dumps([each for each in torch.patches if Path(each).name not in UNWANTED]),
         system_packages=json.dumps(SYSTEM_PACKAGES),
         # Installing it would bring Debian's whole CUDA toolkit.
         frontend=unpacked_packages(folder / "frontend", "libcudnn-frontend-dev", suite="trixie"),
