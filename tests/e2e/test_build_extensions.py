@@ -184,6 +184,18 @@ def test_a_skipped_torch_is_borrowed_from_the_environment(sw, torches):
     assert "neither the lock nor the environment" in sw("sync", "--env", "new", status=1).stderr
 
 
+def test_a_wheel_with_an_undefined_symbol_is_built_with_a_warning_and_never_installed(sw):
+    write_extension(sw.project / "ops", "ops", "left_out()", "int left_out();")
+    write_extension(sw.project / "sound", "sound")
+    write_manifest(sw, package("ops"), package("sound"))
+
+    said = sw("build", "--wheel-dir", "made").stderr
+
+    assert "ops was built, but may not import" in said and "undefined: left_out()" in said
+    assert "sound was built, but" not in said
+    assert "[missing-symbol]" in sw("sync", status=1).stderr
+
+
 def test_an_extension_finds_the_native_library_that_it_depends_on(sw):
     write_library(sw.project / "base", "9", driver="make")
     declared = 'extern "C" {\n#include <base.h>\n}'

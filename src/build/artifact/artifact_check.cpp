@@ -192,7 +192,17 @@ std::vector<check::Finding> check_artifact(const PlannedBuild& build, const Buil
   const check::Report report = check::check_environment(
       staged, build.locked.is_native ? paths.prefix : paths.python_environment, build.target,
       context.catalog, {.facts = context.cache.facts(), .standalone = is_apart});
-  return blocking_in(report);
+  check::Findings errors = blocking_in(report);
+  // Another package may supply a symbol at run time, so only an environment's check can refuse it.
+  for (const check::Finding& finding : report.findings) {
+    if (errors.empty() && is_apart && finding.severity == check::Severity::Error &&
+        finding.code.topic == check::Topic::MissingSymbol && staged.adds(finding.file)) {
+      context.reporter.warning(
+          fmt::format("{} was built, but may not import:\n  {}", build.name(),
+                      replace_all(finding.details.describe(finding), "\n", "\n  ")));
+    }
+  }
+  return errors;
 }
 
 }  // namespace sw::build
