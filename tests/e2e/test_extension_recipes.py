@@ -59,6 +59,21 @@ def test_an_older_torch_leaves_the_standard_to_the_extension(sw):
     assert "-std=c++20" not in str(planned(sw, "H100")[0]["flags"])
 
 
+def test_torchs_cmake_files_find_the_nvtx_of_the_stack(sw, index, wheels):
+    index.add(make_wheel(wheels, "tracing", "1.0", files={"nvidia/nvtx/include/nvToolsExt.h": ""}))
+    write_extension(sw.project / "ops")
+    sw.write("ops/setup.py", "import torch")
+    sw.write("ops/ext.cu", "__global__ void kernel() {}\n")
+    places = "PATHS ENV NVTOOLSEXT_PATH PATH_SUFFIXES include NO_DEFAULT_PATH"
+    sw.write("ops/find.cmake", f"find_path(FOLDER nvToolsExt.h {places} REQUIRED)")
+    ops = package("ops", 'before = [["cmake", "-P", "find.cmake"]]', depends=["torch", "tracing"])
+    write_manifest(sw, 'requires = ["torch==2.16.0", "tracing"]', ops)
+
+    sw("build", "--wheel-dir", "made", "--driver", "580", *target("H100"))
+
+    assert list(sw.project.glob("made/ops-1.0-*.whl"))
+
+
 def test_mamba_does_not_download_a_wheel_unchecked(sw):
     write_stand_in(sw, "mamba-ssm", "1.0")
     assert planned(sw, "H100")[0]["environment"]["MAMBA_FORCE_BUILD"] == "TRUE"

@@ -136,6 +136,8 @@ void add_compiler_variables(Variables& variables, const PlannedBuild& build,
                       {"CUDA_HOME", "${cuda_home}"},
                       {"CUDA_PATH", "${cuda_home}"},
                       {"CUDAToolkit_ROOT", "${cuda_home}"},
+                      // torch's CMake files otherwise look for NVTX only beside the real nvcc.
+                      {"NVTOOLSEXT_PATH", "${cuda_home}"},
                       {"CUDACXX", "${cuda_home}/bin/nvcc"},
                       {"CUDAARCHS", "${cmake_archs}"},
                       {"TORCH_CUDA_ARCH_LIST", "${torch_arch_list}"}};
