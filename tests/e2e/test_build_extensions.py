@@ -13,6 +13,7 @@ from support.building import (
     write_extension,
     write_library,
     write_manifest,
+    write_program,
 )
 from support.native import library
 from support.wheels import make_project, make_sdist, make_wheel
@@ -347,6 +348,34 @@ class TestTorchFromSource:
         old = sw("sync", "--from", "torch=src_non_cxx11_abi", *CPU, status=1).stderr
         assert "torch 2.8.0 cannot be built with the old C++ ABI: the switch for it was" in old
         assert "choose pypi, skip, source," in sw("sync", "--from", "torch=conda", status=2).stderr
+
+    @pytest.mark.parametrize(("mode", "cuda"), [("pypi", "12.8"), ("source", "12.6")])
+    def test_torchaudio_gets_the_minor_release_of_cuda_that_its_torch_has(
+        self, sw, index, wheels, tmp_path, mode, cuda
+    ):
+        for name, version in (
+            ("cuda-toolkit", "12.6.3"),
+            ("nvidia-cudnn-cu12", "9.13.0"),
+            ("nvidia-nccl-cu12", "2.27.7"),
+        ):
+            index.add(make_wheel(wheels, name, version))
+        for release in ("12.9", "12.8", "12.6"):
+            write_program(tmp_path / release / "bin/nvcc", f"echo V{release}.1")
+        toolkits = {"CUDA_HOME": tmp_path / "12.9", "CUDA_PATH": tmp_path / cuda}
+        sw.variables.update({name: str(folder) for name, folder in toolkits.items()})
+        make_project(sw.project / "torchaudio", "torchaudio", NEWEST, files={"kernel.cu": ""})
+        write_manifest(
+            sw,
+            f'catalog = ["mirror.toml"]\nrequires = ["torch=={NEWEST}", "torchaudio=={NEWEST}"]',
+            '[packages.torch]\ntools.nvcc = "<12.7"' if mode == "source" else "",
+            package("torchaudio", 'from = "source"', "cuda = true"),
+        )
+
+        plans = self.plans(sw, mode, "--gpu", "H100", "--no-vendor-indexes")
+
+        assert "torchaudio" in plans
+        for plan in plans.values():
+            assert f"nvcc {cuda}.1" in str(plan["tools"])
 
     @needs_nvcc
     def test_cuda_cudnn_and_nccl_come_from_the_stack(self, sw, index, wheels):

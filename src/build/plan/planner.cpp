@@ -316,7 +316,9 @@ const catalog::BuildFacts* Planner::framework_facts(const PlannedBuild& build) c
 
 std::optional<python::Version> Planner::cuda_of_stack(const PlannedBuild& build) const {
   if (const PlannedBuild* framework = built_framework(build)) {
-    return framework->cuda;
+    // Its toolkit may be an older minor release than the one that it was resolved for.
+    const auto& toolkit = framework->toolchain.cuda;
+    return toolkit ? std::optional(toolkit->version.truncated(2)) : framework->cuda;
   }
   if (build.locked.cuda) {
     return build.locked.cuda;
@@ -428,6 +430,23 @@ python::Specifier Planner::accepted_cuda(const PlannedBuild& build) const {
   return accepted;
 }
 
+// A package such as torchaudio does not import unless it has its framework's minor release of CUDA.
+python::Specifier Planner::cuda_to_match(const PlannedBuild& build) const {
+  const catalog::PackageFacts* own = context_.catalog.package(build.name());
+  const auto& version = build.locked.package.version;
+  if (own == nullptr || !own->same_cuda_minor || !version ||
+      !own->same_cuda_minor->admits(version->without_local())) {
+    return {};
+  }
+  auto theirs = build.cuda;
+  if (built_framework(build) == nullptr) {
+    const catalog::BuildFacts* facts = framework_facts(build);
+    theirs = facts != nullptr ? facts->cuda : std::nullopt;
+  }
+  return theirs ? python::Specifier::parse(fmt::format("=={}.*", theirs->truncated(2).text()))
+                : python::Specifier();
+}
+
 void Planner::settle_tools(PlannedBuild& build) {
   const catalog::Recipe& recipe = build.recipe;
   const bool compiles = !build.is_built_with(catalog::BuildSystem::Python) ||
@@ -440,7 +459,7 @@ void Planner::settle_tools(PlannedBuild& build) {
                        .clang = recipe.tools.find("clang").value_or(python::Specifier()),
                        .cxx11_abi = build.cxx11_abi,
                        .cuda = build.with_cuda && !recipe.own_cuda.value_or(false),
-                       .nvcc = accepted_cuda(build),
+                       .nvcc = accepted_cuda(build).intersection(cuda_to_match(build)),
                        .stack_cuda = build.cuda,
                        .cuda_packages = recipe.cuda_packages,
                        .tools = tools_for(build, compiles)};

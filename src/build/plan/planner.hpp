@@ -39,6 +39,7 @@ class Planner {
   std::optional<python::Version> cuda_of_stack(const PlannedBuild& build) const;
   void settle_cuda(PlannedBuild& build);
   void settle_abi(PlannedBuild& build);
+  python::Specifier cuda_to_match(const PlannedBuild& build) const;
   python::Specifier accepted_cuda(const PlannedBuild& build) const;
   void settle_tools(PlannedBuild& build);
 

@@ -166,7 +166,7 @@ void Staging::announce_copy(const PlannedFiles& files, Reporter& reporter) const
 std::optional<struct stat> Staging::find_linkable(const std::string& path, const PlannedFile& file,
                                                   FolderCursor& store) const {
   if (!can_link_ || file.kind != PlannedFile::Kind::Shared ||
-      !(mode_ == LinkMode::HardLink || is_large_library(path, file))) {
+      (mode_ != LinkMode::HardLink && !is_large_library(path, file))) {
     return std::nullopt;
   }
   const auto cached = place_in_store(file, store).status();
