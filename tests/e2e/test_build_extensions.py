@@ -244,14 +244,6 @@ def test_check_fix_builds_again_for_another_gpu(sw, index, tmp_path, origin):
     sw("check", "--gpu", "H100")
 
 
-@needs_nvcc
-def test_a_cuda_extension_without_kernels_gets_a_toolkit(sw):
-    write_extension(sw.project / "ops")
-    sw.write("ops/setup.py", "ext_modules = [CUDAExtension('ops', ['ext.cpp'])]")
-
-    assert " and nvcc " in sw("install", "./ops", "--gpu", "H100").stderr
-
-
 class TestTorchFromSource:
     @pytest.fixture(autouse=True)
     def sources(self, sw, index, wheels):

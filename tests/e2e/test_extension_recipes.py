@@ -74,6 +74,14 @@ def test_torchs_cmake_files_find_the_nvtx_of_the_stack(sw, index, wheels):
     assert list(sw.project.glob("made/ops-1.0-*.whl"))
 
 
+def test_a_cuda_extension_without_kernels_gets_a_toolkit_and_passes(sw):
+    write_extension(sw.project / "ops")
+    sw.write("ops/setup.py", "import torch\next_modules = [CUDAExtension('ops', ['ext.cpp'])]")
+    write_manifest(sw, 'requires = ["torch==2.16.0"]', package("ops"))
+
+    assert " and nvcc " in sw("build", "--driver", "580", *target("H100")).stderr
+
+
 def test_mamba_does_not_download_a_wheel_unchecked(sw):
     write_stand_in(sw, "mamba-ssm", "1.0")
     assert planned(sw, "H100")[0]["environment"]["MAMBA_FORCE_BUILD"] == "TRUE"

@@ -21,6 +21,7 @@ struct SourceTraits {
   bool is_python = false;
   bool compiles = false;
   bool has_cuda = false;
+  bool only_calls_cuda = false;  // It needs the toolkit for CUDA's libraries, and has no kernels.
   bool has_rust = false;
   bool has_configure = false;
   bool versioned_by_git = false;
