@@ -26,6 +26,12 @@ bool has_same_target(const target::Target& target, const EnvironmentRecord& reco
   return record.target() && values(*record.target()) == values(target.spec());
 }
 
+// A repair or --no-deps may have recorded them in any order.
+bool has_same_requests(const resolve::Problem& problem, const EnvironmentRecord& record) {
+  const Strings& recorded = record.as_lock().requests;
+  return std::ranges::equal(problem.request_texts(), std::set(recorded.begin(), recorded.end()));
+}
+
 bool is_as_recorded(const EnvironmentState& state) {
   const auto is_installed = [&](const project::LockedPackage& entry) {
     const env::InstalledPackage* package = state.find(entry.name);
@@ -73,7 +79,7 @@ bool is_already_installed(const resolve::Problem& problem, const ChangeOptions& 
   };
   return !asks_for_change(options) && problem.settings.empty() &&
          !problem.file_rules.require_hashes && has_same_target(problem.target, state.record) &&
-         problem.request_texts() == state.record.as_lock().requests && is_as_recorded(state) &&
+         has_same_requests(problem, state.record) && is_as_recorded(state) &&
          std::ranges::all_of(problem.constraints, is_met) && is_all_that_is_needed(problem, state);
 }
 
