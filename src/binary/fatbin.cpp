@@ -3,6 +3,9 @@
 
 #include "binary/fatbin.hpp"
 
+#include <elf.h>
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <optional>
 #include <utility>
@@ -40,6 +43,18 @@ struct EntryHeader {
   std::uint64_t name;
   std::uint64_t flags;
 };
+
+// A cubin of the older format has the release as its ELF version, such as 124 for 12.4. One of the
+// newer format has a banner.
+std::string toolkit_of(std::string_view cubin) {
+  constexpr int kNumberedAbi = 7;
+  const auto header = peek<Elf64_Ehdr>(cubin, 0);
+  if (cubin.starts_with(ELFMAG) && header.e_ident[EI_ABIVERSION] == kNumberedAbi &&
+      header.e_version > EV_CURRENT) {
+    return fmt::format("{}.{}", header.e_version / 10, header.e_version % 10);
+  }
+  return find_toolkit_banner(cubin);
+}
 
 class FatbinReader {
  public:
@@ -107,7 +122,7 @@ class FatbinReader {
         entries.insert(describe(header));
       }
       if (header.kind == kCubinKind && !std::exchange(seen_cubin_, true)) {
-        found_.toolkit = find_toolkit_banner(read_(at, std::min(header.size, kBannerReach)));
+        found_.toolkit = toolkit_of(read_(at, std::min(header.size, kBannerReach)));
       }
       at += header.size;
     }

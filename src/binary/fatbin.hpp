@@ -33,7 +33,7 @@ using FatbinCounts = std::map<Fatbin, std::size_t>;
 struct Fatbins {
   FatbinCounts loadable;  // what the driver can pick from when a kernel is launched
   FatbinCounts stored;    // as they lie in the file, and as cuobjdump lists them
-  std::string toolkit;    // "13.0", if the first cubin is not compressed and names it
+  std::string toolkit;    // "13.0", if the first cubin is not compressed
 
   bool operator==(const Fatbins&) const = default;
 };

@@ -22,6 +22,10 @@ std::string CudaSeries::display() const {
   return fmt::format("CUDA {} with cuDNN {}", cuda, cudnn);
 }
 
+bool PackageFacts::needs_same_cuda_minor(const python::Version& version) const {
+  return same_cuda_minor && same_cuda_minor->admits(version.without_local());
+}
+
 bool PackageFacts::hides_variant(const python::Version& version, const std::string& arch) const {
   return version.local().empty() && unsuffixed.contains(arch) &&
          unsuffixed.at(arch).admits(version);

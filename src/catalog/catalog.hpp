@@ -65,6 +65,7 @@ struct PackageFacts {
   VersionedAs versioned_as = VersionedAs::Itself;
   std::vector<BuildFacts> builds;  // the first that matches counts
 
+  bool needs_same_cuda_minor(const python::Version& version) const;
   // Whether this version may be of any variant, although it has no suffix.
   bool hides_variant(const python::Version& version, const std::string& arch) const;
   // The build that this version, with its suffix or without one, stands for.

@@ -135,7 +135,7 @@ const GpuFacts& Binaries::gpu_facts(const Binary& binary, std::string_view recor
   }
   lock.unlock();
   const bool large = binary.entry.size >= kWorthCaching;
-  const std::string key = large ? file_fact_key("fatbins-2", recorded_hash, binary.entry) : "";
+  const std::string key = large ? file_fact_key("fatbins-3", recorded_hash, binary.entry) : "";
   const auto cached = large ? cache_.find(key) : std::nullopt;
   GpuFacts facts = cached ? GpuFacts{parse_fatbins(*cached)} : scan_gpu_code(binary);
   if (large && !cached && !facts.fatbins.loadable.empty()) {

@@ -273,7 +273,7 @@ bool SeriesSearch::align_companions() {
 bool SeriesSearch::refuses_cuda_of(const catalog::PackageFacts& companion,
                                    const python::Version& version,
                                    const python::Version& framework) const {
-  if (!companion.same_cuda_minor || !companion.same_cuda_minor->admits(version.without_local())) {
+  if (!companion.needs_same_cuda_minor(version)) {
     return false;
   }
   const auto own = known_facts(companion, version, with_.problem.target.arch).cuda;

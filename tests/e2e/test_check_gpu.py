@@ -5,7 +5,7 @@ import struct
 import subprocess
 
 import pytest
-from support.fatbins import fatbin
+from support.fatbins import fatbin, older_fatbin
 from support.native import (
     KERNEL,
     MODULE_SUFFIX,
@@ -325,7 +325,9 @@ def test_torchvision_for_another_cuda_than_torch(env):
     assert env.check().only("framework-mismatch")["package"] == "torchvision"
 
 
-@pytest.mark.parametrize(("version", "refuses"), [("2.11.0", True), ("2.11.1", False)])
+@pytest.mark.parametrize(
+    ("version", "refuses"), [("0.12.1", False), ("2.11.0", True), ("2.11.1", False)]
+)
 def test_torchaudio_for_another_cuda_minor_than_torch(env, version, refuses):
     env.add("torch", {"torch/version.py": "__version__ = '2.16.0+cu132'"}, "2.16.0")
     files = {
@@ -334,6 +336,22 @@ def test_torchaudio_for_another_cuda_minor_than_torch(env, version, refuses):
     }
     env.add("torchaudio", files, version)
     assert env.check().summary == ["error framework-mismatch torchaudio"] * refuses
+
+
+@pytest.mark.parametrize("stated", ["cuda = '12.4'", "cuda: Optional[str] = '12.4'"])
+@pytest.mark.parametrize(("release", "refuses"), [(124, False), (126, True)])
+def test_torchaudio_from_source_shows_its_cuda_minor_in_its_kernels(env, stated, release, refuses):
+    lines = ["from typing import Optional", "__version__ = '2.6.0'", stated]
+    env.add("torch", {"torch/version.py": "\n".join(lines)}, "2.6.0")
+    core = gpu_module("_core", older_fatbin("sm_90", release))
+    env.add_module("torchaudio", core, version="2.6.0")
+    assert env.check().summary == ["error framework-mismatch torchaudio"] * refuses
+
+
+@pytest.mark.parametrize(("release", "verdict"), [(118, "ok"), (124, "fails")])
+def test_a_cubin_without_a_banner_needs_the_driver_of_its_toolkit(env, release, verdict):
+    env.add_module("app", gpu_module("_core", older_fatbin("sm_80", release)))
+    assert env.check("--gpu", "A100", "--driver", "470").verdict == verdict
 
 
 def test_a_damaged_part_of_cudnn_matters_on_a_gpu(env):

@@ -31,6 +31,12 @@ def test_a_repeated_install_neither_runs_uv_nor_asks_the_index(sw, work_of):
     assert work_of("install", "app") == Work()
 
 
+def test_the_order_in_which_requests_were_recorded_does_not_count(sw, work_of):
+    sw("install", "lib", "--no-deps")
+    sw("install", "app", "--no-deps")
+    assert work_of("install", "app", "lib") == Work()
+
+
 @pytest.mark.parametrize(
     ("first", "second", "versions"),
     [

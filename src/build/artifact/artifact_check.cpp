@@ -84,7 +84,7 @@ class OwnBinaries {
     std::vector<check::Finding> found = wrong_abi_;
     const std::vector<gpu::GpuCode> code(code_.begin(), code_.end());
     const bool must_have_code = !build_.locked.is_native &&
-                                !build_.source->traits.only_calls_cuda &&
+                                !build_.source->traits.only_calls_cuda() &&
                                 (!build_.locked.extends.empty() || build_.locked.cuda);
     if (build_.with_cuda && code.empty() && count_ > 0 && must_have_code) {
       found.push_back(

@@ -358,7 +358,7 @@ void Planner::settle_cuda(PlannedBuild& build) {
       framework != nullptr ? !framework->with_cuda : facts != nullptr && facts->cpu_only;
   const bool is_optional = build.recipe.cuda_on_request.value_or(false);
   const bool has_kernels =
-      build.source->traits.has_cuda && (build.locked.is_native || build.source->traits.compiles);
+      build.source->traits.has_cuda() && (build.locked.is_native || build.source->traits.compiles);
   if (!is_asked_for &&
       (stated || is_optional || extends_cpu_build || !(has_kernels || build.locked.cuda))) {
     return;
@@ -434,8 +434,7 @@ python::Specifier Planner::accepted_cuda(const PlannedBuild& build) const {
 python::Specifier Planner::cuda_to_match(const PlannedBuild& build) const {
   const catalog::PackageFacts* own = context_.catalog.package(build.name());
   const auto& version = build.locked.package.version;
-  if (own == nullptr || !own->same_cuda_minor || !version ||
-      !own->same_cuda_minor->admits(version->without_local())) {
+  if (own == nullptr || !version || !own->needs_same_cuda_minor(*version)) {
     return {};
   }
   auto theirs = build.cuda;

@@ -168,7 +168,7 @@ Strings Workspace::hints_for(const std::string& cause, const std::string& output
   if (contains(output, "error while loading shared libraries") && get_variable("LD_LIBRARY_PATH")) {
     hints.emplace_back("if a tool needs your LD_LIBRARY_PATH, pass --pass-env LD_LIBRARY_PATH");
   }
-  if (!build_.with_cuda && build_.source->traits.has_cuda && contains(output, "CUDA")) {
+  if (!build_.with_cuda && build_.source->traits.has_cuda() && contains(output, "CUDA")) {
     hints.emplace_back(
         "it was built without CUDA: pass --gpu NAME, and for a native library --with-cuda");
   }

@@ -128,9 +128,8 @@ SourceTraits SourceTraits::of(const Tree& tree, const std::string& subdirectory)
     read_sdist_traits(traits, *text);
   }
   const std::string setup = text_of_files(traits.folder, {"setup.py"});
-  const bool has_kernels = has_file_like(tree, {".cu", ".cu.cc"});
-  traits.only_calls_cuda = !has_kernels && contains(setup, "CUDAExtension(");
-  traits.has_cuda = has_kernels || traits.only_calls_cuda;
+  traits.has_kernels = has_file_like(tree, {".cu", ".cu.cc"});
+  traits.declares_cuda_extension = contains(setup, "CUDAExtension(");
   traits.has_rust = has_file_like(tree, {"Cargo.toml"});
   traits.compiles = python_build_compiles(
       traits,

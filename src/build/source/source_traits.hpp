@@ -15,13 +15,15 @@ struct SourceTraits {
 
   // Whether its build imports this Python package, asks for it, or has CMake look for it.
   bool builds_with(const std::string& package) const;
+  bool has_cuda() const { return has_kernels || declares_cuda_extension; }
+  bool only_calls_cuda() const { return declares_cuda_extension && !has_kernels; }
 
   fs::path folder;
   std::optional<catalog::BuildSystem> native_build_system;
   bool is_python = false;
   bool compiles = false;
-  bool has_cuda = false;
-  bool only_calls_cuda = false;  // It needs the toolkit for CUDA's libraries, and has no kernels.
+  bool has_kernels = false;
+  bool declares_cuda_extension = false;  // It may call CUDA's libraries and have no kernels.
   bool has_rust = false;
   bool has_configure = false;
   bool versioned_by_git = false;

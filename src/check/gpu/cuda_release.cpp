@@ -29,6 +29,23 @@ std::optional<python::Version> cuda_of_entry(const catalog::Catalog& catalog,
   return catalog.nvidia().capability({entry.architecture / 10, entry.architecture % 10}).first_cuda;
 }
 
+// Even where the metadata has no suffix, version.py may. torch's also has a line `cuda = '12.4'`.
+std::optional<python::Version> stated_cuda_of(const Installation& installation,
+                                              const Package& package) {
+  const std::string text =
+      installation.tree.read(path_in(package.site, package.name + "/version.py")).value_or("") +
+      "\n" + (package.version ? package.version->text() : "");
+  for (const auto& line : split_lines(text)) {
+    if (matches_glob("cuda[ :]*'*'", line)) {
+      return python::Version::try_parse(split(line, '\'').at(1));
+    }
+  }
+  const auto at = text.find("+cu");
+  const std::string suffix = at != std::string::npos ? text.substr(at + 1, 5) : "";
+  return matches_glob("cu[1-9][0-9][0-9]", suffix) ? std::optional(catalog::parse_cuda(suffix))
+                                                   : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<python::Version> cuda_of(const Installation& installation, const Binary& binary) {
@@ -65,15 +82,19 @@ std::optional<python::Version> cuda_of(const Installation& installation, const P
   return cuda;
 }
 
-std::optional<python::Version> stated_cuda_of(const Installation& installation,
-                                              const Package& package) {
-  const std::string text =
-      installation.tree.read(path_in(package.site, package.name + "/version.py")).value_or("") +
-      (package.version ? package.version->text() : "");
-  const auto at = text.find("+cu");
-  const std::string suffix = at != std::string::npos ? text.substr(at + 1, 5) : "";
-  return matches_glob("cu[1-9][0-9][0-9]", suffix) ? std::optional(catalog::parse_cuda(suffix))
-                                                   : std::nullopt;
+std::optional<python::Version> exact_cuda_of(const Installation& installation,
+                                             const Package& package) {
+  if (auto stated = stated_cuda_of(installation, package)) {
+    return stated;
+  }
+  std::optional<python::Version> toolkit;
+  for (const auto& file : package.natives) {
+    if (file.binary->elf) {
+      const binary::Fatbins& fatbins = installation.gpu_facts(*file.binary).fatbins;
+      toolkit = std::max(toolkit, python::Version::try_parse(fatbins.toolkit));
+    }
+  }
+  return toolkit;
 }
 
 }  // namespace sw::check

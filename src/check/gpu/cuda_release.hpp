@@ -12,8 +12,8 @@ std::optional<python::Version> cuda_of(const Installation& installation, const B
 // The newest among the package's files.
 std::optional<python::Version> cuda_of(const Installation& installation, const Package& package);
 
-// PyTorch's packages name their exact CUDA in version.py, even where their metadata does not.
-std::optional<python::Version> stated_cuda_of(const Installation& installation,
-                                              const Package& package);
+// The minor release that built one of PyTorch's packages, where its files tell.
+std::optional<python::Version> exact_cuda_of(const Installation& installation,
+                                             const Package& package);
 
 }  // namespace sw::check

@@ -69,11 +69,13 @@ void compare_cuda(const Installation& installation, const Package& package, Find
     return;
   }
   const catalog::PackageFacts* facts = installation.catalog.package(package.name);
-  auto own = stated_cuda_of(installation, package);
-  auto theirs = stated_cuda_of(installation, *framework);
-  const bool by_minor = own && theirs && facts != nullptr && facts->same_cuda_minor &&
-                        package.version &&
-                        facts->same_cuda_minor->admits(package.version->without_local());
+  std::optional<python::Version> own;
+  std::optional<python::Version> theirs;
+  if (facts != nullptr && package.version && facts->needs_same_cuda_minor(*package.version)) {
+    own = exact_cuda_of(installation, package);
+    theirs = exact_cuda_of(installation, *framework);
+  }
+  const bool by_minor = own && theirs;
   if (!by_minor) {
     own = cuda_of(installation, package);
     theirs = cuda_of(installation, *framework);

@@ -461,7 +461,7 @@ class SourceResolution {
         is_news = true;
       } else if (entry.is_built_on(problem_.platform()) && !entry.is_editable()) {
         SourcePackage package = reader_.read(entry);
-        if (!package.build.extends.empty() || package.source->traits.has_cuda ||
+        if (!package.build.extends.empty() || package.source->traits.has_cuda() ||
             !package.recipe.empty()) {
           add(std::move(package));
           is_news = true;
