@@ -42,6 +42,17 @@ std::optional<int> rank_interpreter(const std::string& python, const std::string
   return generic && *generic <= minor ? std::optional(kRankTier + *generic) : std::nullopt;
 }
 
+std::optional<int> rank_interpreters(const Strings& pythons, const Strings& abis,
+                                     const WheelPlatform& platform) {
+  std::optional<int> best;
+  for (const auto& python : pythons) {
+    for (const auto& abi : abis) {
+      best = std::max(best, rank_interpreter(python, abi, platform));
+    }
+  }
+  return best;
+}
+
 std::optional<int> rank_platform(const std::string& tag, const WheelPlatform& platform) {
   static const std::map<std::string, int> legacy_glibc = {
       {"manylinux1", 5}, {"manylinux2010", 12}, {"manylinux2014", 17}};
@@ -94,12 +105,7 @@ std::optional<WheelName> WheelName::try_parse(std::string_view file_name) {
 }
 
 std::optional<WheelRank> WheelName::rank_on(const WheelPlatform& platform) const {
-  std::optional<int> interpreter;
-  for (const auto& python : pythons) {
-    for (const auto& abi : abis) {
-      interpreter = std::max(interpreter, rank_interpreter(python, abi, platform));
-    }
-  }
+  const std::optional<int> interpreter = rank_interpreters(pythons, abis, platform);
   std::optional<int> system;
   for (const auto& tag : platforms) {
     system = std::max(system, rank_platform(tag, platform));
@@ -109,6 +115,12 @@ std::optional<WheelRank> WheelName::rank_on(const WheelPlatform& platform) const
   }
   const auto number = parse_number(build.substr(0, build.find_first_not_of("0123456789")));
   return WheelRank(*interpreter, *system, number.value_or(0));
+}
+
+bool tag_allows_python(std::string_view tag, const Version& python) {
+  const Strings parts = split(tag, '-');
+  return parts.size() == 3 &&
+         rank_interpreters(split(parts[0], '.'), split(parts[1], '.'), {.python = python});
 }
 
 }  // namespace sw::python

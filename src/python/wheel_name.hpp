@@ -38,4 +38,7 @@ struct WheelName {
   bool is_pure() const { return contains(platforms, "any"); }
 };
 
+// Whether a tag such as "cp311-abi3-linux_x86_64" allows this Python, whatever its platform.
+bool tag_allows_python(std::string_view tag, const Version& python);
+
 }  // namespace sw::python

@@ -265,11 +265,14 @@ def test_another_processor(env):
     env.check().only("cpu-arch")
 
 
-def test_a_module_for_another_python(env):
+@pytest.mark.parametrize(
+    ("tag", "reinstall_helps"), [("cp32-cp32m", True), ("py2.py3-none", False)]
+)
+def test_a_module_for_another_python(env, tag, reinstall_helps):
     files = {"app/__init__.py": "from . import _core", "app/_core.cpython-32-x.so": module("_core")}
-    env.add("app", files)
+    env.add("app", {**files, "app-1.0.dist-info/WHEEL": f"Wheel-Version: 1.0\nTag: {tag}-any\n"})
     assert not env.imports("app")
-    env.check().only("python-abi")
+    assert ("reinstall" in str(env.check().only("python-abi"))) == reinstall_helps
 
 
 def test_a_function_that_this_python_lacks(env):

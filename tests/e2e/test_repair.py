@@ -338,7 +338,33 @@ def test_no_large_wheel_is_downloaded_to_better_a_release_that_works(sw, index, 
     publish("user", 1, requires=["core"], **extension("user", user))
     result = sw("install", "user==1", "--json")
     assert learned(result) == ["core<2"] and result.json["repair"]["discarded_large_wheels"] == 0
-    assert index.requests_for("core-2-") == []
+    assert index.requests_for(f"core-2-{NATIVE}.whl") == []
+
+
+@pytest.mark.parametrize(("size", "is_tried"), [(1000, True), (51_000_000, False)])
+def test_a_large_extension_that_predates_its_framework_is_not_tried_in_older_builds(
+    sw, index, publish, size, is_tried
+):
+    old, new = (library(defining(name), "libcore.so") for name in ("solve", "renamed"))
+    publish("core", 9, more={"core/libcore.so": new})
+    user = extension("user", module("_core", calling("solve"), [old], runpath="$ORIGIN/../core"))
+    publish("user", 1, user["code"], ["core"], more=user["more"] | {"user/data.bin": noise(size)})
+    publish("user", 2, requires=["core"], **user)
+    assert "missing-symbol" in sw("install", "user", "core==9", status=1).stderr
+    assert bool(index.requests_for(f"user-1-{NATIVE}.whl")) == is_tried
+
+
+@pytest.mark.parametrize("installer", ["stackwright", "uv"])
+def test_a_wheel_that_ships_a_module_for_another_python_gives_way(sw, publish, installer):
+    publish("app", 1, **extension("app", module("_core")))
+    publish("app", 2, "from . import _core", more={"app/_core.cpython-32-x.so": module("_core")})
+    if installer == "uv":
+        sw.tool("uv", "venv", sw.venv)
+        sw.tool("uv", "pip", "install", "--python", sw.venv / "bin/python", "app")
+        sw("check", "--fix")
+    else:
+        sw("install", "app")
+    assert sw.installed() == {"app": "1"} and imports(sw, "app")
 
 
 def test_a_gpu_that_was_dropped_long_ago_takes_few_downloads(sw, index, publish):

@@ -4,6 +4,8 @@
 
 #include "check/fixes.hpp"
 #include "check/rules.hpp"
+#include "python/metadata.hpp"
+#include "python/wheel_name.hpp"
 
 namespace sw::check {
 namespace {
@@ -18,6 +20,35 @@ struct OtherPython {
                        built_for.text(), installed.text());
   }
 };
+
+// Installing such a wheel again would bring the same file.
+bool is_shipped_for_this_python(const Installation& installation, const Package& package,
+                                const NativeFile& file) {
+  if (std::ranges::count(package.record, file.path, &python::RecordEntry::path) == 0) {
+    return false;
+  }
+  const std::string wheel =
+      installation.tree.read(path_in(package.info_folder, "WHEEL")).value_or("");
+  return std::ranges::any_of(python::parse_header_fields(wheel), [&](const auto& field) {
+    return field.first == "tag" &&
+           python::tag_allows_python(field.second, *installation.layout.python_version);
+  });
+}
+
+Finding wrong_python_in(const Evidence& evidence, const Package& package, const NativeFile& file,
+                        const python::Version& built_for) {
+  const Installation& installation = evidence.installation;
+  const bool is_shipped = is_shipped_for_this_python(installation, package, file);
+  return {.code = {"python-abi", is_shipped ? Topic::Platform : Topic::Files},
+          .package = package.name,
+          .file = file.path,
+          .details =
+              OtherPython{evidence.show(file.path), built_for, *installation.layout.python_version},
+          .fixes = is_shipped
+                       ? fix_other_build(installation, {&package}, "use Python " + built_for.text())
+                       : fix_reinstall(installation, package),
+          .blame = is_shipped ? Blame::Build : Blame::Files};
+}
 
 }  // namespace
 
@@ -45,15 +76,11 @@ void find_wrong_python(const Evidence& evidence, Findings& findings) {
         const bool is_needed =
             import && import->when == When::OnImport &&
             (model.files.empty() || model.reach_of(import->source) == Reach::Certain);
-        groups.add({.code = {"python-abi", Topic::Files},
-                    .severity = evidence.imports.is_missed(package, file.path) || is_needed
-                                    ? Severity::Error
-                                    : Severity::Warning,
-                    .package = package.name,
-                    .file = file.path,
-                    .details = OtherPython{evidence.show(file.path), *tag, *python},
-                    .fixes = fix_reinstall(installation, package),
-                    .blame = Blame::Files});
+        Finding finding = wrong_python_in(evidence, package, file, *tag);
+        finding.severity = evidence.imports.is_missed(package, file.path) || is_needed
+                               ? Severity::Error
+                               : Severity::Warning;
+        groups.add(std::move(finding));
       }
     }
   }
