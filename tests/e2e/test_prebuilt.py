@@ -237,7 +237,8 @@ class TestTheCheckDecides:
         write_manifest(sw, 'requires = ["ops"]')
         sw("lock", *H100)
         assert "archive" in locked_ops(sw)
-        assert f"[{code}]" in sw("sync", "--locked", *H100, status=1).stderr
+        refusal = sw("sync", "--locked", *H100, status=1).stderr
+        assert f"[{code}]" in refusal and "a plain `stackwright sync`" in refusal
 
         assert f"fails the check [{code}]" in sw("sync", *H100).stderr
 

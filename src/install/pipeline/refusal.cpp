@@ -41,6 +41,17 @@ Error refusal_to_change(const check::Findings& blocking, const EnvironmentState&
   return check::refusal(incompatible(outcome, join(hints, "\n")), blocking);
 }
 
+void offer_to_lock_again(check::Findings& findings, const project::Lockfile& lock) {
+  for (auto& finding : findings) {
+    const project::LockedPackage* package = lock.find(finding.package);
+    if (package != nullptr && package->is_prebuilt() && finding.may_pass_with_other_build()) {
+      finding.fixes = {check::Manual{
+          "the lock pins this wheel: a plain `stackwright sync` of its project looks for another "
+          "build"}};
+    }
+  }
+}
+
 void offer_source_builds(check::Findings& findings, const project::Lockfile& lock,
                          TargetSession& target) {
   const Session& session = target.session();

@@ -9,6 +9,9 @@ namespace sw::install {
 Error refusal_to_change(const check::Findings& blocking, const EnvironmentState& state,
                         const catalog::Catalog& catalog, const std::string& advice = "");
 
+// A lock that may not change keeps a prebuilt extension that does not fit.
+void offer_to_lock_again(check::Findings& findings, const project::Lockfile& lock);
+
 // Where the index has the source of a prebuilt extension that does not fit, that is the fix.
 void offer_source_builds(check::Findings& findings, const project::Lockfile& lock,
                          TargetSession& target);

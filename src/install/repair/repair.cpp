@@ -103,6 +103,8 @@ std::optional<DesiredState> Repair::review(const DesiredState& desired, const St
   if (!fallback_ || is_tolerable || has_given_up_) {
     if (options_.resolve_again) {
       offer_source_builds(blocking, desired.lock, target_);
+    } else if (desired.lock_existed) {
+      offer_to_lock_again(blocking, desired.lock);
     }
     throw refusal_to_change(blocking, state, target_.session().catalog(), join(advice_, "\n"));
   }
