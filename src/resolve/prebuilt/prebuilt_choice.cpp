@@ -332,10 +332,11 @@ bool PrebuiltChoice::require_wheel(const std::string& name, Extension& extension
             : search_.newest_pair(name, publisher, WheelSearch::OtherTorch::OlderAllowed,
                                   torch.version);
     if (!older) {
-      throw no_wheel_for_torch(
-          name, publisher, torch.display(),
-          search_.newest_pair(name, publisher, WheelSearch::OtherTorch::Any, torch.version),
-          search_.listing_of(name, publisher, torch), has_source);
+      const auto nearest =
+          search_.newest_pair(name, publisher, WheelSearch::OtherTorch::Any, torch.version);
+      const index::PublisherListing listing =
+          nearest ? index::PublisherListing() : search_.listing_of(name, publisher, torch);
+      throw no_wheel_for_torch(name, publisher, torch.display(), nearest, listing, has_source);
     }
     problem_.constraints.push_back(
         {.name = kPrebuiltFramework,
