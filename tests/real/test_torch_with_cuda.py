@@ -1,7 +1,8 @@
 """Real torch 2.6.0 with CUDA, and torchvision and torchaudio against it. It needs Debian 13.
 
-Only `scripts/test --real -m hours` runs it, and it installs the Debian packages below. With
-STACKWRIGHT_TEST_FOLDER set it works in that folder, so that an interrupted run can be resumed.
+Only `scripts/test --real -m hours` runs it, and it installs the Debian packages below, for which
+apt's sources have to list contrib and non-free. With STACKWRIGHT_TEST_FOLDER set it works in that
+folder, so that an interrupted run can be resumed.
 """
 
 import json
