@@ -211,6 +211,19 @@ def test_common_and_own_settings_reach_each_driver(sw):
     assert [value_of(sw, sw.project / "out", name) for name in ("one", "two")] == [41, 42]
 
 
+def test_an_option_that_cmake_never_reads_is_pointed_out(sw):
+    write_library(sw.project / "lib")
+    with (sw.project / "lib/CMakeLists.txt").open("a") as file:
+        file.write('option(LIB_TESTS "" ON)\noption(LIB_DOCS "" ON)\n')
+    write_manifest(sw, package("lib", "options = { LIB_TEST = false, LIB_DOCS = false }"))
+
+    warnings = [line for line in sw("build").stderr.splitlines() if line.startswith("warning")]
+
+    assert warnings == [
+        "warning: the option LIB_TEST has no effect on lib, whose CMake files do not read it"
+    ]
+
+
 def test_a_dry_run_prints_the_commands_and_variables_and_does_nothing(sw):
     write_library(sw.project / "lib")
     write_manifest(sw, package("lib", 'options = { NAME = "it\'s $(here)" }', "cxx11-abi = false"))

@@ -74,8 +74,8 @@ CommandList cmake_commands(const PlannedBuild& build, const BuildContext& contex
   for (const auto& [name, value] : catalog::texts_of(build.recipe.options, "ON", "OFF")) {
     options[name] = value;
   }
-  Strings configure = values.fill(
-      Strings{cmake, "-S", "${source}", "-B", "${build}", "-G", "Ninja", "--no-warn-unused-cli"});
+  Strings configure =
+      values.fill(Strings{cmake, "-S", "${source}", "-B", "${build}", "-G", "Ninja"});
   append(configure, users);
   for (const auto& [name, value] : values.fill(options)) {
     configure.push_back(fmt::format("-D{}={}", name, value));

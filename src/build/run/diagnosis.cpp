@@ -129,6 +129,17 @@ Strings first_real_error(std::string_view log) {
   return transformed(shown, shortened_line);
 }
 
+Strings unused_cmake_options(std::string_view log) {
+  constexpr std::string_view kHeading =
+      "Manually-specified variables were not used by the project:\n\n";
+  const std::size_t at = log.find(kHeading);
+  if (at == std::string_view::npos) {
+    return {};
+  }
+  const std::string_view rest = log.substr(at + kHeading.size());
+  return split_words(rest.substr(0, rest.find("\n\n")));
+}
+
 bool bazel_could_not_download(std::string_view log) {
   return contains(log, "Error in download") || contains(log, "Error downloading") ||
          contains(log, "download is disabled");

@@ -175,7 +175,7 @@ Strings Workspace::hints_for(const std::string& cause, const std::string& output
   return hints;
 }
 
-void Workspace::run(const std::function<LoggedCommand()>& command) {
+std::uint64_t Workspace::run(const std::function<LoggedCommand()>& command) {
   constexpr std::uint64_t kProgressWindow = 16 << 10;
   constexpr std::uint64_t kDiagnosisWindow = 64 << 20;
   while (true) {
@@ -193,7 +193,7 @@ void Workspace::run(const std::function<LoggedCommand()>& command) {
     });
     mask.catch_up();
     if (status == 0) {
-      return;
+      return start;
     }
     const std::string output = read_log_end(log_, kDiagnosisWindow, start);
     if (!ran_out_of_memory(status, output)) {
@@ -216,6 +216,20 @@ void Workspace::run(const std::function<LoggedCommand()>& command) {
     context_.reporter.warning(fmt::format("{} ran out of memory; going on with {}", build_.name(),
                                           count_of(jobs_, "job")));
     script_ = compose_script(build_, context_, jobs_);
+  }
+}
+
+// We pass every project some options that it may not know, so only the manifest's are worth a word.
+void Workspace::warn_of_unused_options(std::uint64_t output_start) const {
+  constexpr std::uint64_t kWindow = 64 << 10;
+  for (const auto& name : unused_cmake_options(read_log_end(log_, kWindow, output_start))) {
+    if (std::ranges::any_of(build_.locked.settings, [&](const catalog::Recipe& layer) {
+          return layer.options.find(name).has_value();
+        })) {
+      context_.reporter.warning(
+          fmt::format("the option {} has no effect on {}, whose CMake files do not read it", name,
+                      build_.name()));
+    }
   }
 }
 
@@ -391,7 +405,10 @@ void Workspace::build() {
   // By index, since the script is composed again when the jobs are halved.
   const std::size_t count = script_.commands.size();
   for (std::size_t i = 0; i < count; ++i) {
-    run([&] { return script_.command(script_.commands[i]); });
+    const std::uint64_t output_start = run([&] { return script_.command(script_.commands[i]); });
+    if (build_.is_built_with(catalog::BuildSystem::Cmake)) {
+      warn_of_unused_options(output_start);
+    }
   }
 }
 

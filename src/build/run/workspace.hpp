@@ -52,8 +52,10 @@ class Workspace {
   void lay_out_source();
   void make_python_environment(const BuildArtifacts& artifacts, cache::Store& store);
   void write_tools() const;
-  // `command` is asked again for each attempt, since the number of jobs may have changed.
-  void run(const std::function<LoggedCommand()>& command);
+  // `command` is asked again for each attempt, since the number of jobs may have changed. Returns
+  // where the output of the last attempt starts in the log.
+  std::uint64_t run(const std::function<LoggedCommand()>& command);
+  void warn_of_unused_options(std::uint64_t output_start) const;
   Strings hints_for(const std::string& cause, const std::string& output) const;
 
   const PlannedBuild& build_;
