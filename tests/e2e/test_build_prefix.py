@@ -64,6 +64,14 @@ def test_without_the_switch_the_example_has_no_cuda(sw):
     assert "GPU" in sw("build", "--with-cuda", "--gpu", "none", status=2).stderr
 
 
+def test_the_activation_script_is_advised_only_once_it_exists(sw):
+    write_library(sw.project / "lib", driver="make")
+    write_manifest(sw, package("lib"))
+
+    assert "activate" not in sw("sync", "--prefix", "out", "--dry-run").stderr
+    assert "run `. out/.stackwright/activate`" in sw("sync", "--prefix", "out").stderr
+
+
 def test_lib64_is_merged_and_extra_files_are_copied(sw):
     write_library(sw.project / "base", driver="make")
     makefile = sw.project / "base/Makefile"

@@ -123,13 +123,13 @@ void ListedLibraries::add_to(env::EnvironmentChange& change) const {
 
 void advise_on_native_libraries(const NativePlan& plan, const fs::path& prefix,
                                 Reporter& reporter) {
+  const fs::path script = env::bookkeeping_folder(prefix) / env::kActivationScript;
   if (!plan.empty() && is_searched_by_loader(prefix)) {
     reporter.note(fmt::format("run `ldconfig` as root, so that the loader sees the change in {}",
                               (prefix / "lib").string()));
-  } else if (!plan.add.empty() && !fs::exists(prefix / "pyvenv.cfg")) {
-    reporter.note(fmt::format(
-        "run `. {}` to make it visible to CMake, pkg-config and the loader",
-        shell_quote(display_path(env::bookkeeping_folder(prefix) / env::kActivationScript))));
+  } else if (!plan.add.empty() && fs::exists(script) && !fs::exists(prefix / "pyvenv.cfg")) {
+    reporter.note(fmt::format("run `. {}` to make it visible to CMake, pkg-config and the loader",
+                              shell_quote(display_path(script))));
   }
 }
 
