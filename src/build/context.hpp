@@ -53,12 +53,18 @@ struct BuildContext {
   std::optional<ExternalPackages> external;
   cache::TeamCache* team = nullptr;
   bool vendor_indexes = false;  // whether a vendor's own host may be asked for a tool
-  mutable std::set<std::string> warnings_given;
+  mutable std::set<std::string> already_said;
 
   // A command may plan the same build several times.
   void warn_once(const std::string& warning) const {
-    if (warnings_given.insert(warning).second) {
+    if (already_said.insert(warning).second) {
       reporter.warning(warning);
+    }
+  }
+  // Many builds may have the same reason to use a tool.
+  void note_once_about(const std::string& subject, const std::string& note) const {
+    if (already_said.insert(subject).second) {
+      reporter.note(note);
     }
   }
   python::Interpreter real_python() const {

@@ -199,6 +199,19 @@ def test_a_failure_of_conda_is_told_by_its_cause(sw, tmp_path, report):
     assert "conda failed:\n  no such package\n" in errors
 
 
+def test_a_managed_tool_that_several_builds_need_is_announced_once(sw, tmp_path):
+    plan = {"actions": {"LINK": [{"name": "absent", "version": "1.2", "build": "0"}]}}
+    conda = write_program(tmp_path / "conda", f"echo '{json.dumps(plan)}'")
+    names = ("one", "two")
+    for name in names:
+        write_library(sw.project / name)
+    write_manifest(sw, *(package(name, 'tools = { absent = "*" }') for name in names))
+
+    said = sw("build", "--dry-run", env={"STACKWRIGHT_CONDA": conda}).stderr
+
+    assert said.count("using absent 1.2 from conda-forge") == 1
+
+
 @needs_nvcc
 def test_a_product_whose_gpu_code_misses_the_target_is_refused(sw):
     write_kernels(sw, "set(CMAKE_CUDA_ARCHITECTURES 80-real)")

@@ -147,14 +147,15 @@ Compiler Toolbox::choose_compiler(const ToolchainNeeds& needs, const std::option
                            needs.target.glibc.text());
       if (!can_fetch) {
         // What it makes may happen to need nothing new, and the check will tell.
-        reporter_.note(fmt::format("{} {}; with micromamba on PATH, a fitting one is provided",
-                                   command[0], *reason));
+        context_.note_once_about(
+            *reason, fmt::format("{} {}; with micromamba on PATH, a fitting one is provided",
+                                 command[0], *reason));
         reason.reset();
       }
     }
     if (!reason) {
       if (!why.empty()) {
-        reporter_.note(fmt::format("{}; using {}", why, command[0]));
+        context_.note_once_about(command[0], fmt::format("{}; using {}", why, command[0]));
       }
       return with_named_c(probed->compiler, why.empty() ? needs.named_c : Strings());
     }

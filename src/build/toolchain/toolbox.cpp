@@ -133,8 +133,7 @@ Toolbox::Toolbox(const BuildContext& context, std::vector<project::ToolPin> lock
       locked_(std::move(locked)),
       conda_(context.cache, context.http.settings().offline, context.reporter),
       redist_(context),
-      host_compilers_(context.cache),
-      reporter_(context.reporter) {}
+      host_compilers_(context.cache) {}
 
 std::string Toolbox::name_of_tool(const std::string& tool, const std::string& key) const {
   const auto value = fact({"tools", tool, key});
@@ -180,7 +179,7 @@ Tool Toolbox::managed_tool(const std::string& name, const Strings& request,
                                        is_redist ? "NVIDIA's redist archives" : "conda-forge");
   tool.identity = fmt::format("{} [{:.16}]", what, digest);
   if (locked == locked_.end() && !why.empty()) {
-    reporter_.note(fmt::format("{}; using {}", why, what));
+    context_.note_once_about(what, fmt::format("{}; using {}", why, what));
   }
   return tool;
 }

@@ -63,7 +63,6 @@ class Toolbox {
   Conda conda_;
   RedistToolkits redist_;
   HostCompilers host_compilers_;
-  Reporter& reporter_;
   std::map<std::string, std::string> answers_;  // of programs that were asked for their version
 };
 
