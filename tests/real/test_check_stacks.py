@@ -64,7 +64,12 @@ def test_torch_on_cuda_11(stack):
 
     stack.uv("numpy==2.0.0")
     assert not stack.runs("import torch; torch.ones(1).numpy()")
-    assert "numpy-abi torch" in stack.errors()
+    # It is only a warning, since the import still works.
+    assert stack.runs("import torch")
+    findings = stack.check().findings
+    assert ("numpy-abi", "torch", "warning") in [
+        (each["code"], each["package"], each["severity"]) for each in findings
+    ]
 
 
 def test_torch_on_cuda_12(stack):
