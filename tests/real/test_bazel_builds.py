@@ -129,6 +129,9 @@ class TestDownloads:
         return archive
 
     def test_fetch_gets_them_from_a_mirror_for_an_offline_build(self, sw, index, archive):
+        # The cache is shared, so it may hold what earlier tests compiled.
+        objects = "builds-v1/work/sum-*/**/sum*.o"
+        earlier = set(sw.cache.glob(objects))
         mirror = ("--bazel-mirror", f"{index.url}/files/")
         missing = sw("fetch", *self.TARGET, *mirror, status=1).stderr
         assert "fetch of repository 'terms'" in missing and "404 Not Found" in missing
@@ -137,7 +140,7 @@ class TestDownloads:
         index.login = ("team", "secret")
         netrc = sw.write("netrc", "machine 127.0.0.1 login team password secret\n")
         sw("fetch", *self.TARGET, *mirror, "--pass-env", "NETRC", env={"NETRC": netrc})
-        assert not list(sw.cache.glob("builds-v1/work/sum-*/**/sum*.o"))
+        assert set(sw.cache.glob(objects)) == earlier
 
         sw("cache", "prune")
         index.requests.clear()
